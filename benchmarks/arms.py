@@ -15,6 +15,7 @@ from benchmarks.workloads import Sample, examples_of
 from factloom.learning import hub
 from factloom.learning.batching import Example
 from factloom.learning.loop import Course, fit
+from factloom.learning.quantised import quantise
 from factloom.learning.runtime import Runtime, choose_runtime
 from factloom.learning.trainer import training
 from factloom.settings.training import TrainSettings
@@ -94,11 +95,13 @@ def plain(sample: Sample, encoder: str, train: bool) -> float:
     return _padded_run(model, batches(), train, runtime, len(sample.examples))
 
 
-def ours(sample: Sample, encoder: str, train: bool) -> float:
+def ours(sample: Sample, encoder: str, train: bool, int8: bool = False) -> float:
     """What the commands and the pipeline call."""
     count = len(sample.examples)
     if not train:
         model = sample.model(encoder, choose_runtime())
+        if int8:
+            quantise(model.network.encoder.transformer)
         return _timed(lambda: sample.predict(model), model.network.encoder.transformer, count)
     settings = TrainSettings(epochs=1, batch_size=BATCH, learning_rate=2e-5)
     with training(settings) as trainer, tempfile.TemporaryDirectory() as scratch:

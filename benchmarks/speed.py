@@ -3,8 +3,8 @@
 import argparse
 import contextlib
 import io
+import platform
 import statistics
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from benchmarks.measuring import apart, print_header, print_row
 from benchmarks.workloads import Sample, draw, examples_of
 from factloom.environment import switch_off_telemetry
 from factloom.learning.runtime import choose_runtime
+from factloom.ops.forecast import matmul_rate
 from factloom.settings.datasets import Task
 from factloom.settings.training import SMALL_ENCODER
 
@@ -35,19 +36,6 @@ WORK = (
     Work("ESCI predict, ECB+", "events", "ecbplus", False, 96),
     Work("ESCI train, ECB+", "events", "ecbplus", True, 48),
 )
-
-
-def matmul_peak() -> float:
-    """Operations a second on large square matrices, at the default precision: the best of ten."""
-    runtime = choose_runtime()
-    side = 8192 if runtime.device.type == "cuda" else 1536
-    matrix, times = torch.randn(side, side, device=runtime.device), []
-    with runtime.autocast():
-        for _ in range(10):
-            started = time.perf_counter()
-            (matrix @ matrix)[0, 0].item()
-            times.append(time.perf_counter() - started)
-    return 2 * side**3 / min(times)
 
 
 def useful_operations(sample: Sample, encoder: str, train: bool) -> tuple[float, float]:
@@ -70,7 +58,13 @@ def measure(work: Work, encoder: str, options: argparse.Namespace, peak: float) 
     sample, _ = apart(draw, work.task, work.dataset, round(work.size * options.scale))
     given = (sample, encoder, work.train)
     # Every padded example costs the same, so the recipe need not read them all.
-    calls = [(arms.recipe, *given, options.recipe_size), (arms.plain, *given), (arms.ours, *given)]
+    calls: list[tuple] = [
+        (arms.recipe, *given, options.recipe_size),
+        (arms.plain, *given),
+        (arms.ours, *given),
+    ]
+    if not work.train and options.int8:
+        calls.append((arms.ours, *given, True))
     rounds = [[apart(_quietly, *call) for call in calls] for _ in range(options.repeats)]
     cells, medians = [], []
     for results in zip(*rounds, strict=True):
@@ -79,9 +73,10 @@ def measure(work: Work, encoder: str, options: argparse.Namespace, peak: float) 
         low, high = 1e3 * min(seconds), 1e3 * max(seconds)
         cells.append(f"{1e3 * medians[-1]:.1f} ({low:.1f} to {high:.1f}), {max(memory):.1f} GB")
     (operations, tokens), _ = apart(useful_operations, *given)
-    recipe, plain, ours = medians
+    recipe, plain, ours, *int8 = medians
     ratios = (f"{recipe / ours:.1f}×", f"{plain / ours:.2f}×", f"{operations / ours / peak:.0%}")
-    print_row(work.name, f"{len(sample.examples)} × {tokens:.0f}", *cells, *ratios)
+    quantised = f"{cells[3]}; {recipe / int8[0]:.1f}×" if int8 else ""
+    print_row(work.name, f"{len(sample.examples)} × {tokens:.0f}", *cells[:3], *ratios, quantised)
 
 
 def main() -> None:
@@ -92,13 +87,14 @@ def main() -> None:
     parser.add_argument("--recipe-size", type=int, default=arms.BATCH, help="the recipe's examples")
     parser.add_argument("--only", default="", help="a word of the rows to measure")
     options = parser.parse_args()
+    options.int8 = platform.machine() == "x86_64" and not torch.cuda.is_available()
     switch_off_telemetry()
-    peak, _ = apart(matmul_peak)
+    peak, _ = apart(matmul_rate, choose_runtime())
     print(f"{torch.get_num_threads()} threads; matmul peak {peak / 1e9:.0f} GFLOP/s.")
     print("Milliseconds for one example: median (range), and the process's peak memory.")
     for encoder in options.encoders:
         print(f"\n{encoder}\n")
-        names = ("Recipe", "Plain", "factloom", "Over recipe", "Over plain", "Of peak")
+        names = ("Recipe", "Plain", "factloom", "Over recipe", "Over plain", "Of peak", "int8")
         print_header("Work", "Examples × tokens", *names)
         for work in WORK:
             if options.only in work.name:

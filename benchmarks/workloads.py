@@ -40,7 +40,8 @@ class Sample:
     def model(self, encoder: str, runtime: Runtime, **settings: Any) -> Any:
         vocabulary = Vocabulary.of_encoder(encoder)
         if self.task == "events":
-            return esci.untrained(vocabulary, EventSettings(encoder=encoder), runtime)
+            network = EventSettings(encoder=encoder, architecture="esci")
+            return esci.untrained(vocabulary, network, runtime, pairs.gather([], vocabulary))
         chosen = RelationSettings(encoder=encoder, **settings)
         return pare.untrained(vocabulary, self.labels, chosen, runtime)
 

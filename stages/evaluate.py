@@ -5,13 +5,16 @@ from factloom.ops.stage import stage
 
 if __name__ == "__main__":
     with stage() as job:
-        if job.task == "relations":
-            from factloom.relations.evaluation import evaluate
-        else:
-            from factloom.events.evaluation import evaluate
-
         project = job.project
         with replacing_folder(project.predictions(job.name)) as predictions:
-            results = evaluate(project.model(job.name), job.corpus, job.model.train, predictions)
+            given = project.model(job.name), job.corpus, job.model.train, predictions
+            if job.task == "relations":
+                from factloom.relations import evaluation as of_bags
+
+                results = of_bags.evaluate(*given)
+            else:
+                from factloom.events import evaluation as of_articles
+
+                results = of_articles.evaluate(*given, job.prepared)
         write_json(project.metrics(job.name), results.metrics)
         write_json(project.pr_curve(job.name), results.pr_curve)

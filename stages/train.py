@@ -18,4 +18,4 @@ if __name__ == "__main__":
             from factloom.events import training as esci
             from factloom.events.pairs import Pairs
 
-            esci.train(Pairs.load(train), Pairs.load(val), vocabulary, job.model, out)
+            esci.train(Pairs.load(train), Pairs.load(val), vocabulary, job.model, out, job.prepared)

@@ -9,7 +9,7 @@ if __name__ == "__main__":
         project, dataset = job.project, (job.task, job.name)
         validate(
             job.task,
-            project.raw(*dataset),
+            project.labelled(job.name) if job.dataset.articles else project.raw(*dataset),
             project.corpus(*dataset),
             project.verdict(*dataset),
             project.data_docs(*dataset),

@@ -13,6 +13,13 @@ for name in ("MLFLOW_TRACKING_URI", "FACTLOOM_DATA_MIRROR", "PREFECT_API_URL"):
     os.environ.pop(name, None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     """A miniature BERT with random weights and a WordPiece vocabulary of the sample's words."""

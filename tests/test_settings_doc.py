@@ -12,7 +12,9 @@ from factloom.settings.operations import (
     ServerSettings,
 )
 from factloom.settings.relations import RelationSettings
+from factloom.settings.studies import StudySettings
 from factloom.settings.training import TrainSettings
+from factloom.settings.translation import TranslationSettings
 
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 INTRODUCTION = """\
@@ -20,7 +22,9 @@ INTRODUCTION = """\
 
 Every key of `params.yaml`. An unknown key or a bad value is refused before any work starts. `TASK`
 is `relations` or `events`, and either may be left out. `promotion` must be there, if only as `{}`.
-A `NAME` is letters, digits, `_` and `-`, and a model's is its name in the registry.
+A `NAME` is letters, digits, `_` and `-`, and a model's is its name in the registry, unless it is
+listed in `TASK.contests`, which maps a registry name to
+[the models that compete for it](registry.md#contests).
 
 The `train` commands take a model's keys as `--set pad_slots=all` or `--set train.epochs=2`.
 """
@@ -29,6 +33,8 @@ SECTIONS = {
     "relations.models.NAME": RelationSettings,
     "events.models.NAME": EventSettings,
     "TASK.models.NAME.train": TrainSettings,
+    "events.models.NAME.translate": TranslationSettings,
+    "TASK.studies": StudySettings,
     "promotion": PromotionSettings,
     "servers": ServerSettings,
     "flows": FlowSettings,

@@ -23,6 +23,14 @@ def switch_off_telemetry() -> None:
         os.environ.setdefault(name, value)
 
 
+def share_cores() -> None:
+    """Call before importing torch. Its threads then sleep when idle, and do not spin.
+
+    Spinning gains nothing here, and is several times slower once another process wants a core.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def for_children() -> dict[str, str]:
     """This environment with our interpreter first on PATH, since DVC runs whichever it finds."""
     switch_off_telemetry()

@@ -1,10 +1,25 @@
 """Where everything lies in a project folder. dvc.yaml names the same paths."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from factloom.errors import InputError
+
+MIRROR_VARIABLE = "FACTLOOM_DATA_MIRROR"
+
+
+def user_cache() -> Path:
+    """Downloads that every project shares."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "factloom"
+
+
+class Prepared(NamedTuple):
+    """Where an event dataset's annotations and translations are kept."""
+
+    annotations: Path | None = None
+    memory: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +54,31 @@ class Project:
     def raw(self, task: str, dataset: str) -> Path:
         return self.root / "outputs" / "raw" / task / dataset
 
+    def labelled(self, dataset: str) -> Path:
+        return self.root / "outputs" / "labelled" / dataset
+
+    def translated(self, dataset: str) -> Path:
+        return self.root / "outputs" / "translated" / dataset
+
+    def memory(self, dataset: str) -> Path:
+        return self.root / "outputs" / "memory" / dataset / "translations.jsonl"
+
+    def annotations(self, dataset: str) -> Path:
+        return self.root / "outputs" / "annotations" / dataset
+
+    def prepared(self, dataset: str) -> Prepared:
+        return Prepared(self.annotations(dataset), self.memory(dataset))
+
+    def findings(self, task: str, dataset: str) -> Path:
+        """A folder for each of the dataset's models, with a JSON file for each study."""
+        return self.root / "outputs" / "findings" / task / dataset
+
+    def significance(self, task: str, dataset: str) -> Path:
+        return self.root / "outputs" / "significance" / task / f"{dataset}.json"
+
+    def report(self, task: str) -> Path:
+        return self.root / "outputs" / "reports" / f"{task}.html"
+
     def corpus(self, task: str, dataset: str) -> Path:
         return self.root / "outputs" / "corpus" / task / dataset
 
@@ -66,3 +106,10 @@ class Project:
     def receipt(self, model: str) -> Path:
         """What the model's last registration did."""
         return self.state / "receipts" / f"{model}.json"
+
+    def contest_receipts(self, task: str, dataset: str) -> Path:
+        """The same for the winner of each of a dataset's contests."""
+        return self.state / "receipts" / task / f"{dataset}.json"
+
+    def report_receipt(self, task: str) -> Path:
+        return self.state / "receipts" / "reports" / f"{task}.json"

@@ -7,6 +7,7 @@ from pathlib import Path
 from factloom import __version__
 from factloom.console import warn
 from factloom.errors import InputError, RunError, nearest
+from factloom.examples import write_examples
 
 _PACKAGE = Path(__file__).resolve().parent
 _PRESETS = _PACKAGE / "presets"
@@ -33,6 +34,8 @@ def create_project(folder: Path, preset: str) -> None:
     shutil.copyfile(_PRESETS / f"{preset}.yaml", folder / "params.yaml")
     (folder / ".gitignore").write_text(_GITIGNORE, encoding="utf-8")
     (folder / ".dvcignore").write_text(_DVCIGNORE, encoding="utf-8")
+    if preset == "articles":
+        write_examples(folder)
     _start_version_control(folder)
 
 

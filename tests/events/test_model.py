@@ -22,7 +22,9 @@ SPECIAL = SpecialIds(start=101, separator=102, pad=0, unknown=100, markers=[])
 def predictor(encoder, batch_tokens=None):
     torch.manual_seed(0)
     runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
-    return untrained(Vocabulary.of_encoder(encoder), EventSettings(encoder=encoder), runtime)
+    vocabulary = Vocabulary.of_encoder(encoder)
+    settings = EventSettings(encoder=encoder, architecture="esci")
+    return untrained(vocabulary, settings, runtime, gather([], vocabulary))
 
 
 def test_the_head_equals_a_packed_bilstm_flattened_at_full_length():
@@ -63,8 +65,8 @@ def test_the_longer_sentence_is_cut_first(sizes, kept):
 
 def test_scores_do_not_depend_on_batch_mates(encoder):
     alone, together = predictor(encoder, 1), predictor(encoder, 4096)
-    pairs = gather(articles_from(sample_rows("sample_events", "val")[:4]), alone.vocabulary)
-    np.testing.assert_allclose(alone.score_pairs(pairs), together.score_pairs(pairs), atol=1e-5)
+    articles = list(articles_from(sample_rows("sample_events", "val")[:4]))
+    np.testing.assert_allclose(alone.score(articles), together.score(articles), atol=1e-5)
 
 
 def test_awkward_articles_are_partitioned(encoder):

@@ -10,7 +10,7 @@ from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import gather
 from factloom.relations.model import PareHead
-from factloom.relations.passages import join, passage
+from factloom.relations.passages import passage
 from factloom.relations.priming import prime
 from factloom.relations.training import untrained
 from factloom.settings.relations import RelationSettings
@@ -27,12 +27,16 @@ def predictor(encoder, batch_tokens=None, **settings):
     return untrained(Vocabulary.of_encoder(encoder), ["NA", "x", "y"], chosen, runtime)
 
 
+def joined(sentences, special):
+    return [special.start, *(int(n) for each in sentences for n in (*each, special.separator))]
+
+
 def as_the_paper_does(model, encoder, attend_to_padding):
     """Plain transformers on passages padded to 512, with the summaries spelt out."""
     bags, head = gather(mentions_from(ROWS), model.vocabulary), model.network.head
     ids = torch.zeros(len(bags), 512, dtype=torch.long)
     for bag in range(len(bags)):
-        text = join(bags.sentences_of(bag), model.vocabulary.special, 512)
+        text = joined(bags.sentences_of(bag), model.vocabulary.special)
         ids[bag, : len(text)] = torch.tensor(text)
     with torch.no_grad():
         tokens = AutoModel.from_pretrained(encoder)(ids, attention_mask=(ids != 0).long())[0]

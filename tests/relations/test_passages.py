@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from factloom.corpus.records import Mention
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 from factloom.relations.bags import Bags, gather, mark
-from factloom.relations.passages import cut_around_markers, join, passage
+from factloom.relations.passages import nearest_to_markers, passage, share_out, shown
 from factloom.relations.training import draw_bags
 from factloom.settings.relations import RelationSettings
 
@@ -32,22 +32,47 @@ def test_markers_surround_the_entities_and_repeat_no_text(head, tail, expected):
 
 
 def test_a_passage_ends_at_the_first_sentence_that_does_not_fit():
-    sentences = [np.array(ids) for ids in ([1, 2], [3], [4, 5, 6], [7])]
-    assert join(sentences, SPECIAL, 9).tolist() == [101, 1, 2, 102, 3, 102]
-    assert join(sentences, SPECIAL, 10).tolist() == [101, 1, 2, 102, 3, 102, 4, 5, 6, 102]
+    lengths = np.array([5, 4, 4, 1, 99, 2])
+    assert share_out(lengths, RelationSettings(max_length=16)) == [slice(0, 2)]
+    assert share_out(lengths, RelationSettings(max_length=17)) == [slice(0, 3)]
+    assert share_out(lengths, RelationSettings(max_length=16, separators=False)) == [slice(0, 4)]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.integers(4, 60), min_size=1, max_size=20), st.integers(16, 64), st.booleans())
+def test_enough_passages_read_every_sentence_once_and_all_fit(lengths, max_length, separators):
+    chosen = RelationSettings(max_length=max_length, separators=separators, max_passages=20)
+    sentences = [np.array(MARKERS + [1] * (length - 4)) for length in lengths]
+    parts = share_out(np.array(lengths), chosen)
+    assert [n for part in parts for n in range(len(lengths))[part]] == list(range(len(lengths)))
+    for part in parts:
+        read = [shown(sentence, SPECIAL, chosen)[0] for sentence in sentences[part]]
+        assert len(passage(read, SPECIAL, chosen)) <= max_length
+
+
+def test_the_ablations_and_masking_change_what_is_read():
+    def read(hide_names=False, **chosen):
+        own = RelationSettings(pad_slots=0, **chosen)
+        ids, _ = shown(np.array([H, 1, 2, H_, 3, T, 4, T_]), SPECIAL, own, hide_names)
+        return passage([ids], SPECIAL, own).ids.tolist()
+
+    assert read(markers=False) == [101, 1, 2, 3, 4, 102]
+    assert read(separators=False) == [101, H, 1, 2, H_, 3, T, 4, T_]
+    assert read(hide_names=True) == [101, H, 100, H_, 3, T, 100, T_, 102]
 
 
 def test_a_long_sentence_is_cut_around_its_entities():
     sentence = np.array([1, 2, 3, H, 4, H_, 5, 6, 7, 8, 9, T, 10, T_, 11, 12])
     kept = [3, H, 4, H_, 5, 9, T, 10, T_, 11]
-    assert cut_around_markers(sentence, MARKERS, 10).tolist() == kept
+    assert sentence[nearest_to_markers(sentence, MARKERS, 10)].tolist() == kept
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.integers(0, 600), min_size=4, max_size=4), st.integers(16, 512))
 def test_no_marker_is_ever_lost(places, max_length):
     sentence = np.insert(np.arange(1, 601), sorted(places), MARKERS)
-    built = passage([sentence], SPECIAL, RelationSettings(max_length=max_length))
+    chosen = RelationSettings(max_length=max_length)
+    built = passage([shown(sentence, SPECIAL, chosen)[0]], SPECIAL, chosen)
     assert [token for token in built.ids if token < 0] == MARKERS
     assert len(built) == built.visible == max_length
 

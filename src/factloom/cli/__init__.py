@@ -6,7 +6,7 @@ import typer
 
 from factloom import __version__
 from factloom.cli import events, models, project, relations, up
-from factloom.environment import switch_off_telemetry
+from factloom.environment import share_cores, switch_off_telemetry
 from factloom.errors import reported
 
 app = typer.Typer(
@@ -36,6 +36,7 @@ def _options(
     ] = False,
 ) -> None:
     switch_off_telemetry()
+    share_cores()
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from factloom.cli import options
-from factloom.cli.output import show
+from factloom.cli.output import show, show_comparisons
 
 app = typer.Typer(help="Which sentences describe the same event.", no_args_is_help=True)
 
-Data = Annotated[Path, typer.Argument(help="Articles as CASE lines.")]
+Data = Annotated[
+    Path, typer.Argument(help="Articles as CASE lines, or a sheet of their sentences.")
+]
 
 
 @app.command()
@@ -27,55 +29,128 @@ def train(
     output: options.ModelOut,
     val: options.Val = None,
     assignments: options.Assignments = None,
+    reviewed: options.Reviewed = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train ESCI with no pipeline."""
+    """Train an event model with no pipeline."""
     from factloom.cli.training import begin, finish
     from factloom.corpus.holdout import train_and_val
     from factloom.corpus.readers.articles import read_articles
+    from factloom.corpus.reviews import reviewed_articles
+    from factloom.corpus.translation.translator import in_english, shared_memory
     from factloom.events.pairs import gather
     from factloom.learning.vocabulary import Vocabulary
     from factloom.settings.events import EventSettings
 
     settings = begin(EventSettings, assignments, output)
-    splits = [list(articles) for articles in train_and_val(read_articles, train, val)]
+    articles, validating = map(list, train_and_val(read_articles, train, val))
+    if reviewed:
+        articles = list(reviewed_articles(articles, validating, reviewed))
+    if settings.translate:
+        both = in_english(articles + validating, settings.translate, shared_memory(), may_send=True)
+        articles, validating = both[: len(articles)], both[len(articles) :]
     vocabulary = Vocabulary.of_encoder(settings.encoder)
-    pairs, held_out = (gather(articles, vocabulary) for articles in splits)
 
     from factloom.events import training
 
+    pairs, held_out = gather(articles, vocabulary), gather(validating, vocabulary)
     training.train(pairs, held_out, vocabulary, settings, output)
     finish(output, as_json)
 
 
 @app.command()
+def starter(
+    output: options.ModelOut,
+    assignments: options.Assignments = None,
+    reviewed: options.Reviewed = None,
+    as_json: options.Json = False,
+) -> None:
+    """Download ECB+, and train a grouper and a detector of event sentences from it."""
+    import tempfile
+
+    from factloom.cli.training import begin
+    from factloom.corpus.catalog.fetch import fetch
+    from factloom.settings.datasets import DatasetSettings
+    from factloom.settings.events import EventSettings
+
+    begin(EventSettings, assignments, output)
+    with tempfile.TemporaryDirectory() as scratch:
+        raw, ecbplus = (
+            Path(scratch) / "raw",
+            DatasetSettings(catalog="ecbplus", folder="data/ecbplus"),
+        )
+        fetch("events", "ecbplus", ecbplus, Path(), raw)
+        train(raw / "train.jsonl", output, raw / "val.jsonl", assignments, reviewed, as_json)
+
+
+@app.command()
 def predict(
     model: options.Model,
-    file: Data,
-    output: options.PredictionsOut,
+    file: Annotated[
+        Path, typer.Argument(help="Event sentences as for `train`, or whole articles in any form.")
+    ],
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", help="JSON Lines, or a .csv, .html or submission .zip."),
+    ],
+    language: options.Language = None,
+    to_review: options.ToReview = None,
+    review_size: options.ReviewSize = 100,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     batch_tokens: options.BatchTokens = None,
     as_json: options.Json = False,
 ) -> None:
-    """Group the sentences of each article of a file."""
-    from factloom.corpus.readers.articles import read_articles
-    from factloom.files import write_json_lines
+    """Group each article's sentences by event."""
+    from factloom.events.review import write_review
+    from factloom.events.text.reading import read_input
+    from factloom.events.text.writing import write_events
     from factloom.ops.loading import load_predictor
 
     options.check_output(output, file)
-    articles = list(read_articles(file, labelled=False))
+    options.check_review_sheet(to_review, output)
+    articles, places = read_input(file, language or "")
     predictor = load_predictor(model, device, precision, batch_tokens, task="events")
-    write_json_lines(output, predictor.group(articles))
+
+    from factloom.events.text.grouping import group
+
+    found = group(predictor, articles, whole=places is not None)
+    write_events(output, articles, found.records, places)
+    if to_review:
+        threshold = predictor.decision.threshold
+        write_review(to_review, found.articles, found.scores, threshold, review_size)
     show({"predictions": str(output), "articles": len(articles)}, as_json)
 
 
 @app.command()
-def score(
-    gold: Data,
-    pred: options.Predictions,
+def translate(
+    file: Data,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The CASE lines to write.")],
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as backend=google."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
+    """Translate articles to English. No text leaves this machine unless you choose Google."""
+    from factloom.corpus.readers.articles import as_row, read_articles
+    from factloom.corpus.translation.translator import in_english, shared_memory
+    from factloom.files import write_json_lines
+    from factloom.settings.params import parse_assignments
+    from factloom.settings.section import parse
+    from factloom.settings.translation import TranslationSettings
+
+    options.check_output(output, file)
+    settings = parse(TranslationSettings, parse_assignments(assignments or ()), "--set")
+    english = in_english(
+        read_articles(file, labelled=False), settings, shared_memory(), may_send=True
+    )
+    write_json_lines(output, (as_row(article._replace(language="en")) for article in english))
+    show({"translations": str(output), "articles": len(english)}, as_json)
+
+
+@app.command()
+def score(gold: Data, pred: options.Predictions, as_json: options.Json = False) -> None:
     """Measure predictions against gold clusters. Articles are matched by id."""
     from factloom.corpus.readers.articles import read_articles
     from factloom.events import metrics
@@ -86,11 +161,17 @@ def score(
 
 @app.command()
 def compare(
-    gold: Data, a: options.Predictions, b: options.Predictions, as_json: options.Json = False
+    gold: Data,
+    a: options.Predictions,
+    b: options.Predictions,
+    more: options.MoreSystems = None,
+    as_json: options.Json = False,
 ) -> None:
     """Test whether two systems' predictions really differ."""
     from factloom.corpus.readers.articles import read_articles
     from factloom.events import comparison
     from factloom.events.predictions import read_clusters
 
-    show(comparison.compare(list(read_articles(gold)), read_clusters(a), read_clusters(b)), as_json)
+    articles, first, others = list(read_articles(gold)), read_clusters(a), [b, *(more or ())]
+    tests = [comparison.compare(articles, first, read_clusters(other)) for other in others]
+    show_comparisons(tests, others, as_json)

@@ -1,5 +1,6 @@
 """`factloom models`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -63,6 +64,24 @@ def export(model: options.Model, output: options.ModelOut, as_json: options.Json
     from factloom.ops import loading
 
     loading.export(model, output)
+    show({"model": str(output)}, as_json)
+
+
+@app.command("import")
+def import_checkpoint(
+    checkpoint: Annotated[Path, typer.Argument(help="A .pth.tar file of the PARE authors' code.")],
+    output: options.ModelOut,
+    labels: Annotated[Path, typer.Option(help="The rel2id file that it was trained with.")],
+    encoder: Annotated[str, typer.Option(help="Its encoder.")] = "bert-base-uncased",
+    first_marker: Annotated[
+        int, typer.Option(min=0, max=1, help="0 for the first release, which marks with [unused0].")
+    ] = 1,
+    as_json: options.Json = False,
+) -> None:
+    """Make a model folder from a checkpoint of the PARE authors' code."""
+    from factloom.relations import importing
+
+    importing.import_checkpoint(checkpoint, labels, encoder, first_marker, output)
     show({"model": str(output)}, as_json)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 
@@ -27,6 +28,22 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
         print(json.dumps(result, allow_nan=False))
     else:
         _print_aligned(list(result.items()))
+
+
+def show_comparisons(
+    tests: Sequence[dict[str, Any]], systems: Sequence[Path], as_json: bool
+) -> None:
+    """One system's tests as they are, or several under their names with Holm's correction."""
+    from factloom.learning.significance import correct
+
+    correct(tests)
+    named = [{"system": str(system), **test} for system, test in zip(systems, tests, strict=True)]
+    if as_json:
+        show(tests[0] | ({"comparisons": named} if len(tests) > 1 else {}), as_json)
+    else:
+        _print_aligned(
+            [row for test in (named if len(tests) > 1 else tests) for row in test.items()]
+        )
 
 
 def show_table(rows: Sequence[Mapping[str, Any]]) -> None:

@@ -19,10 +19,6 @@ Articles = Annotated[
 Entities = Annotated[
     Path | None, typer.Option(help="A sheet with a name column, and perhaps id, type and aliases.")
 ]
-Language = Annotated[
-    str | None,
-    typer.Option(help="A code such as en, for articles that state none. Default: detected."),
-]
 
 
 @app.command()
@@ -31,7 +27,7 @@ def label(
     facts: Annotated[Path, typer.Argument(help=_FACTS)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The OpenNRE lines to write.")],
     entities: Entities = None,
-    language: Language = None,
+    language: options.Language = None,
     na_share: Annotated[
         float, typer.Option(min=0, max=1, help="The share of pairs with no fact to keep as NA.")
     ] = 1,
@@ -64,10 +60,10 @@ def extract(
     entities: Entities = None,
     ner: Annotated[
         str | None,
-        typer.Option(help="A Hugging Face NER model or folder. Default: an English one."),
+        typer.Option(help="A Hugging Face NER model or folder, `stanza`, or `stanza:FOLDER`."),
     ] = None,
     facts: Annotated[Path | None, typer.Option(help=f"Mark these as known. {_FACTS}")] = None,
-    language: Language = None,
+    language: options.Language = None,
     threshold: Annotated[
         float | None,
         typer.Option(min=0, max=1, help="A score above this is a fact. Default: the model's."),
@@ -75,43 +71,54 @@ def extract(
     found_entities: Annotated[
         Path | None, typer.Option(help="A CSV to write: the entities found, as an entity sheet.")
     ] = None,
+    to_review: options.ToReview = None,
+    review_size: options.ReviewSize = 100,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     batch_tokens: options.BatchTokens = None,
     as_json: options.Json = False,
 ) -> None:
     """Find facts in articles, with their evidence."""
-    from factloom.console import note
     from factloom.corpus.text.documents import read_documents
     from factloom.corpus.text.knowledge import read_knowledge
+    from factloom.learning.languages import check_languages
     from factloom.ops.loading import load_predictor
+    from factloom.relations.review import write_review
+    from factloom.relations.text import choosing
     from factloom.relations.text.extraction import Harvest
     from factloom.relations.text.finding import Finder, SheetFinder
-    from factloom.relations.text.ner import DEFAULT_MODEL, NerFinder, check_default_reads
     from factloom.relations.text.writing import writer_for
 
     if entities and ner:
         raise InputError("--entities and --ner are two ways to find entities. Give one of them.")
     _check_outputs(output, found_entities, articles, facts, entities)
+    options.check_review_sheet(to_review, output)
     write = writer_for(output)
-    knowledge = read_knowledge(facts, entities)
+    given = read_knowledge(facts, entities)
     documents = list(read_documents(articles, language or ""))  # a bad one stops us before the work
-    if not entities and not ner:
-        check_default_reads(documents)
-        note(f"No --entities or --ner: finding entities with {DEFAULT_MODEL}, an English model.")
     predictor = load_predictor(model, device, precision, batch_tokens, task="relations")
+    remembered = choosing.remembered(predictor.knowledge)
     finder: Finder
     if entities:
-        finder = SheetFinder(knowledge.entities.values())
+        finder = SheetFinder(given.entities.values())
+    elif ner:
+        finder = choosing.named_tagger(ner, predictor.runtime.device.type)
     else:
-        finder = NerFinder(ner or DEFAULT_MODEL, predictor.runtime.device.type)
+        finder = choosing.default_finder(documents, remembered, predictor.runtime.device.type)
+    check_languages(
+        (each.language for each in documents), predictor.languages, predictor.vocabulary
+    )
     harvest = Harvest(documents, finder)
+    scores = predictor.score(harvest.mentions())
     threshold = predictor.settings.threshold if threshold is None else threshold
-    found = harvest.facts(predictor, threshold, knowledge.facts if facts else None)
+    known = given if facts else remembered
+    found = harvest.facts(scores, threshold, known.facts if known else None)
     write(output, found)
     if found_entities:
         harvest.write_entities(found_entities)
-    new = sum(not fact.known for fact in found) if facts else None
+    if to_review:
+        write_review(to_review, harvest.mentions(), scores, threshold, review_size)
+    new = sum(not fact.known for fact in found) if known else None
     show(harvest.counts() | {"facts": len(found), "new_facts": new}, as_json)
 
 

@@ -1,5 +1,6 @@
 """The commands that act on a whole project."""
 
+import os
 import shlex
 import shutil
 import sys
@@ -10,6 +11,7 @@ import typer
 
 from factloom.cli import options
 from factloom.cli.output import show, show_table
+from factloom.errors import InputError
 from factloom.project import Project
 
 app = typer.Typer()
@@ -18,7 +20,9 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    preset: Annotated[str, typer.Option(help="sample, open or paper.")] = "sample",
+    preset: Annotated[
+        str, typer.Option(help="sample, articles, open, studies or paper.")
+    ] = "sample",
     as_json: options.Json = False,
 ) -> None:
     """Make a project folder, with git and DVC set up."""
@@ -40,6 +44,9 @@ def run(
     force: Annotated[
         bool, typer.Option("--force", help="Run the named stages, or all, even if up to date.")
     ] = False,
+    plan: Annotated[
+        bool, typer.Option("--plan", help="Only check the data, and list the trainings to come.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Bring the pipeline up to date: `dvc repro` in this Python environment."""
@@ -47,17 +54,24 @@ def run(
     from factloom.ops.preflight import check_settings
     from factloom.ops.summary import summarise
 
+    if plan and stages:
+        raise InputError("--plan lists the whole pipeline. Leave the stages out.")
     project = Project.find()
     with dvc.exclusive_run(project):
         params = check_settings(project)
-        if status := dvc.bring_up_to_date(project, params, stages or [], force=force):
+        if status := dvc.bring_up_to_date(
+            project, params, stages or [], force=force, only_plan=plan
+        ):
             raise typer.Exit(2 if status == 2 else 1)
-        rows = summarise(project, params)
+        rows = [] if plan else summarise(project, params)
     if as_json:
         show({"models": rows}, as_json)
     elif rows:
         print()
         show_table(rows)
+        reports = (project.report(task) for task in {row["task"]: None for row in rows})
+        if written := [os.path.relpath(path) for path in reports if path.exists()]:
+            print(f"\nReports: {', '.join(written)}")
         _suggest(project, rows)
 
 

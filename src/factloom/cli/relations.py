@@ -1,12 +1,12 @@
 """`factloom relations`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from factloom.cli import options, own_text
-from factloom.cli.output import show
+from factloom.cli.output import show, show_comparisons
 
 app = typer.Typer(help="Which relations hold between two entities.", no_args_is_help=True)
 app.add_typer(own_text.app)
@@ -29,19 +29,25 @@ def train(
     output: options.ModelOut,
     val: options.Val = None,
     assignments: options.Assignments = None,
+    reviewed: options.Reviewed = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train PARE with no pipeline."""
+    """Train PARE or a rival with no pipeline."""
     from factloom.cli.training import begin, finish
     from factloom.corpus.holdout import train_and_val
     from factloom.corpus.readers.mentions import read_mentions
+    from factloom.corpus.reviews import reviewed_mentions
     from factloom.learning.vocabulary import Vocabulary
     from factloom.relations.bags import gather
+    from factloom.relations.encoders import encoder_source
     from factloom.settings.relations import RelationSettings
 
     settings = begin(RelationSettings, assignments, output)
     splits = train_and_val(read_mentions, train, val)
-    vocabulary = Vocabulary.of_encoder(settings.encoder)
+    if reviewed:
+        validating = list(splits[1])
+        splits = reviewed_mentions(splits[0], validating, reviewed), validating
+    vocabulary = Vocabulary.of_encoder(encoder_source(settings))
     bags, held_out = (gather(mentions, vocabulary) for mentions in splits)
 
     from factloom.relations import training
@@ -58,6 +64,11 @@ def predict(
     pad_slots: Annotated[
         str | None, typer.Option(help="A number, or `all` for the paper's exact padding.")
     ] = None,
+    evidence: Annotated[
+        bool, typer.Option("--evidence", help="Add the attention on each sentence and word.")
+    ] = False,
+    to_review: options.ToReview = None,
+    review_size: options.ReviewSize = 100,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     batch_tokens: options.BatchTokens = None,
@@ -68,13 +79,20 @@ def predict(
     from factloom.files import write_json_lines
     from factloom.ops.loading import load_predictor
     from factloom.relations.predictions import to_records
+    from factloom.relations.review import write_review
     from factloom.settings.params import parse_assignments
 
     options.check_output(output, file)
+    options.check_review_sheet(to_review, output)
     changes = {} if pad_slots is None else parse_assignments([f"pad_slots={pad_slots}"])
     predictor = load_predictor(model, device, precision, batch_tokens, task="relations", **changes)
-    scores = predictor.score(read_mentions(file, labelled=False))
-    write_json_lines(output, to_records(scores))
+    mentions: Any = read_mentions(file, labelled=False)
+    mentions = list(mentions) if evidence or to_review else mentions
+    scores = predictor.score(mentions)
+    records = predictor.explain(mentions, scores) if evidence else to_records(scores)
+    write_json_lines(output, records)
+    if to_review:
+        write_review(to_review, mentions, scores, predictor.settings.threshold, review_size)
     show({"predictions": str(output), "bags": len(scores.pairs)}, as_json)
 
 
@@ -99,6 +117,7 @@ def compare(
     gold: Data,
     a: options.Predictions,
     b: options.Predictions,
+    more: options.MoreSystems = None,
     threshold: Threshold = 0.5,
     as_json: options.Json = False,
 ) -> None:
@@ -108,4 +127,6 @@ def compare(
     from factloom.relations.predictions import read_scores
 
     facts = metrics.gold_facts(read_mentions(gold))
-    show(comparison.compare(facts, read_scores(a), read_scores(b), threshold), as_json)
+    first, others = read_scores(a), [b, *(more or ())]
+    tests = [comparison.compare(facts, first, read_scores(x), [threshold] * 2) for x in others]
+    show_comparisons(tests, others, as_json)

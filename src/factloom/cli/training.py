@@ -29,6 +29,6 @@ def begin(kind: type[S], assignments: list[str] | None, output: Path) -> S:
 def finish(output: Path, as_json: bool) -> None:
     if os.environ.get("RANK", "0") == "0":
         card = saved.read_card(output)
-        score = card["history"][card["best_epoch"] - 1]["validation"]
+        score = card.get("validation", card["history"][card["best_epoch"] - 1]["validation"])
         result = {"best_epoch": card["best_epoch"], f"val_{card['metric']}": score}
         show({"model": str(output), **result}, as_json)

@@ -26,9 +26,11 @@ class Manifest(BaseModel):
     format: RelationFormat = "auto"
     files: dict[Split, list[str]]
     labels: str | None = None
+    reviews: list[str] = []
     label_fixes: dict[str, str] = {}  # from the label file's spelling to the data's
     val_share: float = 0.0  # of the training files; 0 for a split that has files of its own
     test_share: float = 0.0
+    train_share: float = 1.0  # of what is left for training
     quirks: list[Quirk] = []
     sha256: dict[str, str] = {}  # of every file in the folder
     altered: list[str] = []  # catalog files that the user replaced with other contents

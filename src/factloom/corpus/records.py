@@ -25,6 +25,8 @@ class Mention(NamedTuple):
     tail_type: str = ""
     source: str = ""
     line: int = 0
+    article: str = ""  # of a row that `label` made
+    reviewed: bool = False  # a person gave its labels, and it must only ever be trained on
 
 
 class Article(NamedTuple):
@@ -38,6 +40,10 @@ class Article(NamedTuple):
     group: str = ""
     source: str = ""
     line: int = 0
+    # The numbers and texts of its other sentences; None if the data does not list them.
+    others: tuple[tuple[int, str], ...] | None = None
+    # What a reviewer said of single pairs: two sentence numbers, and 1 for one event or else 0.
+    answers: tuple[tuple[int, int, int], ...] = ()
 
 
 class Fault(NamedTuple):

@@ -33,3 +33,8 @@ def assign(record: Mention | Article, val_share: float, test_share: float) -> Sp
     if fraction < test_share:
         return "test"
     return "val" if fraction >= 1 - val_share else "train"
+
+
+def is_sampled(record: Mention | Article, share: float) -> bool:
+    """Whether a record is in a stable sample, which is drawn apart from the splits."""
+    return share >= 1 or stable_fraction(f"sample\t{split_key(record)}") < share

@@ -13,7 +13,7 @@ from factloom.corpus.records import Article, Mention
 from factloom.errors import InputError
 from factloom.files import replacing_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 lacks the last columns of a record, which then take their defaults.
 
 _GROUP_ROWS = 20_000
 _GROUP_CHARACTERS = 16_000_000
@@ -41,6 +41,8 @@ _MENTIONS = _schema(
     tail_type=_TEXT,
     source=_TEXT,
     line=_NUMBER,
+    article=_TEXT,
+    reviewed=pa.bool_(),
 )
 _ARTICLES = _schema(
     "articles",
@@ -53,6 +55,8 @@ _ARTICLES = _schema(
     source=_TEXT,
     line=_NUMBER,
     id_is_integer=pa.bool_(),  # a submission must give an id back as it came
+    others=pa.list_(pa.struct({"number": _NUMBER, "text": _TEXT})),
+    answers=pa.list_(pa.list_(_NUMBER)),
 )
 
 
@@ -110,7 +114,7 @@ class ArticleWriter(_TableWriter):
     _schema = _ARTICLES
 
     def write(self, record: Article) -> None:
-        row = (str(record.id), *record[1:], isinstance(record.id, int))
+        row = (str(record.id), *record[1:-2], isinstance(record.id, int), *record[-2:])
         self._add(row, sum(map(len, record.sentences)))
 
 
@@ -124,15 +128,17 @@ def load_mentions(path: Path) -> Iterator[Mention]:
 def load_articles(path: Path) -> Iterator[Article]:
     """Stream a table's articles in the order they were written."""
     for columns in _row_groups(path, _ARTICLES):
-        for row in zip(*columns.values(), strict=True):
-            article_id, numbers, sentences, clusters, *rest, id_is_integer = row
-            yield Article(
-                int(article_id) if id_is_integer else article_id,
-                tuple(numbers),
-                tuple(sentences),
-                None if clusters is None else tuple(map(tuple, clusters)),
-                *rest,
-            )
+        for cells in zip(*columns.values(), strict=True):
+            row = {name: _frozen(cell) for name, cell in zip(columns, cells, strict=True)}
+            if row.pop("id_is_integer"):
+                row["id"] = int(row["id"])
+            yield Article(**row)
+
+
+def _frozen(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return tuple(cell.values())
+    return tuple(map(_frozen, cell)) if isinstance(cell, list) else cell
 
 
 def _row_groups(path: Path, schema: pa.Schema) -> Iterator[dict[str, list[Any]]]:
@@ -147,7 +153,18 @@ def _row_groups(path: Path, schema: pa.Schema) -> Iterator[dict[str, list[Any]]]
     except pa.ArrowInvalid:
         raise InputError(expected) from None
     with file:
-        if not schema.metadata.items() <= (file.schema_arrow.metadata or {}).items():
+        found = file.schema_arrow.metadata or {}
+        is_kind = found.get(b"factloom.table") == schema.metadata[b"factloom.table"]
+        if not is_kind or int(found[b"factloom.format_version"]) > FORMAT_VERSION:
             raise InputError(expected)
         for index in range(file.num_row_groups):
-            yield file.read_row_group(index, schema.names, use_threads=False).to_pydict()
+            yield file.read_row_group(index, use_threads=False).to_pydict()
+
+
+def labelled_split(corpus: Path) -> str:
+    """The split that studies measure on: test, unless there is none or it has no labels."""
+    if not (table := corpus / "test.parquet").exists():
+        return "val"
+    if "clusters" not in pq.read_schema(table).names:
+        return "test"
+    return "val" if next(load_articles(table)).clusters is None else "test"

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from factloom.corpus.records import Article
+from factloom.events.baselines import trivial_clusterings
 from factloom.events.clustering import linked
+from factloom.events.measures import by_language, conll_f1, only
 from factloom.events.metrics import resampled_conll
 from factloom.events.predictions import Clusters
 from factloom.learning.significance import mcnemar, paired_bootstrap
@@ -26,3 +28,18 @@ def compare(
         "mcnemar": asdict(mcnemar(links(a) == truth, links(b) == truth)),
         "conll_f1": asdict(lead),
     }
+
+
+def against_trivial(
+    gold: Sequence[Article], predicted: Mapping[str, Clusters]
+) -> list[dict[str, Any]]:
+    """The system's lead over the rule that does best on these articles, and in each language."""
+    tests = []
+    for language, own in ({"all": gold} | by_language(gold)).items():
+        rules = trivial_clusterings(own)
+        scores = {name: conll_f1(own, rule) or 0 for name, rule in rules.items()}
+        best = max(scores, key=scores.__getitem__)
+        tests.append(
+            {"language": language, "rule": best, **compare(own, rules[best], only(own, predicted))}
+        )
+    return tests

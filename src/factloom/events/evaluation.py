@@ -1,5 +1,6 @@
 """Measuring saved models on a dataset's canonical tables."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,58 +9,59 @@ import numpy as np
 from factloom.corpus.records import Article
 from factloom.corpus.tables import load_articles
 from factloom.events import metrics
-from factloom.events.baselines import trivial_clusterings
+from factloom.events.detector import all_sentences, detect
+from factloom.events.measures import measure
 from factloom.events.pairs import gather
-from factloom.events.predictions import Clusters, by_id
+from factloom.events.predictions import by_id
 from factloom.events.predictor import EventPredictor
+from factloom.events.submission import write_by_language
 from factloom.files import write_json_lines
 from factloom.learning.digests import unit_hashes
 from factloom.learning.results import Results
-from factloom.learning.runtime import choose_runtime
+from factloom.learning.runtime import runtime_for
 from factloom.learning.significance import Resampled
+from factloom.project import Prepared
 from factloom.settings.training import TrainSettings
 
 _CURVE_POINTS = 200
 
 
-def _load(model: Path, settings: TrainSettings) -> EventPredictor:
-    runtime = choose_runtime(settings.device, settings.precision, settings.batch_tokens)
-    return EventPredictor.load(model, runtime)
-
-
-def evaluate(model: Path, corpus: Path, settings: TrainSettings, predictions: Path) -> Results:
-    predictor = _load(model, settings)
+def evaluate(
+    model: Path,
+    corpus: Path,
+    settings: TrainSettings,
+    predictions: Path,
+    prepared: Prepared | None = None,
+) -> Results:
+    predictor = EventPredictor.load(model, runtime_for(settings), prepared)
     results = Results()
     for split in ("val", "test"):
         if not (table := corpus / f"{split}.parquet").exists():
             continue
-        pairs = gather(load_articles(table), predictor.vocabulary)
-        probabilities = predictor.score_pairs(pairs)
-        records = predictor.cluster(pairs, probabilities)
+        articles = predictor.tools.readable(load_articles(table))
+        probabilities = predictor.score(articles)
+        records = predictor.decision.records(articles, probabilities)
         write_json_lines(predictions / f"{split}.jsonl", records)
-        if any(article.clusters is None for article in pairs.articles):  # a shared task's test set
+        if any(article.clusters is None for article in articles):  # a shared task's test set
+            write_by_language(predictions, articles, records)
             continue
-        results.metrics[split] = _measure(pairs.articles, by_id(records))
-        results.pr_curve = pair_curve(pairs.same_event, probabilities)
+        results.metrics[split] = measure(articles, by_id(records)) | _detection(predictor, articles)
+        same_event = gather(articles, predictor.vocabulary).same_event
+        results.pr_curve = pair_curve(same_event, probabilities)
     return results
 
 
-def _measure(articles: list[Article], predicted: dict[str, Clusters]) -> dict[str, Any]:
-    def conll(gold: list[Article], clusters: dict[str, Clusters]) -> float | None:
-        return metrics.score(gold, {str(a.id): clusters[str(a.id)] for a in gold})["conll_f1"]
-
-    trivial = trivial_clusterings(articles)
-    measured: dict[str, Any] = metrics.score(articles, predicted)
-    measured["baselines"] = {name: conll(articles, clusters) for name, clusters in trivial.items()}
-    # Codes only, since they become the names of metrics.
-    codes = sorted(
-        code for code in {a.language for a in articles} if code.replace("-", "").isalnum()
-    )
-    if len(codes) > 1:
-        measured["by_language"] = {
-            code: conll([a for a in articles if a.language == code], predicted) for code in codes
-        }
-    return measured
+def _detection(predictor: EventPredictor, articles: Sequence[Article]) -> dict[str, Any]:
+    whole = [(a, all_sentences(a)) for a in articles if a.others is not None]
+    if not whole or predictor.detector is None or predictor.embedder is None:
+        return {}
+    texts = [[text for _, text in sentences] for _, sentences in whole]
+    found = np.concatenate(detect(texts, predictor.detector, predictor.embedder))
+    truth = np.array([n in a.sentence_no for a, sentences in whole for n, _ in sentences])
+    right = int((found & truth).sum())
+    precision = right / int(found.sum()) if found.any() else None
+    recall, f1 = right / int(truth.sum()), 2 * right / int(found.sum() + truth.sum())
+    return {"detection": {"precision": precision, "recall": recall, "f1": f1}}
 
 
 def pair_curve(same_event: np.ndarray, probabilities: np.ndarray) -> list[dict[str, float]]:
@@ -70,10 +72,15 @@ def pair_curve(same_event: np.ndarray, probabilities: np.ndarray) -> list[dict[s
 
 
 def side_by_side(
-    first: Path, second: Path, table: Path, settings: TrainSettings
+    first: Path,
+    second: Path,
+    table: Path,
+    settings: TrainSettings,
+    prepared: Prepared | None = None,
 ) -> tuple[Resampled, Resampled, np.ndarray]:
     """Two models' CoNLL F1 as functions of a resample of the articles, and their hashes."""
     gold = list(load_articles(table))
-    old, new = (by_id(_load(model, settings).group(gold)) for model in (first, second))
+    models = (EventPredictor.load(m, runtime_for(settings), prepared) for m in (first, second))
+    old, new = (by_id(model.group(gold)) for model in models)
     hashes = unit_hashes(article.sentences for article in gold)
     return metrics.resampled_conll(gold, old), metrics.resampled_conll(gold, new), hashes

@@ -1,8 +1,10 @@
 """Every pair of an article's sentences, as token ids."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Self
 
@@ -18,11 +20,21 @@ from factloom.learning.vocabulary import SpecialIds, Vocabulary
 
 _CHUNK = 1024  # articles tokenised at a time
 
+UNKNOWN = -1  # the label of a pair that nobody judged
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair(Example):
+    tags: np.ndarray | None = None  # each token's part of speech; -1 for [CLS] and [SEP]
+    features: np.ndarray | None = None
+
 
 @dataclass(frozen=True)
 class Pairs:
     articles: list[Article]
     sentences: Ragged  # of all articles, one after another
+    tags: Ragged | None = None  # beside `sentences`
+    features: np.ndarray | None = None  # (pairs, features)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -37,15 +49,21 @@ class Pairs:
 
     @cached_property
     def same_event(self) -> np.ndarray:
-        """1 or 0 for each pair, from the articles' labels."""
-        links: list[bool] = []
+        """1, 0 or UNKNOWN for each pair. A reviewer's answer overrules the clusters."""
+        links: list[int] = []
         for article in self.articles:
-            links += linked(article.sentence_no, article.clusters or ())
+            labels = dict.fromkeys(combinations(article.sentence_no, 2), UNKNOWN)
+            if article.clusters is not None:
+                labels = dict(
+                    zip(labels, linked(article.sentence_no, article.clusters), strict=True)
+                )
+            labels |= {(first, second): same for first, second, same in article.answers}
+            links += labels.values()
         return np.array(links, dtype=np.int64)
 
     def example(
         self, pair: int, special: SpecialIds, max_length: int, target: np.ndarray | None = None
-    ) -> Example:
+    ) -> Pair:
         """[CLS] first [SEP] second [SEP]. When they do not fit, the longer gives way first."""
         first, second = (self.sentences[row] for row in self.rows[pair])
         room = max_length - 3
@@ -55,10 +73,21 @@ class Pairs:
             [[special.start], first, [special.separator], second, [special.separator]]
         )
         positions = np.arange(len(ids))
-        return Example(ids, positions, (positions > len(first) + 1).astype(int), len(ids), target)
+        segments, tags = (positions > len(first) + 1).astype(int), None
+        if self.tags is not None:
+            of_first, of_second = (self.tags[row] for row in self.rows[pair])
+            tags = np.concatenate(
+                [[-1], of_first[: len(first)], [-1], of_second[: len(second)], [-1]]
+            )
+        features = None if self.features is None else self.features[pair]
+        return Pair(ids, positions, segments, len(ids), target, tags=tags, features=features)
 
     def digest(self) -> str:
-        return digest(self.sentences.values, self.sentences.offsets, self.rows, self.same_event)
+        added = None if self.tags is None else self.tags.values, self.features
+        tokens = self.sentences.values, self.sentences.offsets
+        return digest(
+            *tokens, self.rows, self.same_event, *(a.ravel() for a in added if a is not None)
+        )
 
     def save(self, folder: Path) -> None:
         write_json_lines(folder / "articles.json", [[a._asdict() for a in self.articles]])
@@ -75,3 +104,9 @@ def gather(articles: Iterable[Article], vocabulary: Vocabulary) -> Pairs:
     chunks = (listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK))
     texts = ([text for article in chunk for text in article.sentences] for chunk in chunks)
     return Pairs(listed, Ragged.of(ids for chunk in texts for ids in vocabulary.encode(chunk)))
+
+
+def by_article(articles: Sequence[Article], values: np.ndarray) -> list[np.ndarray]:
+    """Cut a value for each pair into the articles' own."""
+    counts = [math.comb(len(article.sentences), 2) for article in articles]
+    return np.split(values, np.cumsum(counts, dtype=int))[:-1]

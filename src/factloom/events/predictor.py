@@ -1,7 +1,7 @@
 """Grouping sentences by event with a trained model."""
 
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,32 +11,90 @@ from scipy.special import expit
 
 from factloom.corpus.readers.articles import articles_from, read_articles
 from factloom.corpus.records import Article
-from factloom.events.clustering import greedy_clusters
+from factloom.events.decision import Decision, options
+from factloom.events.embedding import Embedder
+from factloom.events.features import Features, piece_tags
+from factloom.events.linear import Linear
 from factloom.events.model import EsciHead
 from factloom.events.pairs import Pairs, gather
+from factloom.events.tools import Tools
+from factloom.files import read_json, write_json_lines
 from factloom.learning import saved
+from factloom.learning.encoder import Encoder
 from factloom.learning.network import Network, infer
-from factloom.learning.restoring import restore
+from factloom.learning.ragged import Ragged
+from factloom.learning.restoring import reporting_damage, restore
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
+from factloom.project import Prepared
 from factloom.settings.events import EventSettings
 from factloom.settings.section import parse
 
+_CHUNK = 128  # articles whose features are held at a time
 
+
+def build_network(encoder: Encoder, settings: EventSettings, features: Features) -> Network:
+    head = EsciHead(encoder.width, settings.max_length, settings.pos, len(features.scaling))
+    return Network(encoder, head)
+
+
+@dataclass
 class EventPredictor:
-    def __init__(
-        self, network: Network, vocabulary: Vocabulary, settings: EventSettings, runtime: Runtime
-    ) -> None:
-        self.network, self.vocabulary = network, vocabulary
-        self.settings, self.runtime = settings, runtime
+    """It has a network, a linear model or both, each with its own features."""
+
+    vocabulary: Vocabulary
+    settings: EventSettings
+    runtime: Runtime
+    tools: Tools
+    decision: Decision
+    languages: list[str] = field(default_factory=list)  # of the training articles
+    network: Network | None = None
+    linear: Linear | None = None
+    features: dict[str, Features] = field(default_factory=dict)  # "network", "linear"
+    embedder: Embedder | None = None
+    detector: Linear | None = None
 
     @classmethod
-    def load(cls, folder: Path, runtime: Runtime) -> Self:
-        settings = parse(EventSettings, saved.read_card(folder)["settings"], "settings")
-        network, vocabulary = restore(
-            folder, lambda width: EsciHead(width, settings.max_length), runtime
-        )
-        return cls(network, vocabulary, settings, runtime)
+    def load(cls, folder: Path, runtime: Runtime, prepared: Prepared | None = None) -> Self:
+        card = saved.read_card(folder)
+        settings = parse(EventSettings, card["settings"], "settings")
+        tools = Tools.of_model(folder, card, settings, prepared)
+        with reporting_damage(folder):
+            fitted = read_json(folder / saved.FITTED) if card["format_version"] > 1 else {}
+            decision = Decision(**fitted["decision"]) if fitted else options(settings)[0]
+            model = cls(Vocabulary.load(folder), settings, runtime, tools, decision)
+        model.languages = card.get("languages", [])
+        if settings.architecture != "linear":
+            features = Features(tools, None)
+            if fitted:
+                features = Features.restore(fitted["features"]["network"], tools, None)
+            model.features["network"] = features
+            model.network, _ = restore(
+                folder, lambda encoder, _: build_network(encoder, settings, features), runtime
+            )
+        if settings.architecture != "esci":
+            frozen = folder / (saved.FROZEN_ENCODER if model.network else saved.ENCODER)
+            encoder = Encoder.for_prediction(frozen, runtime)
+            model.embedder = Embedder(encoder, model.vocabulary, runtime)
+            state = fitted["features"]["linear"]
+            model.features["linear"] = Features.restore(state, tools, model.embedder)
+            model.linear = Linear(*fitted["linear"])
+            model.detector = fitted["detector"] and Linear(*fitted["detector"])
+        return model
+
+    def save_fitted(self, folder: Path) -> None:
+        """All but the network and the vocabulary."""
+        if self.embedder:
+            self.embedder.encoder.save(
+                folder / (saved.FROZEN_ENCODER if self.network else saved.ENCODER)
+            )
+        fitted = {
+            "decision": self.decision._asdict(),
+            "features": {name: features.state() for name, features in self.features.items()},
+            "linear": self.linear,
+            "detector": self.detector,
+        }
+        write_json_lines(folder / saved.FITTED, [fitted])
 
     def predict(
         self, rows: Iterable[Mapping[str, Any]] | str | PathLike[str]
@@ -47,13 +105,51 @@ class EventPredictor:
         return self.group(articles_from(rows))
 
     def group(self, articles: Iterable[Article]) -> list[dict[str, Any]]:
-        pairs = gather(articles, self.vocabulary)
-        with self.runtime.explaining_memory("--batch-tokens"):
-            return self.cluster(pairs, self.score_pairs(pairs))
+        readable = self.tools.readable(articles)
+        try:
+            return self.decision.records(readable, self.score(readable))
+        finally:
+            self.forget()
 
-    def score_pairs(self, pairs: Pairs, *, together: bool = False) -> np.ndarray:
-        """The probability that each pair's sentences describe one event."""
-        if not len(pairs):
+    def forget(self) -> None:
+        """Drop what is kept of the sentences seen, which would grow without end in a server."""
+        self.tools.forget()
+        if self.embedder:
+            self.embedder.forget()
+
+    def score(self, articles: Iterable[Article], without: Collection[str] = ()) -> np.ndarray:
+        """The probability that each pair's sentences describe one event, as they are written."""
+        with self.runtime.explaining_memory("--batch-tokens"):
+            pairs = gather(articles, self.vocabulary)
+            return self.mixed(self.logits(pairs, without), self.decision.network_share)
+
+    @staticmethod
+    def mixed(logits: tuple[np.ndarray, np.ndarray], network_share: float) -> np.ndarray:
+        return expit(network_share * logits[0] + (1 - network_share) * logits[1])
+
+    def logits(self, pairs: Pairs, without: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+        """The network's and the linear model's. One that the model lacks gives zeros."""
+        deep = linear = np.zeros(len(pairs))
+        if self.network:
+            deep = self.network_logits(self.with_features(pairs, without))
+        if self.linear and len(pairs):
+            parts = (pairs.articles[n : n + _CHUNK] for n in range(0, len(pairs.articles), _CHUNK))
+            tables = (self.features["linear"].table(part, without) for part in parts)
+            linear = np.concatenate([self.linear.logits(table) for table in tables])
+        return deep, linear
+
+    def with_features(self, pairs: Pairs, without: Collection[str] = ()) -> Pairs:
+        """The pairs as the network reads them."""
+        tags = None
+        if self.settings.pos and "pos" in without:
+            tags = Ragged(np.full(len(pairs.sentences.values), -1), pairs.sentences.offsets)
+        elif self.settings.pos:
+            tags = piece_tags(pairs.articles, self.tools, self.vocabulary)
+        features = self.features["network"].table(pairs.articles, without)
+        return replace(pairs, tags=tags, features=features)
+
+    def network_logits(self, pairs: Pairs, *, together: bool = False) -> np.ndarray:
+        if not len(pairs) or self.network is None:
             return np.zeros(0)
         logits = infer(
             self.network,
@@ -62,14 +158,4 @@ class EventPredictor:
             self.runtime,
             together=together,
         ).astype(np.float64)
-        return expit(logits[:, 1] - logits[:, 0])
-
-    def cluster(self, pairs: Pairs, probabilities: np.ndarray) -> list[dict[str, Any]]:
-        records, end = [], 0
-        for article in pairs.articles:
-            size = len(article.sentences)
-            start, end = end, end + math.comb(size, 2)
-            clusters = greedy_clusters(size, probabilities[start:end], self.settings.threshold)
-            numbered = [[article.sentence_no[place] for place in cluster] for cluster in clusters]
-            records.append({"id": article.id, "pred_clusters": numbered})
-        return records
+        return logits[:, 1] - logits[:, 0]

@@ -23,6 +23,7 @@ class Standing:
     epoch_loss: float = 0.0  # summed over the examples of the unfinished epoch
     history: list[dict[str, Any]] = field(default_factory=list)
     best: Weights = field(default_factory=dict)
+    epoch_seconds: float | None = None  # the latest epoch's, without its validation
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from transformers import AutoModel
 from factloom.errors import InputError
 from factloom.learning import hub, packing
 from factloom.learning.batching import Example
+from factloom.learning.quantised import quantise
+from factloom.learning.runtime import Runtime
 
 
 class Encoder(nn.Module):
@@ -43,13 +45,24 @@ class Encoder(nn.Module):
             raise InputError(f"{str(name)!r} is an encoder-decoder. Choose a BERT-like encoder.")
         return cls(transformer, device)
 
+    @classmethod
+    def for_prediction(cls, name: str | Path, runtime: Runtime) -> Self:
+        encoder = cls.load(name, runtime.device)
+        if runtime.precision == "int8":
+            quantise(encoder.transformer)
+        return encoder.eval()
+
     def save(self, folder: Path) -> None:
         with hub.quietly():
             self.transformer.save_pretrained(folder)
 
-    def check_length(self, max_length: int) -> None:
+    @property
+    def longest(self) -> int | None:
         positions = getattr(self.transformer.config, "max_position_embeddings", None)
-        if positions and max_length > (most := positions - self._first_position):
+        return positions and positions - self._first_position
+
+    def check_length(self, max_length: int) -> None:
+        if (most := self.longest) and max_length > most:
             raise InputError(
                 f"max_length is {max_length}, but the encoder reads at most {most} tokens. "
                 f"Set max_length to {most} or less."
@@ -58,6 +71,12 @@ class Encoder(nn.Module):
     def make_room_for(self, token_ids: Sequence[int]) -> None:
         if max(token_ids) >= self.transformer.get_input_embeddings().num_embeddings:
             self.transformer.resize_token_embeddings(max(token_ids) + 1, mean_resizing=False)
+
+    def train_only_top(self, layers: int) -> None:
+        """Freeze the embeddings and the lower layers, through which no gradient then runs."""
+        stack = next(m for m in self.transformer.modules() if isinstance(m, nn.ModuleList))
+        self.transformer.requires_grad_(False)
+        stack[-layers:].requires_grad_(True)
 
     def forward(self, examples: Sequence[Example]) -> Tensor:
         """The fp32 outputs as (examples, longest, width), zero past each example's end."""

@@ -17,6 +17,7 @@ from accelerate import Accelerator
 
 import factloom
 from factloom.console import note, progress, warn
+from factloom.learning.allocator import reuse_freed_memory
 from factloom.learning.batching import Example
 from factloom.learning.checkpoint import Checkpoint, Standing
 from factloom.learning.digests import digest
@@ -52,8 +53,11 @@ def fit(
     runtime: Runtime,
     accelerator: Accelerator,
     checkpoint_path: Path,
-) -> list[dict[str, Any]]:
-    """Train in place, leave the best epoch's weights, and return each epoch's loss and score."""
+) -> Standing:
+    """Train in place, and leave the best epoch's weights."""
+    reuse_freed_memory()
+    if settings.top_layers:
+        network.encoder.train_only_top(settings.top_layers)
     with (
         training_seen_rows(network.encoder.transformer, course.token_ids),
         runtime.explaining_memory("train.batch_tokens"),
@@ -83,7 +87,7 @@ def fit(
             weights[name].data.copy_(weight)
     if standing.history[-1]["validation"] is None and accelerator.is_main_process:
         warn(f"the validation data gives no {course.metric}, so the last epoch is kept.")
-    return standing.history
+    return standing
 
 
 class _Run:
@@ -103,8 +107,11 @@ class _Run:
 
     def to_the_end(self) -> None:
         for epoch in range(len(self.standing.history), self.settings.epochs):
-            started = time.monotonic()
+            started, first_step = time.monotonic(), self.standing.step
             loss = self._train_epoch(epoch)
+            if steps := self.standing.step - first_step:  # a resumed run does part of an epoch
+                pace = (time.monotonic() - started) / steps
+                self.standing.epoch_seconds = pace * self.standing.step / (epoch + 1)
             score = self.course.validate()
             self._close_epoch({"epoch": epoch + 1, "loss": loss, "validation": score})
             if self.rank == 0:

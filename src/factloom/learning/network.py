@@ -1,12 +1,17 @@
 """The shape that every model has: an encoder, and a head that turns its outputs into logits."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from factloom.console import progress
+from factloom.learning import saved
+from factloom.learning.allocator import reuse_freed_memory
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.encoder import Encoder
 from factloom.learning.runtime import Runtime
@@ -19,13 +24,19 @@ class Network(nn.Module):
     def __init__(self, encoder: Encoder, head: nn.Module) -> None:
         super().__init__()
         self.encoder = encoder
-        self.head = head.to(encoder.transformer.device)
+        self.head: Any = head.to(encoder.transformer.device)
 
     def forward(self, examples: Sequence[Example]) -> Tensor:
         hidden = self.encoder(examples)
         # The head is cheap, and half-precision logits would tie the ranking.
         with torch.autocast(hidden.device.type, enabled=False):
             return self.head(hidden, examples)  # (examples, outputs)
+
+    def save(self, folder: Path) -> None:
+        self.encoder.save(folder / saved.ENCODER)
+        # On a GPU, an LSTM's weights share one buffer, which safetensors may refuse.
+        head = {name: weight.cpu() for name, weight in self.head.state_dict().items()}
+        save_file(head, folder / saved.HEAD)
 
 
 def infer(
@@ -46,6 +57,7 @@ def infer(
     mine = np.arange(rank, count, world)
     results: list[tuple[np.ndarray, np.ndarray]] = []
     network.eval()
+    reuse_freed_memory()
     bar = progress(None, "predicting", "examples", total=len(mine), disable=rank > 0, leave=False)
     with bar, torch.no_grad(), runtime.autocast():
         for start in range(0, len(mine), _WINDOW):

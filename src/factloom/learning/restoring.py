@@ -1,11 +1,11 @@
 """Reading the weights and the tokenizer of a saved model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import nn
 
 from factloom.errors import InputError
 from factloom.learning import saved
@@ -15,15 +15,22 @@ from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 
 
-def restore(
-    folder: Path, make_head: Callable[[int], nn.Module], runtime: Runtime
-) -> tuple[Network, Vocabulary]:
-    """`make_head` is given the encoder's width."""
-    encoder = Encoder.load(folder / saved.ENCODER, runtime.device)
-    head = make_head(encoder.width)
+@contextmanager
+def reporting_damage(folder: Path) -> Iterator[None]:
     try:
-        head.load_state_dict(load_file(folder / saved.HEAD))
-        vocabulary = Vocabulary.load(folder)
-    except (SafetensorError, RuntimeError, ValueError) as error:
+        yield
+    except InputError:
+        raise
+    except (SafetensorError, RuntimeError, ValueError, FileNotFoundError) as error:
         raise InputError(f"the model at {folder} is damaged. Copy or train it again.") from error
-    return Network(encoder, head).eval(), vocabulary
+
+
+def restore(
+    folder: Path, build: Callable[[Encoder, Vocabulary], Network], runtime: Runtime
+) -> tuple[Network, Vocabulary]:
+    encoder = Encoder.for_prediction(folder / saved.ENCODER, runtime)
+    with reporting_damage(folder):
+        vocabulary = Vocabulary.load(folder)
+        network = build(encoder, vocabulary)
+        network.head.load_state_dict(load_file(folder / saved.HEAD))
+    return network.eval(), vocabulary

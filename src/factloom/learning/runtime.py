@@ -1,5 +1,6 @@
 """The device, precision and token budget that a model runs with."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,8 +8,9 @@ from dataclasses import dataclass
 import torch
 
 from factloom.errors import InputError, RunError
+from factloom.settings.training import TrainSettings
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,8 @@ class Runtime:
     batch_tokens: int
 
     def autocast(self) -> torch.autocast:
-        dtype = _DTYPES[self.precision]
-        return torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32)
+        half = _HALVES.get(self.precision)
+        return torch.autocast(self.device.type, half, enabled=half is not None)
 
     @contextmanager
     def explaining_memory(self, setting: str) -> Iterator[None]:
@@ -42,7 +44,9 @@ def choose_runtime(
         raise InputError(f"device: found {device!r}. Choose auto, cpu or cuda.")
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("device is cuda, but torch sees no CUDA device. Set it to auto or cpu.")
-    if device == "cpu" or not torch.cuda.is_available():
+    if precision == "int8" and (device == "cuda" or platform.machine() != "x86_64"):
+        raise InputError("precision int8 needs an x86-64 CPU as the device. Choose auto.")
+    if device == "cpu" or precision == "int8" or not torch.cuda.is_available():
         if precision == "fp16":
             raise InputError("precision fp16 needs CUDA. On a CPU choose fp32 or bf16.")
         precision = "fp32" if precision == "auto" else precision
@@ -50,3 +54,7 @@ def choose_runtime(
     if precision == "auto":
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     return Runtime(torch.device("cuda"), precision, batch_tokens or 8192)
+
+
+def runtime_for(settings: TrainSettings) -> Runtime:
+    return choose_runtime(settings.device, settings.precision, settings.batch_tokens)

@@ -1,13 +1,19 @@
 """The saved-model folder: its file names, its card and its format version."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from factloom.errors import InputError
-from factloom.files import read_json, sha256, write_json
-from factloom.learning.digests import digest
+import numpy as np
 
-FORMAT_VERSION = 1
+from factloom.errors import InputError
+from factloom.files import read_json, replacing_folder, sha256, write_json
+from factloom.learning.digests import digest
+from factloom.learning.ragged import save_array
+
+FORMAT_VERSION = 2  # Format 1 is the same, with fewer settings and none of the optional parts.
 
 CARD = "model.json"
 ENCODER = "encoder"
@@ -15,6 +21,25 @@ HEAD = "head.safetensors"
 TRAINED_ON = "trained_on.npy"
 _BEHAVIOUR = (f"{ENCODER}/model.safetensors", HEAD, "tokenizer.json", "special_ids.json")
 _FILES = (CARD, f"{ENCODER}/config.json", TRAINED_ON, *_BEHAVIOUR)
+
+TIMING = "timing.json"  # apart from the card, which the same data and seed give byte for byte
+KNOWLEDGE = "knowledge.json"
+FITTED = "fitted.json"
+FROZEN_ENCODER = "frozen_encoder"
+TAGGERS = "taggers"
+WORD_VECTORS = "word_vectors.txt"
+_OPTIONAL_BEHAVIOUR = (KNOWLEDGE, FITTED, f"{FROZEN_ENCODER}/model.safetensors")
+_OPTIONAL = (TIMING, KNOWLEDGE, FITTED, FROZEN_ENCODER, TAGGERS, WORD_VECTORS)
+
+
+@contextmanager
+def writing(out: Path, trained_on: np.ndarray) -> Iterator[Path]:
+    """A new folder that takes the place of `out` once the block has written the model's files."""
+    with replacing_folder(out) as folder:
+        save_array(folder / TRAINED_ON, np.unique(trained_on))
+        yield folder
+        for weights in folder.rglob("*.safetensors"):  # written for their owner alone
+            shutil.copymode(folder / CARD, weights)
 
 
 def write_card(folder: Path, card: dict[str, Any]) -> None:
@@ -38,7 +63,9 @@ def read_card(folder: Path) -> dict[str, Any]:
             f"the model at {folder} has format {card['format_version']}, and this factloom reads "
             f"up to {FORMAT_VERSION}. Upgrade factloom."
         )
-    if missing := [name for name in _FILES if not (folder / name).is_file()]:
+    is_linear = card.get("settings", {}).get("architecture") == "linear"
+    needed = (name for name in _FILES if name != HEAD or not is_linear)
+    if missing := [name for name in needed if not (folder / name).is_file()]:
         raise InputError(f"the model at {folder} lacks {missing[0]}. Copy or train it again.")
     return card
 
@@ -49,7 +76,7 @@ def check_replaceable(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file. A model is saved as a folder.")
-    ours = {*_FILES, ENCODER}
+    ours = {*_FILES, *_OPTIONAL, ENCODER}
     found = {path.relative_to(folder).as_posix() for path in folder.glob("*")}
     found |= {path.relative_to(folder).as_posix() for path in folder.glob(f"{ENCODER}/*")}
     if others := found - ours if CARD in found else found:
@@ -64,5 +91,6 @@ def fingerprint(folder: Path) -> str:
     card = read_card(folder)
     about_training = ("dataset", "encoder", "na_ratio", "prime_classifier", "train")
     settings = {key: value for key, value in card["settings"].items() if key not in about_training}
-    files = [sha256(folder / name) for name in _BEHAVIOUR]
+    paths = (folder / name for name in (*_BEHAVIOUR, *_OPTIONAL_BEHAVIOUR))
+    files = [sha256(path) for path in paths if path.exists()]
     return digest(card["task"], card.get("labels"), sorted(settings.items()), files)

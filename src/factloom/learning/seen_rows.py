@@ -38,7 +38,8 @@ class SeenRows(nn.Module):
 @contextmanager
 def training_seen_rows(transformer: Any, token_ids: np.ndarray) -> Iterator[None]:
     table = transformer.get_input_embeddings()
-    if type(table) is not nn.Embedding:  # a subclass may scale what it looks up
+    # A subclass may scale what it looks up.
+    if type(table) is not nn.Embedding or not table.weight.requires_grad:
         yield
         return
     seen = np.zeros(table.num_embeddings, dtype=bool)

@@ -1,8 +1,10 @@
 """Whether one system's lead over another is more than the luck of the sample."""
 
 import math
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,7 @@ class Difference:
     difference: float | None  # second minus first
     low: float | None
     high: float | None
+    p_value: float | None = None  # two-sided, and never below 2 / (resamples + 1)
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,34 @@ def paired_bootstrap(
 
     everything = np.ones(units, dtype=np.intp)
     before, after = first(everything), second(everything)
-    return Difference(*map(_defined, (before, after, after - before, low, high)))
+    rarer_side = min(sum(lead <= 0 for lead in leads), sum(lead >= 0 for lead in leads))
+    p_value = min(1, 2 * (rarer_side + 1) / (len(leads) + 1)) if leads else math.nan
+    return Difference(*map(_defined, (before, after, after - before, low, high, p_value)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction: the p-values to judge a whole family of tests by."""
+    order = np.argsort(p_values, kind="stable")
+    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    return np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)].tolist()
+
+
+def correct(comparisons: Sequence[dict[str, Any]]) -> None:
+    """Put `p_holm` beside each `p_value`. Tests under one key form a family."""
+    for key in comparisons[0] if comparisons else ():
+        tests = [each[key] for each in comparisons if isinstance(each[key], dict)]
+        tests = [test for test in tests if test.get("p_value") is not None]
+        for test, corrected in zip(tests, holm([t["p_value"] for t in tests]), strict=True):
+            test["p_holm"] = corrected
+
+
+def spread(values: Iterable[float | None]) -> dict[str, float | None]:
+    """The mean and the sample standard deviation of the values that are defined."""
+    known = [value for value in values if value is not None]
+    return {
+        "mean": statistics.fmean(known) if known else None,
+        "sd": statistics.stdev(known) if len(known) > 1 else None,
+    }
 
 
 def _defined(value: float) -> float | None:

@@ -1,9 +1,8 @@
 """From a task's network and course to a saved model, on the devices that the settings ask for."""
 
 import dataclasses
-import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +11,13 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from safetensors.torch import save_file
 
 from factloom.errors import RunError
-from factloom.files import replacing_folder
+from factloom.files import write_json
 from factloom.learning import saved
 from factloom.learning.loop import Course, best_epoch, fit
 from factloom.learning.network import Network
-from factloom.learning.ragged import save_array
-from factloom.learning.runtime import Runtime, choose_runtime
+from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Vocabulary
 from factloom.locks import holding
 from factloom.settings.training import TrainSettings
@@ -37,25 +34,22 @@ class Trainer:
         network: Network,
         course: Course,
         vocabulary: Vocabulary,
-        card: dict[str, Any],
+        complete: Callable[[Path], dict[str, Any]],
         trained_on: np.ndarray,
         out: Path,
     ) -> None:
+        """`complete` is called after training. It may add to the folder, and returns the card."""
         # Beside the model and not in it, since DVC may clear a stage's outputs.
         checkpoint = out.resolve().with_name(f".{out.resolve().name}.checkpoint")
-        history = fit(network, course, self.settings, self.runtime, self.accelerator, checkpoint)
+        standing = fit(network, course, self.settings, self.runtime, self.accelerator, checkpoint)
         if self.accelerator.is_main_process:
+            history = standing.history
             outcome = {"metric": course.metric, "best_epoch": best_epoch(history)["epoch"]}
-            with replacing_folder(out) as folder:
-                network.encoder.save(folder / saved.ENCODER)
-                # On a GPU, an LSTM's weights share one buffer, which safetensors may refuse.
-                head = {name: weight.cpu() for name, weight in network.head.state_dict().items()}
-                save_file(head, folder / saved.HEAD)
+            with saved.writing(out, trained_on) as folder:
+                network.save(folder)
                 vocabulary.save(folder)
-                save_array(folder / saved.TRAINED_ON, np.unique(trained_on))
-                saved.write_card(folder, card | outcome | {"history": history})
-                for weights in folder.rglob("*.safetensors"):  # written for their owner alone
-                    shutil.copymode(folder / saved.CARD, weights)
+                write_json(folder / saved.TIMING, {"epoch_seconds": standing.epoch_seconds})
+                saved.write_card(folder, outcome | {"history": history} | complete(folder))
             checkpoint.unlink(missing_ok=True)
         self.accelerator.wait_for_everyone()
 
@@ -63,7 +57,7 @@ class Trainer:
 @contextmanager
 def training(settings: TrainSettings) -> Iterator[Trainer]:
     """Take the devices, and seed the weights that are about to be made."""
-    runtime = choose_runtime(settings.device, settings.precision, settings.batch_tokens)
+    runtime = runtime_for(settings)
     accelerator = Accelerator(
         cpu=runtime.device.type == "cpu",
         mixed_precision="no" if runtime.precision == "fp32" else runtime.precision,

@@ -1,7 +1,7 @@
 """Text to token ids. A user's text never becomes a special token."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +21,12 @@ class SpecialIds:
     pad: int
     unknown: int
     markers: list[int]  # head start, head end, tail start, tail end
+    mask: int | None = None
+
+    @property
+    def blank(self) -> int:
+        """What stands for a word that is hidden from the model."""
+        return self.unknown if self.mask is None else self.mask
 
 
 class Vocabulary:
@@ -55,7 +61,18 @@ class Vocabulary:
         unknown = _first(source.unk_token_id, pad)
         assert pad is not None
         assert unknown is not None
-        return cls(tokenizer, SpecialIds(start, separator, pad, unknown, markers))
+        special = SpecialIds(start, separator, pad, unknown, markers, source.mask_token_id)
+        return cls(tokenizer, special)
+
+    def with_unused_markers(self, first: int) -> Self:
+        """The markers as [unusedFIRST] and the three after it."""
+        markers: list = [self._tokenizer.token_to_id(f"[unused{first + n}]") for n in range(4)]
+        if None in markers:
+            raise InputError(f"the encoder has no [unused{first}] to [unused{first + 3}] tokens.")
+        return type(self)(self._tokenizer, replace(self.special, markers=markers))
+
+    def __len__(self) -> int:
+        return self._tokenizer.get_vocab_size()
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)

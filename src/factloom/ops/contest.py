@@ -49,12 +49,16 @@ def _compare(job: Job, champion: Path, champion_version: int) -> Decision:
             f"the registry's {job.name} is a model for {old['task']}. "
             "Give this one another name in params.yaml."
         )
-    if job.task == "relations":
-        from factloom.relations.evaluation import side_by_side
-    else:
-        from factloom.events.evaluation import side_by_side
     validation, rule = job.corpus / "val.parquet", job.params.promotion
-    first, second, units = side_by_side(champion, challenger, validation, job.model.train)
+    rivals = champion, challenger, validation, job.model.train
+    if job.task == "relations":
+        from factloom.relations import evaluation as of_bags
+
+        first, second, units = of_bags.side_by_side(*rivals)
+    else:
+        from factloom.events import evaluation as of_articles
+
+        first, second, units = of_articles.side_by_side(*rivals, job.prepared)
     difference = paired_bootstrap(
         first, second, len(units), samples=rule.samples, confidence=rule.confidence
     )

@@ -6,19 +6,21 @@ import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from factloom.console import warn
 from factloom.environment import for_children
 from factloom.errors import TRY_AGAIN_STATUS, InputError, PassingError, RunError
+from factloom.ops.forecast import announce
 from factloom.ops.library import link_library
 from factloom.ops.overrides import restore
 from factloom.ops.stage import STATUS_FILE_VARIABLE
 from factloom.ops.tether import tethered
 from factloom.ops.turns import taking_turn
 from factloom.project import Project
+from factloom.settings.datasets import Task
 from factloom.settings.params import TASKS, Params
 
 COMMAND = (sys.executable, "-m", "dvc", "--wait-for-lock")
@@ -46,20 +48,38 @@ def _stage_status(folder: str) -> int:
     return min((int(path.suffix[1:]) for path in Path(folder).iterdir()), default=1)
 
 
-def bring_up_to_date(project: Project, params: Params, stages: list[str], *, force: bool) -> int:
+def bring_up_to_date(
+    project: Project, params: Params, stages: list[str], *, force: bool, only_plan: bool = False
+) -> int:
     """Reproduce the stages, or all of them. Returns the failed stage's status, or 0."""
     if stages:
         return reproduce(project, [*(["--force", "--single-item"] if force else []), "--", *stages])
+    datasets = {(t, n): dataset for t in TASKS for n, dataset in params.of(t).datasets.items()}
+
+    def each(kind: str, chosen: Iterable[tuple[str, str]]) -> list[str]:
+        return [f"{task}-{kind}@{name}" for task, name in chosen]
+
+    def absent() -> list[tuple[Task, str]]:
+        return [key for key in datasets if not project.raw(*key).exists()]
+
     # Every dataset is tried before any training, so that all that is missing is reported at once.
-    unfetched = [
-        f"{task}-fetch@{name}"
-        for task in TASKS
-        for name in params.of(task).datasets
-        if not project.raw(task, name).exists()
-    ]
-    if unfetched and (status := reproduce(project, ["--keep-going", *unfetched])):
-        return status
-    return reproduce(project, ["--force"] if force else [])
+    if absent() and (status := reproduce(project, ["--keep-going", *each("fetch", absent())])):
+        if len(absent()) in (0, len(datasets)) or not all(datasets[k].optional for k in absent()):
+            return status
+        warn(f"going on without {', '.join(name for _, name in absent())}.")
+    present = [key for key in datasets if key not in absent()]
+    if only_plan or any(dataset.optional for dataset in datasets.values()):
+        if status := reproduce(project, each("validate", present)):
+            return status
+        announce(project, params, present, force)
+    forcing = ["--force"] if force else []
+    if only_plan or not absent():
+        return 0 if only_plan else reproduce(project, forcing)
+    # The report depends on every dataset, so it is made apart, from those that are here.
+    models = [(task, model) for task, name in present for model in params.of(task).models_of(name)]
+    targets = each("register", models) + each("mcnemar", present) + each("contest", present)
+    reports = ["--single-item", *(f"{task}-report" for task in TASKS)]
+    return reproduce(project, forcing + targets) or reproduce(project, forcing + reports)
 
 
 def call(

@@ -10,14 +10,19 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from factloom.files import replacing_folder
+from factloom.files import replacing_folder, write_json
+from factloom.ops.plans import plans
 from factloom.project import Project
+from factloom.settings.params import Params
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _OTHER_TASK = {"relations": "events", "events": "relations"}
 # These decide how a stage is started and how it talks, never what it writes.
 _INERT = {"factloom", "factloom.console", "factloom.errors", "factloom.ops.stage"}
-_DATA_OF = {"factloom.corpus.catalog.entries": "sample/*/*.jsonl"}
+_DATA_OF = {
+    "factloom.corpus.catalog.entries": "sample/*/*.jsonl",
+    "factloom.ops.report.page": "templates/*",
+}
 
 
 def link_library(project: Project) -> None:
@@ -30,10 +35,11 @@ def link_library(project: Project) -> None:
             link.symlink_to(target)
 
 
-def write_stamps(project: Project) -> None:
+def write_stamps(project: Project, params: Params) -> None:
     with replacing_folder(project.state / "code") as stamps:
+        for name, plan in plans(params):
+            write_json(stamps / name, plan)
         for task in _OTHER_TASK:
-            (stamps / task).mkdir()
             for stage in (project.root / "stages").glob("[!_]*.py"):
                 total = hashlib.sha256()
                 for path in [stage, *files_behind(stage, task)]:

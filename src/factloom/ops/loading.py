@@ -14,6 +14,8 @@ from factloom.learning import saved
 from factloom.ops.registry import RegisteredModel, saved_folder
 from factloom.ops.store import connected
 from factloom.project import Project
+from factloom.settings.events import EventSettings
+from factloom.settings.section import parse
 
 _VERSION_URI = re.compile(r"models:/(?P<name>[^/@]+)[/@](?P<reference>[^/@]+)/?")
 
@@ -66,6 +68,12 @@ def load_predictor(
 def export(model: str, out: Path) -> None:
     saved.check_replaceable(out)
     with model_folder(model) as folder:
-        saved.read_card(folder)
+        card = saved.read_card(folder)
         with replacing_folder(out) as target:
             shutil.copytree(folder, target, dirs_exist_ok=True)
+            if card["task"] == "events":
+                from factloom.events.tools import Tools
+
+                settings = parse(EventSettings, card["settings"], "settings")
+                tools = Tools.of_model(target, card, settings, None)
+                tools.bundle(target, card.get("languages", []))

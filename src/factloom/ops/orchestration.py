@@ -120,13 +120,17 @@ class Run:
 
     def promotion_by(self, stage: Stage) -> tuple[str, str] | None:
         """A subject and a text, if this stage has just made a new champion."""
-        if stage.kind != "register" or not stage.key or not self._ran.get(stage.name):
+        receipts = self._receipts(stage) if self._ran.get(stage.name) else []
+        if not (won := [r for r in receipts if r["outcome"] in ("first", "promoted")]):
             return None
-        receipt = read_json(self.project.receipt(stage.key))
-        if receipt["outcome"] not in ("first", "promoted"):
-            return None
-        subject = f"{stage.key} version {receipt['version']} is the new champion"
-        return subject, f"{receipt['reason']}\n{self._url(receipt)}"
+        subjects = (f"{r['name']} version {r['version']} is the new champion" for r in won)
+        return "; ".join(subjects), "\n".join(f"{r['reason']}\n{self._url(r)}" for r in won)
+
+    def _receipts(self, stage: Stage) -> list[Any]:
+        if stage.task and stage.key and stage.kind == "contest":
+            return read_json(self.project.contest_receipts(stage.task, stage.key))
+        is_own = stage.key and stage.kind == "register"
+        return [read_json(self.project.receipt(str(stage.key)))] if is_own else []
 
     def reports(self) -> Iterator[Report]:
         """Only of stages that this run reached, since the files of the others are stale."""
@@ -146,9 +150,15 @@ class Run:
             for name in section.models:
                 if f"{task}-evaluate@{name}" in self._ran:
                     yield run_reports.metrics(self.project, name, links.get(name, []))
-            for name, receipt in receipts.items():
-                is_new = self._ran[f"{task}-register@{name}"]
-                yield run_reports.decision(receipt, is_new, links[name])
+            if f"{task}-report" in self._ran and (
+                logged := read_json(self.project.report_receipt(task))
+            ):
+                yield run_reports.study(task, self._url(logged), self.project.report(task))
+        for ran in (each for each in self.stages if each.name in self._ran):
+            for receipt in self._receipts(ran):
+                link = f"[MLflow run of {receipt['name']}]({self._url(receipt)})"
+                if receipt["outcome"] != "entered":
+                    yield run_reports.decision(receipt, self._ran[ran.name], [link])
 
     def _url(self, receipt: Mapping[str, Any]) -> str:
         mlflow = addresses.named_mlflow() or addresses.running(self.project).get("mlflow")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from factloom.learning.significance import Difference
 from factloom.settings.operations import PromotionSettings
 
-Outcome = Literal["first", "promoted", "kept", "waiting", "unchanged", "experiment"]
+Outcome = Literal["first", "promoted", "kept", "waiting", "unchanged", "experiment", "entered"]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from factloom.files import read_json
@@ -46,6 +47,11 @@ def decision(receipt: Mapping[str, Any], is_new: bool, links: Sequence[str]) -> 
         parts.append(_verbatim(json.dumps(receipt["evidence"], indent=2, ensure_ascii=False)))
     name = receipt["name"]
     return _report(f"promotion-{name}", f"Promotion of {name}", parts)
+
+
+def study(task: str, run: str, path: Path) -> Report:
+    parts = [f"[Open the report in MLflow]({run}/artifacts/{path.name})", _verbatim(str(path))]
+    return _report(f"report-{task}", f"Report on {task}", parts)
 
 
 def run_url(mlflow: str, receipt: Mapping[str, Any]) -> str:

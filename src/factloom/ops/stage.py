@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from factloom.environment import switch_off_telemetry
+from factloom.environment import share_cores, switch_off_telemetry
 from factloom.errors import TRY_AGAIN_STATUS, InputError, nearest, reported
-from factloom.project import Project
+from factloom.project import Prepared, Project
 from factloom.settings.datasets import DatasetSettings, Task
 from factloom.settings.params import TASKS, Params, load_params
 
@@ -39,6 +39,23 @@ class Job:
         """The validated tables of the model's dataset."""
         return self.project.corpus(self.task, self.model.dataset)
 
+    @property
+    def section(self) -> Any:
+        """The task's part of params.yaml."""
+        return self.params.of(self.task)
+
+    @property
+    def models(self) -> dict[str, Any]:
+        """The settings of each model of the dataset."""
+        return {name: self.section.models[name] for name in self.section.models_of(self.name)}
+
+    @property
+    def prepared(self) -> Prepared:
+        return self.project.prepared(self.model.dataset)
+
+    def finding(self, study: str) -> Path:
+        return self.project.findings(self.task, self.model.dataset) / self.name / f"{study}.json"
+
     def _entry(self, entries: dict[str, Any], kind: str) -> Any:
         if self.name not in entries:
             advice = nearest(self.name, entries)
@@ -50,6 +67,7 @@ class Job:
 def project_stage() -> Iterator[Project]:
     """A stage of the whole project."""
     switch_off_telemetry()
+    share_cores()
     try:
         with reported(TRY_AGAIN_STATUS):
             yield Project.find()
@@ -62,10 +80,11 @@ def project_stage() -> Iterator[Project]:
 
 @contextmanager
 def stage() -> Iterator[Job]:
-    """A stage that is run as `python -m stages.NAME TASK DATASET_OR_MODEL`."""
+    """A stage that is run as `python -m stages.NAME TASK [DATASET_OR_MODEL]`."""
     with project_stage() as project:
-        if len(sys.argv) != 3 or sys.argv[1] not in TASKS:
+        if len(sys.argv) not in (2, 3) or sys.argv[1] not in TASKS:
             raise InputError(
                 "give the task, relations or events, and then a name from params.yaml."
             )
-        yield Job(project, load_params(project.params), cast(Task, sys.argv[1]), sys.argv[2])
+        task, name = cast(Task, sys.argv[1]), "".join(sys.argv[2:])
+        yield Job(project, load_params(project.params), task, name)

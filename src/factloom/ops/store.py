@@ -28,6 +28,15 @@ _PATH_COLUMNS = {
 }
 
 
+def in_experiment() -> bool:
+    return "DVC_EXP_BASELINE_REV" in os.environ
+
+
+def home_of(project: Project) -> Project:
+    """A queued experiment runs in a copy of the project, and logs to the original."""
+    return Project(Path(os.environ.get("DVC_ROOT", project.root))) if in_experiment() else project
+
+
 def database(project: Project) -> Path:
     return project.state / "mlflow" / "mlflow.db"
 

@@ -3,10 +3,9 @@
 from typing import Any
 
 from factloom.files import read_json
+from factloom.ops.findings import HEADLINE
 from factloom.project import Project
 from factloom.settings.params import TASKS, Params
-
-HEADLINE = {"relations": "auc", "events": "conll_f1"}
 
 
 def summarise(project: Project, params: Params) -> list[dict[str, Any]]:
@@ -18,6 +17,11 @@ def summarise(project: Project, params: Params) -> list[dict[str, Any]]:
                 continue
             metrics = read_json(project.metrics(name))
             receipt = read_json(project.receipt(name)) if project.receipt(name).exists() else {}
+            if receipt.get("outcome") == "entered":
+                path = project.contest_receipts(task, str(model.dataset))
+                won = [r for r in read_json(path) if r["model"] == name] if path.exists() else []
+                outcome = ", ".join(f"{r['outcome']} as {r['name']}" for r in won) or "entered"
+                receipt = {"version": won[0]["version"] if won else None, "outcome": outcome}
             split = "test" if "test" in metrics else "val"
             baselines = [s for s in metrics[split]["baselines"].values() if s is not None]
             rows.append(

@@ -28,6 +28,13 @@ _REQUIREMENTS = (
     *("filelock", "mlflow", "numpy", "pandas", "pydantic", "safetensors", "scipy"),
     *("tokenizers", "torch", "tqdm", "transformers"),
 )
+_FOR_EVENTS = (
+    "py3langid",
+    "rapidfuzz",
+    "requests",
+    "stanza",
+    "tenacity",
+)  # some features need these
 
 # The readers check what is AnyType here: ids are text or numbers, entities may carry extra keys,
 # and MLflow refuses a typed list that only some rows have.
@@ -86,10 +93,10 @@ def git_commit(project: Project) -> str | None:
     return done.stdout.strip() or None
 
 
-def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from flat(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
@@ -103,7 +110,7 @@ def log_results(
     hashes: Mapping[str, str],
 ) -> None:
     now = int(time.time() * 1000)
-    final = _flat(read_json(project.metrics(name)))
+    final = flat(read_json(project.metrics(name)))
     points = [(key, value, 0) for key, value in final]
     for entry in card["history"]:
         points.append(("epoch.loss", entry["loss"], entry["epoch"]))
@@ -111,7 +118,7 @@ def log_results(
     client.log_batch(
         run_id,
         metrics=[Metric(key, value, now, step) for key, value, step in points if value is not None],
-        params=[Param(key, str(value)) for key, value in _flat(card["settings"])],
+        params=[Param(key, str(value)) for key, value in flat(card["settings"])],
     )
     datasets = (
         Dataset(path, md5.removesuffix(".dir"), "local", json.dumps({"uri": path}))
@@ -124,6 +131,7 @@ def log_results(
 
 def log_model(run_id: str, name: str, task: str, folder: Path) -> str:
     """Store the saved folder as a pyfunc model of the run, and return that model's id."""
+    needed = _REQUIREMENTS + (_FOR_EVENTS if task == "events" else ())
     with mlflow.start_run(run_id), warnings.catch_warnings():
         # MLflow would load the model to try an example, which doubles the time.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
@@ -133,6 +141,6 @@ def log_model(run_id: str, name: str, task: str, folder: Path) -> str:
             artifacts={"model": str(folder)},
             code_paths=[str(_PACKAGE)],
             signature=_SIGNATURES[task],
-            pip_requirements=[f"{n}=={version(n).partition('+')[0]}" for n in _REQUIREMENTS],
+            pip_requirements=[f"{n}=={version(n).partition('+')[0]}" for n in needed],
         )
     return logged.model_id

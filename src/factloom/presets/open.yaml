@@ -10,8 +10,7 @@ relations:
     pare:
       dataset: gids
       encoder: sentence-transformers/all-MiniLM-L6-v2
-      prime_classifier: false
-      train: {epochs: 2, batch_size: 16, learning_rate: 1.0e-4, seed: 0, device: auto}
+      train: {epochs: 1, batch_size: 8, learning_rate: 1.0e-4, seed: 0, device: auto}
     pare_redocred:
       dataset: redocred
       encoder: sentence-transformers/all-MiniLM-L6-v2
@@ -31,11 +30,10 @@ events:
     esci:
       dataset: ecbplus
       encoder: sentence-transformers/all-MiniLM-L6-v2
-      train: {epochs: 2, batch_size: 16, learning_rate: 5.0e-5, seed: 0, device: auto}
     esci_meantime:
       dataset: meantime
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      train: {epochs: 2, batch_size: 16, learning_rate: 5.0e-5, seed: 0, device: auto}
+  studies: {cross_validate: all, fold_test_data: true, robustness: all}
 
 promotion:
   mode: auto

@@ -13,12 +13,19 @@ relations:
       max_length: 512
       pad_slots: 4
       train: {epochs: 3, batch_size: 8, learning_rate: 2.0e-4, seed: 0, device: auto}
+    att:
+      dataset: sample_en
+      encoder: sentence-transformers/all-MiniLM-L6-v2
+      architecture: att
+      train: {epochs: 2, batch_size: 8, learning_rate: 2.0e-4}
     mpare:
       dataset: sample_multi
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
       max_length: 512
       pad_slots: 4
       train: {epochs: 2, batch_size: 8, learning_rate: 1.0e-4, head_learning_rate: 1.0e-2, seed: 0}
+  studies:
+    robustness: [pare, att]
 
 events:
   datasets:
@@ -27,8 +34,12 @@ events:
     esci:
       dataset: sample_events
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      threshold: 0.5
-      train: {epochs: 2, batch_size: 16, learning_rate: 1.0e-4, seed: 0, device: auto}
+      train: {seed: 0, device: auto}
+      # The paper's network, in place of the linear model:
+      # train: {epochs: 2, batch_size: 16, learning_rate: 1.0e-4}
+  studies:
+    cross_validate: [esci]
+    robustness: [esci]
 
 promotion:
   mode: auto

@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -15,7 +15,7 @@ from factloom.console import progress
 from factloom.corpus.records import Id, Mention
 from factloom.files import read_json, write_json_lines
 from factloom.learning.digests import digest, short_hash
-from factloom.learning.ragged import Ragged
+from factloom.learning.ragged import Ragged, save_array
 from factloom.learning.vocabulary import Offsets, Vocabulary
 
 _CHUNK = 4096  # rows tokenised at a time
@@ -27,22 +27,31 @@ class Bags:
     labels: list[tuple[str, ...]]  # sorted, NA among them
     sentences: Ragged  # marked token ids
     members: Ragged  # each bag's distinct sentences, in an order that only their content decides
+    spoken: np.ndarray  # each sentence's language, as a place in `languages`
+    languages: list[str]  # "" stands for unknown
+    # By id, the type and the spellings of each entity in rows that `label` made.
+    names: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def sentences_of(
-        self, bag: int, rng: np.random.Generator | None = None
-    ) -> Iterator[np.ndarray]:
-        members = self.members[bag] if rng is None else rng.permutation(self.members[bag])
-        return (self.sentences[member] for member in members)
+    def sentences_of(self, bag: int) -> Iterator[np.ndarray]:
+        return (self.sentences[member] for member in self.members[bag])
+
+    def lengths(self) -> np.ndarray:
+        """The tokens of each bag as one passage, however long."""
+        sentences = np.diff(self.sentences.offsets)[self.members.values] + 1
+        return np.add.reduceat(sentences, self.members.offsets[:-1]) + 1
 
     def digest(self) -> str:
         parts = (self.sentences, self.members)
-        return digest(self.labels, *(p.values for p in parts), *(p.offsets for p in parts))
+        arrays = (self.spoken, *(p.values for p in parts), *(p.offsets for p in parts))
+        return digest(self.labels, self.languages, *arrays)
 
     def save(self, folder: Path) -> None:
-        write_json_lines(folder / "bags.json", [{"pairs": self.pairs, "labels": self.labels}])
+        lists = {key: getattr(self, key) for key in ("pairs", "labels", "languages", "names")}
+        write_json_lines(folder / "bags.json", [lists])
+        save_array(folder / "spoken.npy", self.spoken)
         self.sentences.save(folder, "sentences")
         self.members.save(folder, "members")
 
@@ -50,7 +59,9 @@ class Bags:
     def load(cls, folder: Path) -> Self:
         stored = read_json(folder / "bags.json")
         pairs, labels = ([tuple(item) for item in stored[key]] for key in ("pairs", "labels"))
-        return cls(pairs, labels, Ragged.load(folder, "sentences"), Ragged.load(folder, "members"))
+        sentences, members = (Ragged.load(folder, name) for name in ("sentences", "members"))
+        spoken = np.load(folder / "spoken.npy")
+        return cls(pairs, labels, sentences, members, spoken, stored["languages"], stored["names"])
 
 
 def mark(ids: list[int], offsets: Offsets, mention: Mention, markers: Sequence[int]) -> list[int]:
@@ -84,7 +95,9 @@ def gather(mentions: Iterable[Mention], vocabulary: Vocabulary) -> Bags:
     numbers: dict[tuple[str, str], int] = {}
     pairs: list[tuple[Id, Id]] = []
     labels: list[tuple[str, ...]] = []
-    row_bags, row_hashes = array("i"), array("Q")
+    languages: dict[str, int] = {}
+    names: dict[str, tuple[str, list[str]]] = {}
+    row_bags, row_hashes, spoken = array("i"), array("Q"), array("i")
 
     def rows() -> Iterator[array]:
         for mention, ids in _marked(mentions, vocabulary):
@@ -96,12 +109,24 @@ def gather(mentions: Iterable[Mention], vocabulary: Vocabulary) -> Bags:
                 labels[bag] = tuple(sorted({*labels[bag], *mention.relations}))
             row = array("i", ids)
             row_bags.append(bag)
+            spoken.append(languages.setdefault(mention.language, len(languages)))
+            if mention.article:
+                _note_names(mention, names)
             row_hashes.append(short_hash(row.tobytes()))
             yield row
 
     sentences = Ragged.of(rows())
     members = _distinct_rows(np.asarray(row_bags), np.asarray(row_hashes), len(pairs))
-    return Bags(pairs, labels, sentences, members)
+    return Bags(pairs, labels, sentences, members, np.asarray(spoken), list(languages), names)
+
+
+def _note_names(mention: Mention, names: dict[str, tuple[str, list[str]]]) -> None:
+    for key, kind, name in (
+        (mention.head, mention.head_type, mention.text[mention.head_start : mention.head_end]),
+        (mention.tail, mention.tail_type, mention.text[mention.tail_start : mention.tail_end]),
+    ):
+        if name not in (spellings := names.setdefault(str(key), (kind, []))[1]):
+            spellings.append(name)
 
 
 def _distinct_rows(bags: np.ndarray, hashes: np.ndarray, count: int) -> Ragged:

@@ -8,7 +8,7 @@ from factloom.corpus.tables import load_mentions
 from factloom.files import write_json_lines
 from factloom.learning.digests import unit_hashes
 from factloom.learning.results import Results
-from factloom.learning.runtime import choose_runtime
+from factloom.learning.runtime import runtime_for
 from factloom.learning.significance import Resampled
 from factloom.relations import metrics
 from factloom.relations.baselines import frequency_baseline
@@ -17,13 +17,8 @@ from factloom.relations.predictor import RelationPredictor
 from factloom.settings.training import TrainSettings
 
 
-def _load(model: Path, settings: TrainSettings) -> RelationPredictor:
-    runtime = choose_runtime(settings.device, settings.precision, settings.batch_tokens)
-    return RelationPredictor.load(model, runtime)
-
-
 def evaluate(model: Path, corpus: Path, settings: TrainSettings, predictions: Path) -> Results:
-    predictor = _load(model, settings)
+    predictor = RelationPredictor.load(model, runtime_for(settings))
     train = metrics.gold_facts(load_mentions(corpus / "train.parquet"))
     results = Results()
     for split in ("val", "test"):
@@ -44,7 +39,8 @@ def side_by_side(
 ) -> tuple[Resampled, Resampled, np.ndarray]:
     """Two models' AUC as functions of a resample of the bags, and those bags' hashes."""
     gold = metrics.gold_facts(load_mentions(table))
-    old, new = (_load(model, settings).score(load_mentions(table)) for model in (first, second))
+    models = (RelationPredictor.load(model, runtime_for(settings)) for model in (first, second))
+    old, new = (model.score(load_mentions(table)) for model in models)
     # A relation that has left the data would count against the first model as false positives.
     present = set(new.relations).union(*gold.values())
     kept = [column for column, name in enumerate(old.relations) if name in present]

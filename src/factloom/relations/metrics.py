@@ -68,6 +68,17 @@ def score(gold: Gold, scores: Scores, threshold: float = 0.5) -> dict[str, float
     }
 
 
+def by_relation(gold: Gold, scores: Scores, threshold: float) -> dict[str, dict[str, float | None]]:
+    """Each relation's number of gold facts, and its F1."""
+    table = _align(gold, scores)
+    relations = sorted(set(scores.relations).union(*gold.values()))
+    columns = zip(relations, table.truth.T, (table.values > threshold).T, strict=True)
+    return {
+        name: {"facts": int(truth.sum()), "f1": _f1(truth[:, None], positive[:, None])[0]}
+        for name, truth, positive in columns
+    }
+
+
 def pr_curve(gold: Gold, scores: Scores, points: int = 200) -> list[dict[str, float]]:
     """At most `points` points of the precision-recall curve, evenly spaced in recall."""
     table = _align(gold, scores)
@@ -99,13 +110,13 @@ def resampled_auc(gold: Gold, scores: Scores) -> Callable[[np.ndarray], float]:
 
 
 def decisions(
-    gold: Gold, systems: Iterable[Scores], threshold: float
+    gold: Gold, systems: Iterable[Scores], thresholds: Iterable[float]
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Which candidates are gold, and which each system accepts, all on one grid."""
     listed = list(systems)
     relations = {name for scores in listed for name in scores.relations}
     tables = [_align(gold, scores, relations) for scores in listed]
-    return tables[0].truth, [table.values > threshold for table in tables]
+    return tables[0].truth, [t.values > limit for t, limit in zip(tables, thresholds, strict=True)]
 
 
 def _align(gold: Gold, scores: Scores, more_relations: Iterable[str] = ()) -> _Table:

@@ -16,13 +16,16 @@ class PareHead(nn.Module):
         self.max_length = max_length
 
     def forward(self, hidden: Tensor, passages: Sequence[Example]) -> Tensor:
+        # The classifier is linear and attention sums to 1, so classifying each token and then
+        # averaging equals classifying each summary, without making the summaries.
+        logits = self.attention(hidden, passages) @ self.classifier(hidden)
+        return logits.squeeze(-1)  # (bags, labels)
+
+    def attention(self, hidden: Tensor, passages: Sequence[Example]) -> Tensor:
         # hidden: (bags, length, width). Padding stays visible here on purpose: a relation that
         # does not hold attends to it.
         affinity = (hidden @ self.queries.T).mT + self._log_weights(hidden, passages)[:, None]
-        attention = affinity.softmax(dim=-1)  # (bags, labels, length)
-        # The classifier is linear and attention sums to 1, so classifying each token and then
-        # averaging equals classifying each summary, without making the summaries.
-        return (attention @ self.classifier(hidden)).squeeze(-1)  # (bags, labels)
+        return affinity.softmax(dim=-1)  # (bags, labels, length)
 
     def _log_weights(self, hidden: Tensor, passages: Sequence[Example]) -> Tensor:
         """0 for text, log(pads / slots) for a pad slot, and -inf for what squares the batch."""
@@ -32,3 +35,10 @@ class PareHead(nn.Module):
         steps = torch.arange(hidden.shape[1], device=hidden.device)
         weights = torch.where(steps < text, 0.0, pads_a_slot.log())
         return weights.masked_fill(steps >= length, -torch.inf)  # (bags, length)
+
+
+class FirstTokenHead(nn.Linear):
+    """The paper's ablation, which reads every relation off [CLS]."""
+
+    def forward(self, hidden: Tensor, _: Sequence[Example] = ()) -> Tensor:
+        return super().forward(hidden[:, 0])

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -36,6 +36,12 @@ class Scores:
                 "the model gave scores that are not numbers, which means that its training "
                 "diverged. Train it again with a lower learning rate."
             )
+
+    def of(self, pairs: Iterable[tuple[str, str]]) -> "Scores":
+        """Those of some pairs, in their order."""
+        row_of = {(str(head), str(tail)): row for row, (head, tail) in enumerate(self.pairs)}
+        rows = [row_of[pair] for pair in pairs]
+        return Scores([self.pairs[row] for row in rows], self.relations, self.values[rows])
 
 
 def to_records(scores: Scores) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Scoring entity pairs with a trained model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,65 +11,140 @@ from scipy.special import expit
 
 from factloom.corpus.readers.mentions import mentions_from, read_mentions
 from factloom.corpus.records import Mention
+from factloom.files import read_json
 from factloom.learning import saved
+from factloom.learning.batching import Example
+from factloom.learning.encoder import Encoder
 from factloom.learning.network import Network, infer
-from factloom.learning.restoring import restore
+from factloom.learning.restoring import reporting_damage, restore
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags, gather
-from factloom.relations.model import PareHead
-from factloom.relations.passages import passage
+from factloom.relations.evidence import Witness, with_evidence
+from factloom.relations.model import FirstTokenHead, PareHead
+from factloom.relations.passages import passage, share_out, shown
 from factloom.relations.predictions import Scores, to_records
+from factloom.relations.rivals.model import rival
+from factloom.relations.rivals.sentences import framed, names_first, sentence_bag
 from factloom.settings.relations import RelationSettings
 from factloom.settings.section import parse
 
+RIVAL_SENTENCES = 64  # the most of a bag that a rival predicts from
 
+
+def build_network(
+    encoder: Encoder,
+    vocabulary: Vocabulary,
+    settings: RelationSettings,
+    labels: int,
+    languages: int,
+) -> Network:
+    if settings.architecture != "pare":
+        return rival(settings.architecture, encoder, vocabulary.special, labels, max(languages, 1))
+    if settings.summary == "cls":
+        return Network(encoder, FirstTokenHead(encoder.width, labels))
+    return Network(encoder, PareHead(encoder.width, labels, settings.max_length))
+
+
+@dataclass
 class RelationPredictor:
-    def __init__(
-        self,
-        network: Network,
-        vocabulary: Vocabulary,
-        labels: list[str],
-        settings: RelationSettings,
-        runtime: Runtime,
-    ) -> None:
-        self.network, self.vocabulary = network, vocabulary
-        self.labels = labels  # NA first
-        self.settings, self.runtime = settings, runtime
+    network: Network
+    vocabulary: Vocabulary
+    labels: list[str]  # NA first
+    settings: RelationSettings
+    runtime: Runtime
+    languages: list[str] = field(default_factory=list)  # that the training data named
+    calibration: Sequence[float] = (1, 0)  # the logits' scale and shift
+    knowledge: dict[str, Any] | None = None  # the entities and facts that `label` found
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime, **overrides: Any) -> Self:
         card = saved.read_card(folder)
-        labels = card["labels"]
+        labels, languages = card["labels"], card.get("languages", [])
         settings = parse(RelationSettings, card["settings"] | overrides, "settings")
-        network, vocabulary = restore(
-            folder, lambda width: PareHead(width, len(labels), settings.max_length), runtime
+        parts = restore(
+            folder,
+            lambda encoder, words: build_network(
+                encoder, words, settings, len(labels), len(languages)
+            ),
+            runtime,
         )
-        return cls(network, vocabulary, labels, settings, runtime)
+        model = cls(*parts, labels, settings, runtime, languages)
+        with reporting_damage(folder):
+            if settings.calibrate:
+                model.calibration = read_json(folder / saved.FITTED)["calibration"]
+            if (folder / saved.KNOWLEDGE).exists():
+                model.knowledge = read_json(folder / saved.KNOWLEDGE)
+        return model
 
     def predict(
-        self, rows: Iterable[Mapping[str, Any]] | str | PathLike[str]
+        self, rows: Iterable[Mapping[str, Any]] | str | PathLike[str], *, evidence: bool = False
     ) -> list[dict[str, Any]]:
         """Score OpenNRE rows, or a file. Returns `head`, `tail` and `scores` for each pair."""
         if isinstance(rows, str | PathLike):
             mentions = read_mentions(Path(rows), labelled=False)
         else:
             mentions = mentions_from(rows)
-        return list(to_records(self.score(mentions)))
+        if not evidence:
+            return list(to_records(self.score(mentions)))
+        listed = list(mentions)
+        return list(self.explain(listed, self.score(listed)))
+
+    def explain(self, mentions: Sequence[Mention], scores: Scores) -> Iterator[dict[str, Any]]:
+        return with_evidence(Witness(self, mentions), scores)
 
     def score(self, mentions: Iterable[Mention]) -> Scores:
         with self.runtime.explaining_memory("--batch-tokens"):
             return self.score_bags(gather(mentions, self.vocabulary))
 
     def score_bags(self, bags: Bags, *, together: bool = False) -> Scores:
-        logits = np.zeros((0, len(self.labels)))
-        if len(bags):
-            logits = infer(
-                self.network,
-                len(bags),
-                lambda bag: passage(bags.sentences_of(bag), self.vocabulary.special, self.settings),
-                self.runtime,
-                together=together,
-            )
+        orders = [bags.members[bag] for bag in range(len(bags))]
+        logits = self.logits(bags, orders, together=together)
+        return Scores(bags.pairs, self.labels[1:], self.probabilities(logits))
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        scale, shift = self.calibration
+        return expit(scale * logits + shift)
+
+    def logits(
+        self, bags: Bags, orders: Sequence[np.ndarray], *, together: bool = False
+    ) -> np.ndarray:
+        """The logits, without NA's, of each list of sentences taken as a bag in that order."""
+        if not orders:
+            return np.zeros((0, len(self.labels) - 1))
+        each = [self.readings(bags, order) for order in orders]
+        readings = [rows for parts in each for rows in parts]
+        logits = infer(
+            self.network,
+            len(readings),
+            lambda n: self.example(bags, readings[n], self.settings.mask_names == 1),
+            self.runtime,
+            together=together,
+        )
+        starts = np.cumsum([0, *map(len, each[:-1])])
         # In double precision, or confident scores would all round to 1 and tie.
-        return Scores(bags.pairs, self.labels[1:], expit(logits[:, 1:].astype(np.float64)))
+        return np.maximum.reduceat(logits[:, 1:], starts).astype(np.float64)
+
+    def readings(self, bags: Bags, order: np.ndarray) -> list[np.ndarray]:
+        """The sentences of each input that the model makes of a bag."""
+        if self.settings.architecture != "pare":
+            return [order[:RIVAL_SENTENCES]]
+        lengths = bags.sentences.offsets[order + 1] - bags.sentences.offsets[order]
+        return [order[part] for part in share_out(lengths, self.settings)]
+
+    def example(
+        self, bags: Bags, rows: np.ndarray, hide_names: bool, target: np.ndarray | None = None
+    ) -> Example:
+        special, settings = self.vocabulary.special, self.settings
+        sentences = [shown(bags.sentences[row], special, settings, hide_names)[0] for row in rows]
+        if settings.architecture == "pare":
+            return passage(sentences, special, settings, target)
+        if settings.architecture == "distre":
+            inputs = [names_first(each, special, settings.max_length) for each in sentences]
+        else:
+            inputs = [framed(each, special) for each in sentences]
+        # By name, so that the numbers do not depend on the order of the file.
+        _, languages = np.unique(
+            [bags.languages[n] for n in bags.spoken[rows]], return_inverse=True
+        )
+        return sentence_bag(inputs, languages, target)

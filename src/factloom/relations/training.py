@@ -1,48 +1,83 @@
-"""Training PARE."""
+"""Training PARE and its rivals."""
 
 import math
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from factloom.console import note, warn
 from factloom.corpus.records import NA
 from factloom.errors import InputError
+from factloom.files import write_json, write_json_lines
+from factloom.learning import saved
 from factloom.learning.batching import Example
 from factloom.learning.digests import digest, unit_hashes
 from factloom.learning.encoder import Encoder
 from factloom.learning.loop import Course
-from factloom.learning.network import Network
 from factloom.learning.runtime import Runtime
 from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
 from factloom.relations.bags import Bags
-from factloom.relations.model import PareHead
-from factloom.relations.passages import passage
-from factloom.relations.predictor import RelationPredictor
+from factloom.relations.calibration import best_threshold, platt
+from factloom.relations.encoders import encoder_source
+from factloom.relations.predictor import RelationPredictor, build_network
 from factloom.relations.priming import PASSAGES, prime
+from factloom.relations.rivals.sentences import Noise, SentenceBag
 from factloom.settings.relations import RelationSettings
 
 
 def train(
     bags: Bags, held_out: Bags, vocabulary: Vocabulary, settings: RelationSettings, out: Path
 ) -> None:
-    labels = label_list(bags)
-    _report_long_bags(bags, settings.max_length)
+    labels, languages = label_list(bags), sorted(filter(None, bags.languages))
+    if settings.calibrate and not any(set(each) & set(labels[1:]) for each in held_out.labels):
+        raise InputError("calibrate needs validation data with a fact. Add some, or turn it off.")
+    if settings.architecture == "pare":
+        _report_long_bags(bags, settings.max_length)
     with training(settings.train) as trainer:
-        model = untrained(vocabulary, labels, settings, trainer.runtime)
-        card = {"task": "relations", "labels": labels, "settings": settings.model_dump()}
+        model = untrained(vocabulary, labels, settings, trainer.runtime, languages)
         course = course_for(model, bags, held_out)
-        if settings.prime_classifier:
+        if settings.prime_classifier and settings.architecture == "pare":
             rng = np.random.default_rng(settings.train.seed)
             passages = [course.example(bag, rng) for bag in rng.permutation(len(bags))[:PASSAGES]]
             prime(model.network, passages)
-        trainer.train_and_save(
-            model.network, course, vocabulary, card, unit_hashes(bags.pairs), out
-        )
+        complete = partial(_complete, model, bags, held_out)
+        seen = unit_hashes(bags.pairs)
+        trainer.train_and_save(model.network, course, vocabulary, complete, seen, out)
+
+
+def _complete(model: RelationPredictor, bags: Bags, held_out: Bags, folder: Path) -> dict[str, Any]:
+    settings = model.settings.model_dump()
+    if model.settings.calibrate:
+        logits = model.logits(held_out, [held_out.members[bag] for bag in range(len(held_out))])
+        truth = np.array([np.isin(model.labels[1:], labels) for labels in held_out.labels])
+        model.calibration = platt(logits, truth)
+        settings["threshold"] = best_threshold(model.probabilities(logits), truth)
+        write_json(folder / saved.FITTED, {"calibration": model.calibration})
+    if bags.names:
+        write_json_lines(folder / saved.KNOWLEDGE, [_knowledge(bags, held_out)])
+    described = {"labels": model.labels, "languages": model.languages, "settings": settings}
+    return {"task": "relations", **described}
+
+
+def _knowledge(bags: Bags, held_out: Bags) -> dict[str, Any]:
+    facts = [
+        [str(head), label, str(tail)]
+        for part in (bags, held_out)
+        for (head, tail), labels in zip(part.pairs, part.labels, strict=True)
+        for label in labels
+        if label != NA
+    ]
+    entities = [
+        {"id": key, "type": kind, "names": names}
+        for key, (kind, names) in (held_out.names | bags.names).items()
+    ]
+    return {"entities": entities, "facts": facts}
 
 
 def label_list(bags: Bags) -> list[str]:
@@ -55,13 +90,17 @@ def label_list(bags: Bags) -> list[str]:
 
 
 def untrained(
-    vocabulary: Vocabulary, labels: list[str], settings: RelationSettings, runtime: Runtime
+    vocabulary: Vocabulary,
+    labels: list[str],
+    settings: RelationSettings,
+    runtime: Runtime,
+    languages: list[str] | None = None,
 ) -> RelationPredictor:
-    encoder = Encoder.load(settings.encoder, runtime.device)
+    encoder = Encoder.load(encoder_source(settings), runtime.device)
     encoder.check_length(settings.max_length)
     encoder.make_room_for(vocabulary.special.markers)
-    network = Network(encoder, PareHead(encoder.width, len(labels), settings.max_length))
-    return RelationPredictor(network, vocabulary, labels, settings, runtime)
+    network = build_network(encoder, vocabulary, settings, len(labels), len(languages or ()))
+    return RelationPredictor(network, vocabulary, labels, settings, runtime, languages or [])
 
 
 def course_for(model: RelationPredictor, bags: Bags, held_out: Bags) -> Course:
@@ -71,11 +110,17 @@ def course_for(model: RelationPredictor, bags: Bags, held_out: Bags) -> Course:
         (str(head), str(tail)): frozenset(labels) - {NA}
         for (head, tail), labels in zip(held_out.pairs, held_out.labels, strict=True)
     }
+    noise = Noise(bags.sentences.values, special) if settings.architecture == "cil" else None
 
     def example(bag: int, rng: np.random.Generator) -> Example:
         target = np.zeros(len(columns), dtype=np.float32)
         target[[columns[label] for label in bags.labels[bag]]] = 1
-        return passage(bags.sentences_of(bag, rng), special, settings, target)
+        rows = model.readings(bags, rng.permutation(bags.members[bag]))[0]
+        if settings.architecture != "pare":
+            rows = rows[: settings.bag_size]
+        hide_names = settings.mask_names > 0 and rng.random() < settings.mask_names
+        made = model.example(bags, rows, hide_names, target)
+        return noise.added_to(made, rng) if noise and isinstance(made, SentenceBag) else made
 
     def validate() -> float | None:
         if not any(gold.values()):
@@ -83,17 +128,21 @@ def course_for(model: RelationPredictor, bags: Bags, held_out: Bags) -> Course:
         return metrics.score(gold, model.score_bags(held_out, together=True))["auc"]
 
     is_na = np.array([labels == (NA,) for labels in bags.labels])
+    framing = [special.start, special.separator, special.pad, special.blank]
     return Course(
         draw=partial(draw_bags, is_na, settings.na_ratio),
         example=example,
-        loss=partial(binary_cross_entropy_with_logits, reduction="sum"),
-        token_ids=np.union1d(
-            bags.sentences.values, [special.start, special.separator, special.pad]
-        ),
+        loss=_loss,
+        token_ids=np.union1d(bags.sentences.values, framing),
         metric="auc",
         validate=validate,
         digest=digest(bags.digest(), held_out.digest(), settings.model_dump(exclude={"train"})),
     )
+
+
+def _loss(outputs: Tensor, targets: Tensor) -> Tensor:
+    logits, further = outputs.tensor_split([targets.shape[1]], dim=1)
+    return binary_cross_entropy_with_logits(logits, targets, reduction="sum") + further.sum()
 
 
 def draw_bags(is_na: np.ndarray, na_ratio: float | None, rng: np.random.Generator) -> np.ndarray:
@@ -107,9 +156,7 @@ def draw_bags(is_na: np.ndarray, na_ratio: float | None, rng: np.random.Generato
 
 
 def _report_long_bags(bags: Bags, max_length: int) -> None:
-    lengths = np.diff(bags.sentences.offsets)[bags.members.values] + 1
-    totals = np.add.reduceat(lengths, bags.members.offsets[:-1]) + 1
-    if long := int((totals > max_length).sum()):
+    if long := int((bags.lengths() > max_length).sum()):
         note(
             f"{long:,} of {len(bags):,} training bags exceed {max_length} tokens; "
             "each epoch reads a different part of them."

@@ -23,12 +23,26 @@ class DatasetSettings(Section):
     """Where the files that you supply lie. DVC watches it."""
     catalog: str | None = None
     """A catalog dataset. Its files are taken from `folder`, the mirror or the network."""
+    optional: bool = False
+    """When its files cannot be had, `factloom run` goes on with the other datasets."""
     train: Files = []
     """Your training files in `folder`: a name or pattern, or a list of them."""
     val: Files = []
     """Your validation files. With none, `val_share` of the training data is held out."""
     test: Files = []
     """Your test files. With none, `test_share` of the training data is held out."""
+    articles: str | None = None
+    """Relations: in place of `train`, a folder or file of articles in `folder`, to be labelled."""
+    facts: str | None = None
+    """The sheet of known facts that labels `articles`."""
+    entities: str | None = None
+    """A sheet of the entities' ids, aliases and types."""
+    language: str | None = None
+    """The code of articles that state none. Default: detected."""
+    na_share: float = Field(default=1, ge=0, le=1)
+    """The share of the articles' pairs with no known fact to keep as NA."""
+    reviews: Files = []
+    """Answered review sheets in `folder`. A pattern may match nothing yet."""
     labels: str | None = None
     """Relations: a file in `folder` that lists the allowed labels (rel2id)."""
     format: RelationFormat = "auto"
@@ -37,14 +51,22 @@ class DatasetSettings(Section):
     """Default: the catalog's share, or 0.1."""
     test_share: float | None = Field(default=None, ge=0, lt=0.5)
     """Default: the catalog's share, or 0, which leaves no test set."""
+    train_share: float = Field(default=1, gt=0, le=1)
+    """Keep only this share of the training split, for a quick trial or a learning curve."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         own = self.train or self.val or self.test or self.labels or self.format != "auto"
-        if self.catalog and own:
+        if (self.articles is None) != (self.facts is None) or (self.entities and not self.facts):
+            raise ValueError("articles are labelled by facts. Give both `articles` and `facts`.")
+        if self.articles and own:
+            raise ValueError("`articles` takes the place of `train`, `val`, `test` and `labels`.")
+        if self.catalog and (own or self.articles or self.reviews):
             raise ValueError(
                 "a catalog dataset names its own files. Remove `catalog` or the files."
             )
-        if not self.catalog and not self.train:
-            raise ValueError("there is no data. Give `train` files or a `catalog` name.")
+        if not (self.catalog or self.train or self.articles):
+            raise ValueError(
+                "there is no data. Give `train` files, `articles` or a `catalog` name."
+            )
         return self

@@ -1,9 +1,33 @@
 """The settings of an event model."""
 
-from pydantic import Field
+from typing import Annotated, Any, Literal, Self, get_args
 
+from pydantic import BeforeValidator, Field, model_validator
+
+from factloom.errors import nearest
 from factloom.settings.section import Name, Section
 from factloom.settings.training import SMALL_MULTILINGUAL_ENCODER, TrainSettings
+from factloom.settings.translation import TranslationSettings
+
+Upos = Literal[
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM",
+    "PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X",
+]  # fmt: skip
+UPOS: tuple[str, ...] = get_args(Upos)
+ENTITY_TYPES = (
+    *("PERSON", "NORP", "FAC", "ORG", "GPE", "LOC", "PRODUCT", "EVENT", "WORK_OF_ART"),
+    *("LANGUAGE", "LAW", "DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"),
+)
+
+# Only a network is trained by these, so whoever gives one is asking for a network.
+_NETWORK_KEYS = TrainSettings.model_fields.keys() - {"seed", "device", "precision", "batch_tokens"}
+_AS_IN_THE_PAPER = {"clustering": "greedy", "threshold": 0.5}
+
+
+def _share_or_auto(value: Any) -> Any:
+    if value == "auto" or (type(value) is float and 0 < value < 1):
+        return value
+    raise ValueError(f"found {value!r}. Give a number between 0 and 1, or `auto`.")
 
 
 class EventSettings(Section):
@@ -11,8 +35,53 @@ class EventSettings(Section):
     """A key of `events.datasets`. Required in params.yaml."""
     encoder: str = Field(default=SMALL_MULTILINGUAL_ENCODER, min_length=1)
     """A Hugging Face model name or folder. Required in params.yaml."""
+    architecture: Literal["linear", "esci", "ensemble"] = "linear"
+    """`linear`, the paper's network `esci`, or their `ensemble`. The default becomes `esci` when
+    `train` has a key that only a network uses, such as `epochs`."""
     max_length: int = Field(default=283, ge=16)
     """The most tokens in a sentence pair. The longer sentence is cut first."""
-    threshold: float = Field(default=0.5, gt=0, lt=1)
-    """Two sentences are linked when their score is above this."""
+    pos: bool = False
+    """Give the network each word piece's part of speech. Needs a tagger."""
+    similarities: Literal["none", "basic", "extended"] = "none"
+    """The 6 basic similarities, or those and the extended ones. Needs a tagger."""
+    similarity_tags: list[str] = ["NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM", *ENTITY_TYPES]
+    """The parts of speech and entity types that each get an extended similarity."""
+    context: bool = False
+    """Give the network the position and neighbour features, which `linear` always has."""
+    taggers: str | None = None
+    """A folder of Stanza models. Default: Stanza's own folder of its published ones."""
+    word_vectors: str = Field(default="glove", min_length=1)
+    """For the extended similarities: `glove`, `glove_small`, or a file in GloVe's format."""
+    translate: TranslationSettings | None = None
+    """Read every article in English translation. `{}` takes the defaults."""
+    clustering: Literal["auto", "correlation", "average", "greedy", "ors"] = "auto"
+    """`auto` chooses on held-out data. For `esci` the default is the paper's, `greedy`."""
+    threshold: Annotated[float | Literal["auto"], BeforeValidator(_share_or_auto)] = "auto"
+    """Sentences are linked above this score. For `esci` the default is the paper's, 0.5."""
     train: TrainSettings = TrainSettings()
+
+    @property
+    def needs_tagger(self) -> bool:
+        return self.pos or self.similarities != "none"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_follow_the_architecture(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        train = values.get("train")
+        given = train.model_fields_set if isinstance(train, TrainSettings) else train
+        if isinstance(given, dict | set) and _NETWORK_KEYS.intersection(given):
+            values = {"architecture": "esci"} | values
+        return _AS_IN_THE_PAPER | values if values.get("architecture") == "esci" else values
+
+    @model_validator(mode="after")
+    def _features_fit(self) -> Self:
+        if self.pos and self.architecture == "linear":
+            raise ValueError("pos is read by the network. Set architecture to esci or ensemble.")
+        if self.architecture == "linear" and self.train.processes * self.train.nodes > 1:
+            raise ValueError("a linear model is fitted by one process. Remove train.processes.")
+        for tag in self.similarity_tags:
+            if tag not in (known := (*UPOS, *ENTITY_TYPES)):
+                raise ValueError(f"similarity_tags: unknown tag {tag!r}. {nearest(tag, known)}")
+        return self

@@ -3,9 +3,9 @@
 import copy
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from factloom.errors import InputError, nearest
@@ -15,18 +15,37 @@ from factloom.settings.events import EventSettings
 from factloom.settings.operations import FlowSettings, PromotionSettings, ServerSettings
 from factloom.settings.relations import RelationSettings
 from factloom.settings.section import Name, Section, parse
+from factloom.settings.studies import StudySettings
 
 ModelSettings = RelationSettings | EventSettings
 TASKS: tuple[Task, ...] = ("relations", "events")
 
 
-class RelationParams(Section):
+_PARE_NAMES = ("pare", "mpare")
+
+
+class TaskParams(Section):
     datasets: dict[Name, DatasetSettings] = {}
+    models: dict[Name, Any] = {}
+    contests: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
+    studies: StudySettings = StudySettings()
+
+    def models_of(self, dataset: str) -> list[str]:
+        return [name for name, model in self.models.items() if model.dataset == dataset]
+
+    def contests_of(self, dataset: str) -> dict[str, list[str]]:
+        own = self.models_of(dataset)
+        return {name: entrants for name, entrants in self.contests.items() if entrants[0] in own}
+
+    def is_entrant(self, model: str) -> bool:
+        return any(model in entrants for entrants in self.contests.values())
+
+
+class RelationParams(TaskParams):
     models: dict[Name, RelationSettings] = {}
 
 
-class EventParams(Section):
-    datasets: dict[Name, DatasetSettings] = {}
+class EventParams(TaskParams):
     models: dict[Name, EventSettings] = {}
 
 
@@ -51,6 +70,8 @@ class Params(Section):
     def _models_are_complete(self) -> Self:
         if shared := self.relations.models.keys() & self.events.models.keys():
             raise ValueError(f"both tasks have a model named {min(shared)!r}. Rename one.")
+        if whole := [name for name, dataset in self.events.datasets.items() if dataset.articles]:
+            raise ValueError(f"events.datasets.{whole[0]}: only relations learn from `facts`.")
         for task in TASKS:
             section = self.of(task)
             for name, model in section.models.items():
@@ -61,6 +82,52 @@ class Params(Section):
                 if model.dataset not in section.datasets:
                     advice = nearest(str(model.dataset), section.datasets)
                     raise ValueError(f"{key}.dataset: no dataset {model.dataset!r}. {advice}")
+        return self
+
+    @model_validator(mode="after")
+    def _named_models_exist(self) -> Self:
+        for task in TASKS:
+            section = self.of(task)
+            lists = {f"contests.{name}": entrants for name, entrants in section.contests.items()}
+            lists |= {
+                f"studies.{k}": getattr(section.studies, k)
+                for k in ("cross_validate", "robustness")
+            }
+            for key, names in lists.items():
+                if (
+                    unknown := []
+                    if names == "all"
+                    else [n for n in names if n not in section.models]
+                ):
+                    advice = nearest(unknown[0], section.models)
+                    raise ValueError(f"{task}.{key}: no model {unknown[0]!r}. {advice}")
+        return self
+
+    @model_validator(mode="after")
+    def _a_registry_name_has_one_meaning(self) -> Self:
+        owners: dict[str, list[Any]] = {}
+        for task in TASKS:
+            section = self.of(task)
+            alone = ((name, [name]) for name in section.models if not section.is_entrant(name))
+            for name, entrants in (*alone, *section.contests.items()):
+                if name in owners:
+                    raise ValueError(
+                        f"the registry name {name!r} is claimed twice. Add the model of that name "
+                        "to the contest, or rename one."
+                    )
+                owners[name] = [section.models[entrant] for entrant in entrants]
+        for name, models in owners.items():
+            if len({model.dataset for model in models}) > 1:
+                raise ValueError(
+                    f"contests.{name}: its models are of different datasets. Split it."
+                )
+            rivals = (
+                m for m in models if isinstance(m, RelationSettings) and m.architecture != "pare"
+            )
+            if name in _PARE_NAMES and (rival := next(rivals, None)):
+                raise ValueError(
+                    f"{name!r} is PARE's name. Give the {rival.architecture} model another."
+                )
         return self
 
     @model_validator(mode="after")

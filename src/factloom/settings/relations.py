@@ -1,8 +1,8 @@
 """The settings of a relation model."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from factloom.settings.section import Name, Section
 from factloom.settings.training import SMALL_ENCODER, TrainSettings
@@ -15,21 +15,47 @@ def _count_or_all(value: Any) -> Any:
 
 
 PadSlots = Annotated[int | Literal["all"], BeforeValidator(_count_or_all)]
+Architecture = Literal["pare", "att", "avg", "one", "mnre", "cil", "distre", "pcnn"]
+
+_PARE_ONLY = ("pad_slots", "prime_classifier", "separators", "markers", "summary", "max_passages")
 
 
 class RelationSettings(Section):
     dataset: Name | None = None
     """A key of `relations.datasets`. Required in params.yaml."""
     encoder: str = Field(default=SMALL_ENCODER, min_length=1)
-    """A Hugging Face model name or folder. Required in params.yaml."""
+    """A Hugging Face model name or folder; for `pcnn`, word vectors. Required in params.yaml."""
+    architecture: Architecture = "pare"
+    """`pare`, or a rival: `att`, `avg`, `one`, `mnre`, `cil`, `distre` or `pcnn`."""
     max_length: int = Field(default=512, ge=16)
-    """The most tokens in a passage."""
+    """The most tokens in a passage, or in a rival's sentence."""
     pad_slots: PadSlots = 4
     """Padding tokens that stand for all of a passage's padding. `all` is the paper exactly."""
     prime_classifier: bool = True
     """Start the classifier fitted to tell text from padding. The paper starts it at random."""
+    separators: bool = True
+    """Put `[SEP]` after each sentence of a passage."""
+    markers: bool = True
+    """Mark the two entities in each sentence of a passage."""
+    summary: Literal["attention", "cls"] = "attention"
+    """Summarise a passage for each relation by attention, or for all of them by `[CLS]`."""
+    max_passages: int = Field(default=1, ge=1)
+    """Predict a long bag from up to this many passages, by each relation's highest score."""
+    bag_size: int = Field(default=4, ge=1)
+    """The sentences that a rival draws from a bag for one training step."""
+    mask_names: float = Field(default=0, ge=0, le=1)
+    """The share of training bags whose two names are hidden. At 1 prediction hides them too."""
     na_ratio: float | None = Field(default=None, gt=0)
     """The most NA bags for each other bag, drawn anew each epoch. Default: all of them."""
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """A score above this counts as a fact in the F1 figures."""
+    calibrate: bool = False
+    """Fit the scores' scale and the threshold to the validation data."""
     train: TrainSettings = TrainSettings()
+
+    @model_validator(mode="after")
+    def _rivals_take_no_pare_setting(self) -> Self:
+        for key in _PARE_ONLY if self.architecture != "pare" else ():
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key} is a setting of PARE, not {self.architecture}. Remove it.")
+        return self

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from factloom.corpus.readers.articles import as_row
 from factloom.corpus.records import Article
 from factloom.files import write_json_lines
 from factloom.settings.datasets import Split
@@ -75,16 +76,7 @@ def write(articles: Iterable[tuple[Split, Article]], folder: Path) -> dict[Split
     """Write one file a split, and return their names."""
     lines: dict[Split, list[dict[str, object]]] = {"train": [], "val": [], "test": []}
     for split, article in articles:
-        lines[split].append(
-            {
-                "id": article.id,
-                "sentence_no": article.sentence_no,
-                "sentences": article.sentences,
-                "event_clusters": article.clusters,
-                "language": article.language,
-                "group": article.group,
-            }
-        )
+        lines[split].append(as_row(article))
     for split, records in lines.items():
         write_json_lines(folder / f"{split}.jsonl", records)
     return {split: [f"{split}.jsonl"] for split in lines}

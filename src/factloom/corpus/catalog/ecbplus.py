@@ -57,7 +57,11 @@ def _article(id: int, document: ElementTree.Element, topic: int) -> Article | No
             if place is not None and not _is_url(tokens[place]):
                 chains[chain].add(place)
     texts = {number: _rejoin_hyphens(join_tokens(words)) for number, words in tokens.items()}
-    return from_chains(id, texts, chains, "en", f"ecb-{topic}")
+    if article := from_chains(id, texts, chains, "en", f"ecb-{topic}"):
+        rest = (n for n in sorted(texts) if n + 1 not in article.sentence_no)
+        others = tuple((n + 1, texts[n]) for n in rest if texts[n] and not _is_url(tokens[n]))
+        return article._replace(others=others)
+    return None
 
 
 def _is_url(tokens: list[str]) -> bool:

@@ -32,7 +32,7 @@ def _digests(folder: Path) -> dict[str, str]:
 
 
 def _shares(name: str, dataset: DatasetSettings, defaults: Manifest) -> dict[str, float]:
-    shares = {}
+    shares = {"train_share": dataset.train_share}
     for split, chosen, default in (
         ("val", dataset.val_share, defaults.val_share),
         ("test", dataset.test_share, defaults.test_share),

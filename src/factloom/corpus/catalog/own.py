@@ -1,5 +1,6 @@
 """Gathering a user's own dataset."""
 
+import glob
 from pathlib import Path
 
 from factloom.corpus.catalog import places
@@ -7,6 +8,8 @@ from factloom.corpus.catalog.schema import DEFAULT_VAL_SHARE
 from factloom.corpus.manifest import MANIFEST, Manifest
 from factloom.errors import InputError, nearest
 from factloom.settings.datasets import DatasetSettings, Split, Task
+
+_SINGLE = ("labels", "articles", "facts", "entities")  # each names one file, or one folder
 
 
 def gather(
@@ -21,7 +24,9 @@ def gather(
     else:
         source = folder
     patterns = {"train": dataset.train, "val": dataset.val, "test": dataset.test}
-    patterns["labels"] = [dataset.labels] if dataset.labels else []
+    for key in _SINGLE:
+        patterns[key] = [value] if (value := getattr(dataset, key)) else []
+    patterns["reviews"] = dataset.reviews
     names = _resolve(name, patterns, source, folder, kept=source == out)
     places.copy_all({file: source / file for group in names.values() for file in group}, target)
     splits: tuple[Split, ...] = ("train", "val", "test")
@@ -30,6 +35,7 @@ def gather(
         format=dataset.format,
         files={split: names[split] for split in splits if names[split]},
         labels=names["labels"][0] if names["labels"] else None,
+        reviews=names["reviews"],
         val_share=DEFAULT_VAL_SHARE,
     )
 
@@ -43,7 +49,11 @@ def _resolve(
     for key, pattern in wanted:
         where = f"dataset {name}, `{key}: {pattern}`"
         matches = [file for file in _match(pattern, source, where) if not kept or file != MANIFEST]
-        if not matches:
+        if key == "articles" and (source / pattern).is_dir():
+            matches = _match(f"{glob.escape(pattern)}/**/*", source, where)
+        elif key in _SINGLE[1:] and matches and matches != [Path(pattern).as_posix()]:
+            faults.append(f"{where}: give a name, not a pattern.")
+        if not matches and key != "reviews":
             faults.append(f"{where}: no file in {folder} matches. {_advice(pattern, folder)}")
         elif key == "labels" and len(matches) > 1:
             faults.append(f"{where}: {len(matches)} files match. Name one.")

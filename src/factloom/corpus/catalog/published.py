@@ -12,9 +12,8 @@ from factloom.corpus.catalog.entries import entry
 from factloom.corpus.catalog.schema import Entry, File
 from factloom.corpus.manifest import Manifest
 from factloom.errors import InputError, RunError
+from factloom.project import MIRROR_VARIABLE
 from factloom.settings.datasets import Split, Task
-
-MIRROR_VARIABLE = "FACTLOOM_DATA_MIRROR"
 
 _SAMPLES = Path(factloom.__file__).parent / "sample"
 _DERIVATIONS = {"ecbplus": ecbplus.derive, "meantime": meantime.derive}

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 from factloom.corpus.readers import fields
+from factloom.corpus.readers.article_sheets import sheet_articles
 from factloom.corpus.readers.fields import shown
 from factloom.corpus.readers.json_records import scan
 from factloom.corpus.readers.languages import language_of_file, language_of_row
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow, memory_rows, parse_rows
 from factloom.corpus.records import Article, OnFault
+from factloom.corpus.text.sheets import SUFFIXES
 from factloom.files import text_lines
 
 MAX_SENTENCES = 500  # a model reads every pair of sentences: 124,750 of them at this limit
@@ -25,7 +28,8 @@ def read_articles(
 ) -> Iterator[Article]:
     """Stream a file's articles. A bad row raises InputError, or goes to `on_fault` if given."""
     parser = _ArticleParser(path.name, language_of_file(path), labelled)
-    return parse_rows(scan(text_lines(path)), parser.parse, path, on_fault)
+    rows = sheet_articles(path) if path.suffix.lower() in SUFFIXES else scan(text_lines(path))
+    return parse_rows(rows, parser.parse, path, on_fault)
 
 
 def articles_from(
@@ -53,6 +57,7 @@ class _ArticleParser(Parser[Article]):
             str(fields.identifier(row.get("group"), '"group"')),
             self.source,
             line,
+            _others(row, numbers),
         )
         self.claim(str(article_id), "article id", line)
         return [article]
@@ -85,6 +90,40 @@ def _sentences(row: dict[str, Any]) -> dict[int, str]:
     return sentences
 
 
+def _others(row: dict[str, Any], taken: tuple[int, ...]) -> tuple[tuple[int, str], ...] | None:
+    """The article's other sentences. With no numbers, they fill the gaps from 1 up."""
+    if row.get("other_sentences") is None:
+        return None
+    texts = fields.sequence(row["other_sentences"], '"other_sentences"')
+    numbers = list(islice((n for n in count(1) if n not in taken), len(texts)))
+    if (given := row.get("other_sentence_no")) is not None:
+        what = '"other_sentence_no"'
+        numbers = [fields.integer(n, f"an item of {what}") for n in fields.sequence(given, what)]
+    if not len(set(numbers) - set(taken)) == len(numbers) == len(texts):
+        raise BadRow(
+            '"other_sentence_no" does not give each of "other_sentences" a number of its own. '
+            'Give one each, and none that is in "sentence_no".'
+        )
+    named = zip(numbers, texts, strict=True)
+    return tuple(sorted((n, fields.name(text, f"sentence {n}")) for n, text in named))
+
+
+def as_row(article: Article) -> dict[str, Any]:
+    """The record that reads back as this article."""
+    row: dict[str, Any] = {
+        "id": article.id,
+        "sentence_no": article.sentence_no,
+        "sentences": article.sentences,
+        "event_clusters": article.clusters,
+        "language": article.language,
+        "group": article.group,
+    }
+    if article.others is not None:
+        row["other_sentence_no"] = [number for number, _ in article.others]
+        row["other_sentences"] = [text for _, text in article.others]
+    return {key: value for key, value in row.items() if value not in (None, "")}
+
+
 def _clusters(row: dict[str, Any], numbers: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
     value = fields.required(row, "event_clusters", "List the sentence numbers of each event.")
     clusters = [
@@ -97,7 +136,7 @@ def _clusters(row: dict[str, Any], numbers: tuple[int, ...]) -> tuple[tuple[int,
     counts = Counter(number for cluster in clusters for number in cluster)
     for problem, wrong in (
         ("names sentences that the article lacks", counts.keys() - set(numbers)),
-        ("repeats sentences", {number for number, count in counts.items() if count > 1}),
+        ("repeats sentences", {number for number, times in counts.items() if times > 1}),
         ("leaves out sentences", set(numbers) - counts.keys()),
     ):
         if wrong:

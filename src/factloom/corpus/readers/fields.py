@@ -28,6 +28,11 @@ def nfc(value: str) -> str:
     return unicodedata.normalize("NFC", value)
 
 
+def tidy(text: str) -> str:
+    """The form in which sentences and names are compared: composed, with single spaces."""
+    return nfc(" ".join(text.split()))
+
+
 def required(row: dict[str, Any], key: str, fix: str, owner: str = "the row") -> Any:
     value = row.get(key)
     if value is None:

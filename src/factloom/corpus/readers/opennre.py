@@ -36,6 +36,7 @@ class OpenNreParser(Parser[Mention]):
             tail_type,
             self.source,
             line,
+            article if isinstance(article := row.get("article"), str) else "",
         )
         return [mention]
 

@@ -24,12 +24,16 @@ class Document(NamedTuple):
     language: str  # empty when unknown
 
 
-def read_documents(path: Path, language: str = "") -> Iterator[Document]:
-    """Stream the articles. `language` is for those that state none; without it, it is detected."""
+def given_language(language: str) -> str:
     try:
-        language = languages.stated(language)
+        return languages.stated(language)
     except BadRow as bad:
         raise InputError(f"--language: {bad}") from None
+
+
+def read_documents(path: Path, language: str = "") -> Iterator[Document]:
+    """Stream the articles. `language` is for those that state none; without it, it is detected."""
+    language = given_language(language)
     empty, found = Tally(), False
     for document in _documents(path):
         if not document.text.strip():

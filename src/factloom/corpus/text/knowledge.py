@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from factloom.console import warn
 from factloom.corpus.readers import fields
-from factloom.corpus.readers.fields import shown
+from factloom.corpus.readers.fields import shown, tidy
 from factloom.corpus.readers.rows import BadRow, parse_rows
 from factloom.corpus.records import NA
 from factloom.corpus.text.matching import plain
-from factloom.corpus.text.sentences import tidy
 from factloom.corpus.text.sheets import Columns, read_sheet
 from factloom.corpus.text.tally import Tally
 

@@ -7,10 +7,12 @@ from typing import Any
 from factloom.corpus.readers.fields import shown
 from factloom.corpus.readers.languages import language_of_row
 from factloom.corpus.readers.rows import BadRow
+from factloom.corpus.records import Article
 
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*")
 _SAMPLE = 1000  # characters that the detector reads
 _CONFIDENCE = 0.5
+_EVENT_LANGUAGES = ("en", "es", "pt")
 
 
 def stated(value: Any) -> str:
@@ -25,6 +27,14 @@ def detected(text: str) -> str:
     """A two-letter code, or nothing where the text is too short or mixed to tell."""
     language, confidence = _detector().classify(" ".join(text[:_SAMPLE].split()))
     return str(language) if confidence >= _CONFIDENCE else ""
+
+
+def language_of_article(article: Article) -> str:
+    """The stated language without its region, or else the likeliest of en, es and pt."""
+    if article.language:
+        return re.split("[-_]", article.language)[0]
+    ranking = _detector().rank(" ".join(article.sentences)[:_SAMPLE])
+    return next(code for code, _ in ranking if code in _EVENT_LANGUAGES)
 
 
 @cache

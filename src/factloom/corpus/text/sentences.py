@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from factloom.corpus.readers.fields import nfc
+from factloom.corpus.readers.fields import nfc, tidy
 from factloom.corpus.text.documents import Document
 
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
@@ -18,11 +18,6 @@ class Sentence(NamedTuple):
     start: int  # [start, end) characters of the article's own text
     end: int
     text: str  # `tidy` of that stretch
-
-
-def tidy(text: str) -> str:
-    """The form in which sentences and names are compared: composed, with single spaces."""
-    return nfc(" ".join(text.split()))
 
 
 def split_sentences(document: Document) -> list[Sentence]:

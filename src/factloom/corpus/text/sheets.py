@@ -38,7 +38,8 @@ class Columns(NamedTuple):
         if twice := [name for name in present if keys.count(name) > 1]:
             raise InputError(f"{where}: two columns are named {twice[0]!r}. Rename one.")
         for name in self.optional:
-            if name not in keys and (close := get_close_matches(name, keys, n=1, cutoff=0.65)):
+            unread = [key for key in keys if key not in present]
+            if name not in keys and (close := get_close_matches(name, unread, n=1, cutoff=0.65)):
                 warn(f"{where}: the column {close[0]!r} is not read. Did you mean {name!r}?")
         return {name: keys.index(name) for name in present}
 

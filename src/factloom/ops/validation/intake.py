@@ -12,7 +12,7 @@ import pandas as pd
 from factloom import console
 from factloom.corpus.manifest import Manifest
 from factloom.corpus.records import Article, Fault, Mention, OnFault
-from factloom.corpus.splits import assign
+from factloom.corpus.splits import assign, is_sampled
 from factloom.errors import InputError
 from factloom.ops.validation.checks import Check, Survey, each, not_among, within
 from factloom.ops.validation.faults import Faults
@@ -62,6 +62,8 @@ class Intake:
                 ):
                     split = self._split(record, role)
                     self._outcomes.append(0)
+                    if split == "train" and not is_sampled(record, self.manifest.train_share):
+                        continue
                     self._places["file"].append(number)
                     self._places["line"].append(record.line)
                     self._places["split"].append(SPLITS.index(split))

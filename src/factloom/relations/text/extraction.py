@@ -1,11 +1,9 @@
 """Facts from articles, each with the sentences that it was judged from."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +14,9 @@ from factloom.corpus.text.knowledge import ALIAS_SEPARATOR, Entity, Facts
 from factloom.corpus.text.matching import plain
 from factloom.corpus.text.sheets import write_csv
 from factloom.corpus.text.tally import Tally
+from factloom.relations.predictions import Scores
 from factloom.relations.text.finding import Finder
 from factloom.relations.text.scanning import Scanner, Sighting, sightings
-
-if TYPE_CHECKING:
-    from factloom.relations.predictor import RelationPredictor
 
 
 class Fact(NamedTuple):
@@ -52,14 +48,9 @@ class Harvest:
     def counts(self) -> dict[str, int]:
         return self._scanner.counts() | {"entities": len(self._entities), "bags": len(self._bags)}
 
-    def facts(
-        self, predictor: RelationPredictor, threshold: float, known: Facts | None
-    ) -> list[Fact]:
+    def facts(self, scores: Scores, threshold: float, known: Facts | None) -> list[Fact]:
         """The facts that score above `threshold`, best first."""
-        if not self._bags:
-            return []
-        triples = None if known is None else _triples(known, predictor.labels)
-        scores = predictor.score(self._mentions())
+        triples = None if known is None else _triples(known, scores.relations)
         facts = []
         for bag, column in np.argwhere(scores.values > threshold):
             head, tail = map(str, scores.pairs[bag])
@@ -79,10 +70,11 @@ class Harvest:
             rows.append((key, entity.name, entity.type, aliases, spellings.total()))
         write_csv(path, ("id", "name", "type", "aliases", "mentions"), rows)
 
-    def _mentions(self) -> Iterator[Mention]:
+    def mentions(self) -> Iterator[Mention]:
         for pair, bag in self._bags.items():
-            for sentence, _, head, tail in bag:
-                yield Mention(*pair, sentence.text, head.start, head.end, tail.start, tail.end)
+            for sentence, language, head, tail in bag:
+                spans = head.start, head.end, tail.start, tail.end
+                yield Mention(*pair, sentence.text, *spans, (), language, article=sentence.article)
 
 
 def _triples(known: Facts, labels: list[str]) -> set[tuple[str, str, str]]:

@@ -17,7 +17,7 @@ class Found(NamedTuple):
 class Finder(Protocol):
     ambiguous: Counter[str]  # how often each name was passed over for fitting several entities
 
-    def find(self, sentences: Sequence[str]) -> list[list[Found]]:
+    def find(self, sentences: Sequence[str], language: str = "") -> list[list[Found]]:
         """The entities in each sentence of one article, in order."""
 
 
@@ -33,11 +33,17 @@ class SheetFinder:
         self._matcher = Matcher(self._names)
         self.ambiguous: Counter[str] = Counter()
 
-    def find(self, sentences: Sequence[str]) -> list[list[Found]]:
+    def find(self, sentences: Sequence[str], language: str = "") -> list[list[Found]]:
         matches = [self._matcher.find(sentence) for sentence in sentences]
         named = (self._owners[name] for sentence in matches for _, _, name in sentence)
         certain = {owners[0].id for owners in named if len(owners) == 1}
         return [self._resolved(sentence, certain) for sentence in matches]
+
+    def named(self, name: str) -> Entity | None:
+        """The one entity that has this name."""
+        matches = [n for start, end, n in self._matcher.find(name) if end - start == len(name)]
+        owners = self._owners[matches[0]] if matches else []
+        return owners[0] if len(owners) == 1 else None
 
     def _resolved(self, matches: list[tuple[int, int, int]], certain: set[str]) -> list[Found]:
         found = []
@@ -48,3 +54,25 @@ class SheetFinder:
             else:
                 self.ambiguous[self._names[name]] += 1
         return found
+
+
+class BothFinders:
+    """Known names, and in English what a tagger finds too. The longer of two that overlap wins."""
+
+    def __init__(self, known: SheetFinder, tagger: Finder) -> None:
+        self._known, self._tagger = known, tagger
+        self.ambiguous = tagger.ambiguous = known.ambiguous
+
+    def find(self, sentences: Sequence[str], language: str = "") -> list[list[Found]]:
+        known = self._known.find(sentences)
+        if language not in ("en", ""):
+            return known
+        return list(map(self._merged, known, self._tagger.find(sentences, language)))
+
+    def _merged(self, known: list[Found], tagged: list[Found]) -> list[Found]:
+        named = [f._replace(entity=self._known.named(f.entity.name) or f.entity) for f in tagged]
+        kept: list[Found] = []
+        for found in sorted(known + named, key=lambda found: found.start - found.end):
+            if all(found.end <= other.start or other.end <= found.start for other in kept):
+                kept.append(found)
+        return sorted(kept)

@@ -56,13 +56,13 @@ class Labeller:
                 unseen.add(f"{head} {relation} {tail}")
         na_bags = len(np.unique(np.asarray(self._na_pairs)))
         if unseen:
-            warn(f"facts that no sentence mentions: {unseen}. --coverage lists every fact.")
+            warn(f"facts that no sentence mentions: {unseen}. The coverage sheet lists them all.")
         if rare := [f"{name} ({count})" for name, count in bags.items() if count < FEW_BAGS]:
             warn(f"relations with under {FEW_BAGS} bags, too few to learn: {', '.join(rare)}.")
         if not na_bags:
             warn(
-                "there is no NA bag, so the model cannot learn to say no. Raise --na-share, or "
-                "list more entities with --entities."
+                "there is no NA bag, so the model cannot learn to say no. Raise the NA share, or "
+                "list more entities in an entity sheet."
             )
         return self._scanner.counts() | {
             "rows": self._rows,

@@ -1,25 +1,19 @@
 """Finding entities with a Hugging Face token-classification model."""
 
 import warnings
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
 from factloom.corpus.text.documents import Document
-from factloom.corpus.text.knowledge import Entity
-from factloom.corpus.text.matching import plain
 from factloom.corpus.text.tally import Tally
 from factloom.errors import InputError, PassingError
 from factloom.learning.hub import quietly
-from factloom.relations.text.finding import Found
-from factloom.relations.text.short_names import full_names
+from factloom.relations.text.tagged import Span, TaggedFinder
 
 DEFAULT_MODEL = "dslim/bert-base-NER"
 
 _FIX = "--ner takes the name of a Hugging Face NER model, or a folder that holds one."
-
-_Span = tuple[int, int, str, str]  # start, end, name and type
 
 
 def check_default_reads(documents: Iterable[Document]) -> None:
@@ -30,49 +24,25 @@ def check_default_reads(documents: Iterable[Document]) -> None:
         raise InputError(
             f"the default NER model, {DEFAULT_MODEL}, reads only English, and there are articles "
             f"in {languages}: {Tally(document.id for document in foreign)}.\n"
-            "Give --entities SHEET, or --ner with a model for their language. If they are in "
+            "Give --entities SHEET, --ner stanza, or --ner with a model for them. If they are in "
             "English and state no language, give --language en."
         )
 
 
-class NerFinder:
-    """An entity is its full name, so the same name in two articles is the same entity."""
-
+class NerFinder(TaggedFinder):
     def __init__(self, model: str, device: str) -> None:
+        super().__init__()
         self._pipeline = _load(model, device)
         self._batch_size = 1 if device == "cpu" else 32  # on a CPU padding costs more than it saves
-        self.ambiguous: Counter[str] = Counter()
 
-    def find(self, sentences: Sequence[str]) -> list[list[Found]]:
-        tagged = self._tag(sentences)
-        votes: dict[str, Counter[str]] = defaultdict(Counter)
-        for spans in tagged:
-            for _, _, name, kind in spans:
-                votes[name][kind] += 1
-        types = {name: kinds.most_common(1)[0][0] for name, kinds in votes.items()}
-        fitting = full_names(types)
-        found: list[list[Found]] = []
-        for spans in tagged:
-            found.append([])
-            for start, end, name, _ in spans:
-                full, *others = fitting[name]
-                if others:
-                    self.ambiguous[name] += 1
-                else:
-                    found[-1].append(Found(start, end, Entity(full, full, types[full])))
-        return found
-
-    def _tag(self, sentences: Sequence[str]) -> list[list[_Span]]:
-        if not sentences:
-            return []
-        texts = list(map(plain, sentences))
+    def tag(self, texts: list[str], language: str) -> list[list[Span]]:
         with quietly(), warnings.catch_warnings(action="ignore", category=UserWarning):
             results = self._pipeline(texts, batch_size=self._batch_size)
         return list(map(_spans, texts, results))
 
 
-def _spans(text: str, groups: list[dict[str, Any]]) -> list[_Span]:
-    spans: list[_Span] = []
+def _spans(text: str, groups: list[dict[str, Any]]) -> list[Span]:
+    spans: list[Span] = []
     for group in sorted(groups, key=itemgetter("start")):
         covered, kind = text[group["start"] : group["end"]], group["entity_group"]
         if not any(map(str.isalnum, name := covered.strip())):

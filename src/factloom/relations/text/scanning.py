@@ -40,7 +40,7 @@ class Scanner:
         for document in progress(documents, "reading", "articles", leave=False):
             self._articles += 1
             sentences = split_sentences(document)
-            entities = self._finder.find([sentence.text for sentence in sentences])
+            entities = self._finder.find([s.text for s in sentences], document.language)
             for sentence, found in zip(sentences, entities, strict=True):
                 distinct = len({item.entity.id for item in found})
                 too_long = distinct > 1 and len(sentence.text) > MAX_CHARACTERS

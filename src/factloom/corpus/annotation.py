@@ -1,0 +1,127 @@
+"""Lemmas, parts of speech, dependencies and entities, from Stanza."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from factloom.console import progress
+from factloom.errors import InputError
+from factloom.files import read_json, text_lines, write_json_lines
+
+_BATCH = 256  # sentences
+_PROCESSORS = ("tokenize", "pos", "lemma", "depparse")
+# English models give OntoNotes types, and Spanish ones CoNLL-02's, whose places are mostly towns.
+_FROM_CONLL = {"PER": "PERSON", "LOC": "GPE", "MISC": "EVENT"}
+
+Key = tuple[str, str]  # a language and a sentence
+
+
+class Word(NamedTuple):
+    start: int  # [start, end) of its token: the words of "del" share one, and are not in the text
+    end: int
+    text: str
+    lemma: str
+    tag: str  # UPOS
+    label: str  # its dependency on `head`
+    head: str  # that word's text; empty for the root
+
+
+class Analysis(NamedTuple):
+    words: Sequence[Word]
+    entities: Sequence[tuple[int, int, str]]  # start, end, and an OntoNotes type or else ""
+
+
+def tagger_folder(taggers: str | None) -> Path:
+    if taggers is not None:
+        return Path(taggers)
+    from stanza.resources.common import DEFAULT_MODEL_DIR
+
+    return Path(DEFAULT_MODEL_DIR)
+
+
+class Annotator:
+    """Annotates each distinct sentence once. `kept` is a file that `save` wrote."""
+
+    def __init__(self, taggers: str | None, kept: Path | None = None) -> None:
+        self._taggers = taggers
+        self._pipelines: dict[str, Any] = {}
+        self._kept: dict[Key, Analysis] = {}
+        for _, line in text_lines(kept) if kept and kept.exists() else ():
+            language, text, words, entities = json.loads(line)
+            self._kept[language, text] = Analysis([Word(*word) for word in words], entities)
+        self._known = dict(self._kept)
+
+    def annotate(self, keys: Iterable[Key]) -> list[Analysis]:
+        wanted, new = list(keys), defaultdict(list)
+        for language, text in dict.fromkeys(wanted):
+            if (language, text) not in self._known:
+                new[language].append(text)
+        pipelines = {language: self._pipeline(language) for language in new}  # refuse before work
+        for language, texts in new.items():
+            texts.sort(key=len)
+            for start in progress(range(0, len(texts), _BATCH), f"tagging {language}", "batches"):
+                batch = texts[start : start + _BATCH]
+                documents = pipelines[language].bulk_process(batch)
+                has_ner = "ner" in pipelines[language].processors
+                for text, document in zip(batch, documents, strict=True):
+                    self._known[language, text] = _analysis(document, language, has_ner)
+        return [self._known[key] for key in wanted]
+
+    def forget(self) -> None:
+        self._known = dict(self._kept)
+
+    def save(self, path: Path) -> None:
+        write_json_lines(path, ([*key, *self._known[key]] for key in sorted(self._known)))
+
+    def _pipeline(self, language: str) -> Any:
+        if language not in self._pipelines:
+            self._pipelines[language] = _load(language, self._taggers)
+        return self._pipelines[language]
+
+
+def _load(language: str, taggers: str | None) -> Any:
+    import stanza
+
+    folder = tagger_folder(taggers)
+    try:
+        offered = read_json(folder / "resources.json")[language]["packages"]["default"]
+        return stanza.Pipeline(
+            language,
+            str(folder),
+            processors=",".join(_PROCESSORS + ("ner",) * ("ner" in offered)),
+            tokenize_no_ssplit=True,
+            download_method=None,
+            logging_level="FATAL",
+        )
+    except (FileNotFoundError, NotADirectoryError, KeyError):
+        where = "" if taggers is None else f", model_dir={taggers!r}"
+        raise InputError(
+            f"there is no Stanza tagger for the language {language!r} in {folder}. Fetch it with:\n"
+            f'  python -c "import stanza; stanza.download({language!r}{where})"'
+        ) from None
+
+
+def _analysis(document: Any, language: str, has_ner: bool) -> Analysis:
+    words = [word for sentence in document.sentences for word in _words(sentence)]
+    if not has_ner:
+        runs = (list(run) for is_name, run in groupby(words, _is_name) if is_name)
+        return Analysis(words, [(run[0].start, run[-1].end, "") for run in runs])
+    types = {"PER": "PERSON"} if language == "en" else _FROM_CONLL
+    found = ((e.start_char, e.end_char, types.get(e.type, e.type)) for e in document.entities)
+    return Analysis(words, list(found))
+
+
+def _is_name(word: Word) -> bool:
+    return word.tag == "PROPN"
+
+
+def _words(sentence: Any) -> Iterator[Word]:
+    for token in sentence.tokens:
+        for word in token.words:
+            head = sentence.words[word.head - 1].text if word.head else ""
+            lemma = word.lemma if word.lemma and word.lemma != "_" else word.text
+            place = token.start_char, token.end_char
+            yield Word(*place, word.text, lemma, word.upos or "X", word.deprel or "dep", head)

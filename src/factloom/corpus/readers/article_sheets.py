@@ -1,0 +1,64 @@
+"""Event labels from a sheet: a row a sentence, and the same `event` for those of one event."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from factloom.console import warn
+from factloom.corpus.readers.fields import shown, tidy
+from factloom.corpus.readers.rows import BadRow, Rows
+from factloom.corpus.text.sheets import Columns, read_sheet
+from factloom.corpus.text.tally import Tally
+
+COLUMNS = Columns(("article", "sentence", "event"), ("sentence_no", "language", "group"))
+
+
+def sheet_articles(path: Path) -> Rows:
+    """Each article as a CASE row, at the line of its first sentence."""
+    articles: dict[str, list[tuple[int, dict[str, str]]]] = defaultdict(list)
+    for line, row in read_sheet(path, COLUMNS):
+        if isinstance(row, BadRow):
+            yield line, row
+            continue
+        cells = {name: tidy(cell) for name, cell in row.items()}
+        if fault := _fault(cells):
+            yield line, BadRow(fault)
+        else:
+            articles[cells["article"]].append((line, cells))
+    # With no blank event anywhere, the sheet lists only event sentences, and trains no detector.
+    is_whole = any(not cells["event"] for rows in articles.values() for _, cells in rows)
+    eventless = Tally()
+    for name, rows in articles.items():
+        row = _case_row(name, [cells for _, cells in rows], is_whole)
+        if row["sentences"]:
+            yield rows[0][0], row
+        else:
+            eventless.add(name)
+    if eventless:
+        warn(f"{path}: left out articles with no event sentence: {eventless}.")
+
+
+def _fault(cells: dict[str, str]) -> str | None:
+    if empty := [name for name in ("article", "sentence") if not cells[name]]:
+        return f"the {empty[0]} is empty. Fill it in on every row."
+    number = cells.get("sentence_no", "1")
+    if not number.isdecimal() or len(number) > 18:
+        return f"sentence_no is {shown(number)}. Give a whole number, or remove the column."
+    return None
+
+
+def _case_row(name: str, rows: list[dict[str, str]], is_whole: bool) -> dict[str, Any]:
+    numbered = [(int(row.get("sentence_no", n)), row) for n, row in enumerate(rows, start=1)]
+    clusters = defaultdict(list)
+    for number, row in numbered:
+        clusters[row["event"]].append(number)
+    others = clusters.pop("", [])
+    stated = {key: row[key] for row in rows for key in ("language", "group") if row.get(key)}
+    return stated | {
+        "id": name,
+        "sentence_no": [number for number, row in numbered if row["event"]],
+        "sentences": [row["sentence"] for row in rows if row["event"]],
+        "event_clusters": list(clusters.values()),
+        "other_sentence_no": others,
+        "other_sentences": [r["sentence"] for r in rows if not r["event"]] if is_whole else None,
+    }

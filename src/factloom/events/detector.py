@@ -1,0 +1,61 @@
+"""Telling an article's event sentences from its others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from factloom.corpus.records import Article
+from factloom.events.embedding import Embedder
+from factloom.events.linear import Linear
+
+_FREEDOM = 1.0
+_LEAD = 6  # the first sentences each have a weight of their own
+_COMPARED = 200  # of the first sentences, to which each sentence is compared
+
+
+def all_sentences(article: Article) -> list[tuple[int, str]]:
+    own = zip(article.sentence_no, article.sentences, strict=True)
+    return sorted([*own, *(article.others or ())])
+
+
+def fit_detector(articles: Sequence[Article], embedder: Embedder) -> Linear | None:
+    """None unless some articles list their other sentences too."""
+    whole = [article for article in articles if article.others is not None]
+    if not any(article.others for article in whole):
+        return None
+    sentences = [all_sentences(article) for article in whole]
+    table = _table([[text for _, text in each] for each in sentences], embedder)
+    labels = [n in a.sentence_no for a, each in zip(whole, sentences, strict=True) for n, _ in each]
+    return Linear.fit(table, np.array(labels), _FREEDOM)
+
+
+def detect(
+    articles: Sequence[Sequence[str]], detector: Linear, embedder: Embedder
+) -> list[np.ndarray]:
+    """For each article's sentences, whether each is an event sentence."""
+    logits = detector.logits(_table(articles, embedder))
+    return np.split(logits > 0, np.cumsum([len(texts) for texts in articles]))[:-1]
+
+
+def _table(articles: Sequence[Sequence[str]], embedder: Embedder) -> np.ndarray:
+    embedder.embed([text for texts in articles for text in texts])
+    return np.concatenate([_rows(texts, embedder.embed(texts)) for texts in articles])
+
+
+def _rows(texts: Sequence[str], vectors: np.ndarray) -> np.ndarray:
+    places, words = np.arange(len(texts)), np.array([len(text.split()) for text in texts])
+    similarity = vectors @ vectors[:_COMPARED].T
+    np.fill_diagonal(similarity, 0)
+    columns: list = [  # Cosines vary little, so they are stretched before all are penalised alike.
+        *(places == n for n in range(_LEAD)),
+        np.log1p(places),
+        places / len(texts),
+        np.full(len(texts), np.log(len(texts))),
+        np.log1p(words),
+        words < 6,
+        [any(quote in text for quote in '"“«') for text in texts],
+        3 * similarity.max(axis=1),
+        3 * similarity.mean(axis=1),
+        3 * vectors @ vectors[:3].mean(axis=0),
+    ]
+    return np.column_stack([*columns, vectors])

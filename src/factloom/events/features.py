@@ -1,0 +1,118 @@
+"""A model's features of sentence pairs, with what they take from the training data."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from factloom.corpus.annotation import Analysis
+from factloom.corpus.records import Article
+from factloom.events import context, similarities
+from factloom.events.context import Columns, Idf
+from factloom.events.embedding import Embedder
+from factloom.events.tools import Tools
+from factloom.learning.ragged import Ragged
+from factloom.learning.vocabulary import Offsets, Vocabulary
+from factloom.settings.events import UPOS
+
+_DAMPING = 5  # of the hundreds of content columns, which would drown the others
+_FARTHEST = 6  # standard deviations: an article of 200 sentences is far outside the training data
+
+
+def aligned_tags(offsets: Offsets, analysis: Analysis) -> list[int]:
+    """The part of speech of each word piece: that of the first word of the token that it is in.
+
+    A piece that is in no token gets -1.
+    """
+    tags: dict[int, int] = {}
+    for word in reversed(analysis.words):
+        tag = UPOS.index(word.tag if word.tag in UPOS else "X")
+        tags |= dict.fromkeys(range(word.start, word.end), tag)
+    return [tags.get(end - 1, -1) for _, end in offsets]
+
+
+def piece_tags(articles: Sequence[Article], tools: Tools, vocabulary: Vocabulary) -> Ragged:
+    return Ragged.of(
+        aligned_tags(offsets, analysis)
+        for article, analyses in zip(articles, tools.analyses(articles), strict=True)
+        for (_, offsets), analysis in zip(
+            vocabulary.encode_with_offsets(article.sentences), analyses, strict=True
+        )
+    )
+
+
+@dataclass
+class Features:
+    """Named columns, each scaled to the training pairs' mean and spread."""
+
+    tools: Tools
+    embedder: Embedder | None  # with one, these are the linear model's features
+    rarity: dict[str, Idf] = field(default_factory=dict)
+    scaling: dict[str, Sequence[float]] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, articles: Sequence[Article], tools: Tools, embedder: Embedder | None) -> Self:
+        settings = tools.settings
+        features = cls(tools, embedder)
+        if embedder or settings.context:
+            texts = [text for article in articles for text in article.sentences]
+            features.rarity["stems"] = Idf.fit(map(context.stems, texts))
+            features.rarity["letters"] = Idf.fit(map(context.letters, texts))
+        if settings.similarities == "extended":
+            analyses = (each for part in tools.analyses(articles) for each in part)
+            features.rarity["words"] = Idf.fit(map(similarities.content_words, analyses))
+        for name, column in features.columns(articles).items():
+            deviation = float(column.std()) * (_DAMPING if name.startswith("content.") else 1)
+            features.scaling[name] = float(column.mean()), deviation if deviation > 1e-6 else 0.0
+        return features
+
+    def state(self) -> dict[str, Any]:
+        rarity = {name: [idf.sentences, idf.counts] for name, idf in self.rarity.items()}
+        return {"rarity": rarity, "scaling": self.scaling}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], tools: Tools, embedder: Embedder | None) -> Self:
+        rarity = {name: Idf(*parts) for name, parts in state["rarity"].items()}
+        return cls(tools, embedder, rarity, state["scaling"])
+
+    @property
+    def groups(self) -> list[str]:
+        return list(dict.fromkeys(name.partition(".")[0] for name in self.scaling))
+
+    def table(self, articles: Sequence[Article], without: Collection[str] = ()) -> np.ndarray:
+        """(pairs, features). A group that is left out stands at its training mean."""
+        pairs = sum(len(a.sentences) * (len(a.sentences) - 1) // 2 for a in articles)
+        table = np.zeros((pairs, len(self.scaling)), dtype=np.float32)
+        columns = self.columns(articles) if pairs and self.scaling else {}
+        for n, (name, (mean, deviation)) in enumerate(self.scaling.items()):
+            if pairs and deviation and name.partition(".")[0] not in without:
+                table[:, n] = ((columns[name] - mean) / deviation).clip(-_FARTHEST, _FARTHEST)
+        return table
+
+    def columns(self, articles: Sequence[Article]) -> Columns:
+        settings = self.tools.settings
+        paired = [article for article in articles if len(article.sentences) > 1]
+        analyses = self.tools.analyses(paired) if settings.similarities != "none" else None
+        if self.embedder:
+            self.embedder.embed([text for article in paired for text in article.sentences])
+        each = [self._of(a, analyses[n] if analyses else []) for n, a in enumerate(paired)]
+        names = each[0] if each else ()
+        return {name: np.concatenate([c[name] for c in each], dtype=np.float32) for name in names}
+
+    def _of(self, article: Article, analyses: list[Analysis]) -> Columns:
+        settings = self.tools.settings
+        columns: Columns = {}
+        if self.embedder or settings.context:
+            columns |= context.position(article)
+            columns |= context.overlap(article, self.rarity["stems"], self.rarity["letters"])
+        if self.embedder:
+            vectors = self.embedder.embed(article.sentences)
+            columns |= context.in_context("embedding", context.cosines(vectors))
+            columns |= context.content(vectors)
+        if settings.similarities != "none":
+            columns |= similarities.basic(article.sentences, analyses)
+        if settings.similarities == "extended":
+            tags, idf = settings.similarity_tags, self.rarity["words"]
+            columns |= similarities.extended(analyses, tags, idf, self.tools.vectors)
+        return columns

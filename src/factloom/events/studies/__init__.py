@@ -1,0 +1,1 @@
+"""Studies of an event model. Each returns what its stage writes as JSON."""

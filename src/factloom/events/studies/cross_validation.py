@@ -1,0 +1,68 @@
+"""Cross-validation by group, or else by article. All that is fitted sees only a fold's own data."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from factloom.corpus.records import Article
+from factloom.corpus.splits import split_key
+from factloom.events import metrics, training
+from factloom.events.baselines import trivial_clusterings
+from factloom.events.measures import by_language, conll_f1, measure
+from factloom.events.pairs import gather
+from factloom.events.predictions import by_id
+from factloom.events.predictor import EventPredictor
+from factloom.events.studies.sampling import pooled
+from factloom.events.tools import Tools
+from factloom.learning import saved
+from factloom.learning.folds import Side, deal, run_folds
+from factloom.learning.runtime import runtime_for
+from factloom.learning.significance import spread
+from factloom.learning.vocabulary import Vocabulary
+from factloom.project import Prepared
+from factloom.settings.events import EventSettings
+
+
+def cross_validate(
+    tables: Sequence[Path],
+    settings: EventSettings,
+    folds: int,
+    cache: Path,
+    prepared: Prepared | None = None,
+) -> dict[str, Any]:
+    articles = Tools.for_training(settings, prepared).readable(pooled(tables))
+    vocabulary, runtime = Vocabulary.of_encoder(settings.encoder), runtime_for(settings.train)
+    is_frozen = settings.architecture != "esci"
+    embedder = training.frozen_embedder(vocabulary, settings, runtime) if is_frozen else None
+
+    def part(sides: dict[str, Side], side: Side) -> list[Article]:
+        return [a for a in articles if sides.get(split_key(a), "train") == side]
+
+    def run(sides: dict[str, Side], out: Path) -> dict[str, Any]:
+        pairs, held_out = (gather(part(sides, side), vocabulary) for side in ("train", "val"))
+        training.train(pairs, held_out, vocabulary, settings, out, prepared, embedder)
+        model, test = EventPredictor.load(out, runtime, prepared), part(sides, "test")
+        chosen = {"epoch": saved.read_card(out)["best_epoch"], **model.decision._asdict()}
+        return {"chosen": chosen, "predictions": model.decision.records(test, model.score(test))}
+
+    reviewed = {split_key(article) for article in articles if article.answers}
+    plans = deal(set(map(split_key, articles)) - reviewed, folds)
+    results = run_folds(plans, run, cache)
+    predictions = [record for result in results for record in result["predictions"]]
+    predicted = by_id(predictions)
+    tested = [article for article in articles if str(article.id) in predicted]
+    each = [
+        metrics.score(part(sides, "test"), by_id(result["predictions"])) | result["chosen"]
+        for sides, result in zip(plans, results, strict=True)
+    ]
+    rules = trivial_clusterings(tested)
+    return {
+        "folds": each,
+        "over_folds": {key: spread(fold[key] for fold in each) for key in metrics.METRICS},
+        "pooled": measure(tested, predicted),
+        "baselines_by_language": {
+            code: {name: conll_f1(own, rule) for name, rule in rules.items()}
+            for code, own in by_language(tested).items()
+        },
+        "predictions": predictions,
+    }

@@ -1,0 +1,26 @@
+"""The held-out articles that a study runs a model on."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from factloom.corpus.records import Article
+from factloom.corpus.splits import stable_fraction
+from factloom.corpus.tables import labelled_split, load_articles
+
+
+def held_out(corpus: Path) -> list[Article]:
+    return list(load_articles(corpus / f"{labelled_split(corpus)}.parquet"))
+
+
+def sample(articles: Iterable[Article], size: int | None) -> list[Article]:
+    """The same articles for every model."""
+    return sorted(articles, key=lambda article: stable_fraction(f"study\t{article.id}"))[:size]
+
+
+def pooled(tables: Sequence[Path]) -> list[Article]:
+    """The articles of several splits, which may each use an id, with the split in their ids."""
+    return [
+        article._replace(id=f"{table.stem}/{article.id}", others=None)
+        for table in tables
+        for article in load_articles(table)
+    ]

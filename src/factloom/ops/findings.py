@@ -1,0 +1,28 @@
+"""Reading what the studies found of a dataset's models."""
+
+from typing import Any
+
+from factloom.files import read_json
+from factloom.project import Project
+
+HEADLINE = {"relations": "auc", "events": "conll_f1"}
+STUDIES = ("analysis", "robustness", "cv")
+
+Findings = dict[str, dict[str, Any]]  # by model, and then by study; empty for one not asked for
+
+
+def read_findings(project: Project, task: str, dataset: str, models: list[str]) -> Findings:
+    folder = project.findings(task, dataset)
+    return {m: {s: read_json(folder / m / f"{s}.json") for s in STUDIES} for m in models}
+
+
+def contest_scores(task: str, findings: Findings) -> tuple[str, dict[str, float]]:
+    """What decides between these models, and each one's score. Test data never does."""
+    metric, folded = HEADLINE[task], [found["cv"] for found in findings.values()]
+    if all(cv and "test" not in cv["splits"] for cv in folded):
+        scores = {m: found["cv"]["over_folds"][metric]["mean"] for m, found in findings.items()}
+        basis = f"cross-validated {metric}"
+    else:
+        scores = {m: found["analysis"]["metrics"]["val"][metric] for m, found in findings.items()}
+        basis = f"validation {metric}"
+    return basis, {model: score or 0.0 for model, score in scores.items()}

@@ -1,0 +1,1 @@
+"""One self-contained HTML report a task, of all that the studies found."""

@@ -1,0 +1,47 @@
+"""The facts that a model is least sure of, as a sheet for a person to answer."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from factloom.corpus.records import Mention
+from factloom.corpus.reviews import LONGEST_CELL, packed
+from factloom.corpus.text.sheets import write_csv
+from factloom.learning.uncertainty import least_certain
+from factloom.relations.predictions import Scores
+
+_SENTENCES = 10  # of a pair, that the sheet carries
+
+
+def write_review(
+    path: Path, mentions: Iterable[Mention], scores: Scores, threshold: float, size: int
+) -> None:
+    chosen = least_certain(scores.values.ravel(), threshold, size)
+    bags, columns = np.unravel_index(chosen, scores.values.shape)
+    wanted = {tuple(map(str, scores.pairs[bag])) for bag in bags}
+    evidence: dict[tuple[str, ...], dict[str, Mention]] = defaultdict(dict)
+    for mention in mentions:
+        if (pair := (str(mention.head), str(mention.tail))) in wanted:
+            evidence[pair].setdefault(mention.text, mention)
+    rows = []
+    for bag, column in zip(bags, columns, strict=True):
+        shown = list(evidence[tuple(map(str, scores.pairs[bag]))].values())[:_SENTENCES]
+        while len(data := packed([_row(m) for m in shown])) > LONGEST_CELL and len(shown) > 1:
+            shown.pop()
+        first, texts = shown[0], "\n".join(mention.text for mention in shown)
+        head = first.text[first.head_start : first.head_end]
+        tail = first.text[first.tail_start : first.tail_end]
+        score = f"{scores.values[bag, column]:.4f}"
+        rows.append((head, scores.relations[column], tail, "", texts, score, data))
+    write_csv(path, ("head", "relation", "tail", "correct", "evidence", "score", "data"), rows)
+
+
+def _row(mention: Mention) -> dict[str, Any]:
+    kept = {key: getattr(mention, key) for key in ("text", "language", "group", "article")}
+    return {key: value for key, value in kept.items() if value} | {
+        "h": {"id": mention.head, "pos": [mention.head_start, mention.head_end]},
+        "t": {"id": mention.tail, "pos": [mention.tail_start, mention.tail_end]},
+    }

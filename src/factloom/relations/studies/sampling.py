@@ -1,0 +1,27 @@
+"""The held-out mentions that a study runs a model on."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from factloom.corpus.records import Mention
+from factloom.corpus.splits import stable_fraction
+from factloom.corpus.tables import labelled_split, load_mentions
+
+Pair = tuple[str, str]
+
+
+def pair_of(mention: Mention) -> Pair:
+    return str(mention.head), str(mention.tail)
+
+
+def held_out(corpus: Path) -> list[Mention]:
+    return list(load_mentions(corpus / f"{labelled_split(corpus)}.parquet"))
+
+
+def sample(pairs: Iterable[Pair], size: int | None) -> set[Pair]:
+    """The same pairs for every model."""
+    return set(sorted(pairs, key=lambda pair: stable_fraction("study\t" + "\t".join(pair)))[:size])
+
+
+def of_pairs(mentions: Iterable[Mention], pairs: set[Pair]) -> list[Mention]:
+    return [mention for mention in mentions if pair_of(mention) in pairs]

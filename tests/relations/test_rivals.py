@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+import torch
+
+import factloom
+from factloom.corpus.readers.mentions import mentions_from
+from factloom.files import write_json_lines
+from factloom.learning.runtime import choose_runtime
+from factloom.learning.vocabulary import Vocabulary
+from factloom.relations.bags import gather
+from factloom.relations.encoders import encoder_source
+from factloom.relations.passages import inside_names
+from factloom.relations.rivals import aggregation
+from factloom.relations.rivals.pooling import EntityPooling
+from factloom.relations.rivals.sentences import Noise, names_first
+from factloom.relations.training import course_for, untrained
+from factloom.settings.relations import RelationSettings
+from tests import encoders
+from tests.encoders import sample_rows
+from tests.projects import CUES, cli, relation_rows
+
+RIVALS = ["att", "avg", "one", "mnre", "cil", "distre", "pcnn"]
+ROWS = sample_rows("sample_multi", "train")[:20]
+
+
+@pytest.fixture(scope="module")
+def sources(encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rivals")
+    words = sorted({word for cue in CUES.values() for word in cue.split()})
+    vectors = np.random.default_rng(0).normal(size=(len(words), 8)).round(3)
+    lines = (" ".join([word, *map(str, row)]) for word, row in zip(words, vectors, strict=True))
+    (folder / "vectors.txt").write_text("\n".join(lines))
+    special = {"pcnn": str(folder / "vectors.txt"), "distre": encoders.make(folder / "g", "gpt2")}
+    return dict.fromkeys(["pare", *RIVALS], encoder) | special
+
+
+def predictor(sources, architecture, batch_tokens=None):
+    torch.manual_seed(0)
+    settings = RelationSettings(encoder=sources[architecture], architecture=architecture)
+    vocabulary = Vocabulary.of_encoder(encoder_source(settings))
+    labels = ["NA", *sorted({row["relation"] for row in ROWS} - {"NA"})]
+    runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
+    return untrained(vocabulary, labels, settings, runtime, ["de", "en"])
+
+
+@pytest.mark.parametrize(
+    ("architecture", "setting"),
+    [
+        *((name, "bag_size=2") for name in RIVALS),
+        *(("pare", s) for s in ("summary=cls", "markers=false", "separators=false")),
+        *(("pare", s) for s in ("mask_names=1", "calibrate=true")),
+    ],
+)
+def test_each_model_learns_a_small_task_and_reloads(sources, architecture, setting, tmp_path):
+    train, val = tmp_path / "train.jsonl", tmp_path / "val.jsonl"
+    write_json_lines(train, relation_rows(48))
+    write_json_lines(val, relation_rows(24, 1000))
+    settings = [f"encoder={sources[architecture]}", f"architecture={architecture}", setting]
+    settings += ["train.epochs=14", "train.batch_size=8", "train.learning_rate=3e-3"]
+    settings += ["train.head_learning_rate=1e-2"]
+    options = [part for each in settings for part in ("--set", each)]
+    trained = cli(
+        "relations", "train", train, "--val", val, "-o", tmp_path / "m", *options, "--json"
+    )
+    assert trained.json["val_auc"] > 0.85
+    write_json_lines(tmp_path / "pred.jsonl", factloom.load(tmp_path / "m").predict(val))
+    scored = cli("relations", "score", val, tmp_path / "pred.jsonl", "--json")
+    assert scored.json["auc"] == pytest.approx(trained.json["val_auc"])
+
+
+@pytest.mark.parametrize("architecture", RIVALS)
+def test_every_weight_gets_a_gradient(sources, architecture):
+    model = predictor(sources, architecture)
+    bags = gather(mentions_from(ROWS, labelled=True), model.vocabulary)
+    course, rng = course_for(model, bags, bags), np.random.default_rng(0)
+    batch = [course.example(bag, rng) for bag in range(len(bags))]
+    targets = torch.from_numpy(np.array([example.target for example in batch]))
+    outputs = model.network.train()(batch)
+    assert (outputs.shape[1] > targets.shape[1]) == (architecture in ("cil", "distre"))
+    course.loss(outputs, targets).backward()
+    for name, weight in model.network.named_parameters():
+        assert weight.grad.isfinite().all(), name
+        assert weight.grad.any() or "key.bias" in name, name
+
+
+@pytest.mark.parametrize("architecture", RIVALS)
+def test_scores_depend_on_neither_batch_mates_nor_row_order(sources, architecture):
+    def scores(rows, batch_tokens):
+        records = predictor(sources, architecture, batch_tokens).predict(rows)
+        return {(r["head"], r["tail"], name): p for r in records for name, p in r["scores"].items()}
+
+    assert scores(ROWS[::-1], 1) == pytest.approx(scores(ROWS, 4096), abs=1e-5)
+
+
+@pytest.fixture
+def bag():
+    """Three sentences and a filler; the first two share a language."""
+    torch.manual_seed(0)
+    return torch.randn(1, 4, 6), torch.tensor([[0, 0, 1, aggregation.ABSENT]])
+
+
+def test_avg_classifies_the_mean_and_one_takes_the_best_sentence(bag):
+    average, one, sentences = aggregation.Average(6, 5), aggregation.One(6, 5), bag[0][0, :3]
+    torch.testing.assert_close(average(*bag)[0], average.classifier(sentences.mean(dim=0)))
+    torch.testing.assert_close(one(*bag)[0], one.classifier(sentences).amax(dim=0))
+
+
+def attended(classifier, label, query, sentences):
+    return classifier((sentences @ query).softmax(dim=0) @ sentences)[label]
+
+
+def test_att_classifies_each_relations_own_summary(bag):
+    head = aggregation.Attention(6, 5)
+    head.diagonal.data.normal_()
+    for label, query in enumerate(head.classifier.weight * head.diagonal):
+        expected = attended(head.classifier, label, query, bag[0][0, :3])
+        torch.testing.assert_close(head(*bag)[0, label], expected)
+
+
+def test_mnre_averages_every_query_over_every_language(bag):
+    head = aggregation.CrossLingual(6, 5, languages=3)
+    head.queries.data.normal_()
+    each = [
+        attended(head.classifier, 2, queries[2], sentences)
+        for queries in head.queries
+        for sentences in (bag[0][0, :2], bag[0][0, 2:3])
+    ]
+    torch.testing.assert_close(head(*bag)[0, 2], torch.stack(each).mean())
+
+
+def test_the_heads_have_the_papers_sizes():
+    def size(kind):
+        parts = EntityPooling(768, []), kind(1536, 25)
+        return sum(weight.numel() for part in parts for weight in part.parameters())
+
+    assert size(aggregation.Attention) == 2_400_793
+    assert size(aggregation.One) == size(aggregation.Average) == 2_399_257
+
+
+def test_distre_meets_the_pair_before_the_text(encoder):
+    special = Vocabulary.of_encoder(encoder).special
+    h, h_end, t, t_end = special.markers
+    made = names_first(np.array([t, 50, t_end, 51, h, 52, 53, h_end]), special, 512).tolist()
+    start, end = special.start, special.separator
+    assert made == [start, 52, 53, end, 50, end, 50, 51, 52, 53, end]
+
+
+def test_cils_second_view_changes_words_and_spares_the_pair(sources):
+    model = predictor(sources, "cil")
+    bags, special = gather(mentions_from(ROWS), model.vocabulary), model.vocabulary.special
+    example = model.example(bags, bags.members[0][:1], False)
+    view = Noise(bags.sentences.values, special).added_to(example, np.random.default_rng(0)).noised
+    pair = inside_names(example.ids, special.markers) | np.isin(example.ids, special.markers)
+    assert (view[pair] == example.ids[pair]).all()
+    assert special.blank in view
+
+
+def test_a_rival_refuses_a_setting_of_pare(tmp_path):
+    options = ("--set", "architecture=att", "--set", "markers=false")
+    refused = cli("relations", "train", "x", "-o", tmp_path / "m", *options)
+    assert (refused.status, "markers is a setting of PARE" in refused.err) == (2, True)
