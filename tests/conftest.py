@@ -27,6 +27,26 @@ def encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def taggers(tmp_path_factory):
+    """Miniature Stanza models for en, es and pt."""
+    from tests.taggers import make
+
+    return make(tmp_path_factory.mktemp("taggers"))
+
+
+@pytest.fixture(scope="session")
+def word_vectors(tmp_path_factory):
+    path = tmp_path_factory.mktemp("vectors") / "vectors.txt"
+    path.write_text("police 1 0 0\nworkers 0 1 0\nstrike 0 1 1\nfire 1 1 0\n")
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def translator(tmp_path_factory):
+    return encoders.make_translator(tmp_path_factory.mktemp("t5"))
+
+
+@pytest.fixture(scope="session")
 def built_project(tmp_path_factory, encoder):
     """A project on miniature data with `pare` and `esci` registered. Never change it."""
     from tests import projects  # not on a bare GPU host

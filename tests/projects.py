@@ -147,3 +147,13 @@ def aliases(name="pare"):
     """The aliases of each version, in the registry of the working directory."""
     versions = cli("models", "list", "--json").json["models"]
     return {row["version"]: row["aliases"] for row in versions if row["name"] == name}
+
+
+def settings(**values):
+    """`--set` options. A double underscore in a key stands for a dot."""
+    pairs = (f"{key.replace('__', '.')}={json.dumps(value)}" for key, value in values.items())
+    return [part for pair in pairs for part in ("--set", pair)]
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
