@@ -19,7 +19,7 @@ run: install
 	@$(BIN)/factloom run
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 $(VENV)/servers/bin/weed:
 	micromamba create --yes --quiet --prefix $(abspath $(VENV))/servers --channel conda-forge \

@@ -1,6 +1,7 @@
 """Miniature projects, and quick ways to run factloom and DVC on them."""
 
 import contextlib
+import csv
 import io
 import json
 import os
@@ -157,3 +158,15 @@ def settings(**values):
 
 def read_lines(path):
     return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
+
+
+def answer(sheet, column, judge):
+    """Fill in a review sheet and save it as a spreadsheet might: semicolons, and a title."""
+    with sheet.open(encoding="utf-8-sig", newline="") as stream:
+        rows = [row | {column: judge(row)} for row in csv.DictReader(stream)]
+    with sheet.open("w", encoding="utf-8-sig", newline="") as stream:
+        stream.write("My review\r\n\r\n")
+        writer = csv.DictWriter(stream, rows[0], delimiter=";")
+        writer.writeheader()
+        writer.writerows(rows)
+    return rows

@@ -44,3 +44,23 @@ def test_events_compare_counts_pairs(tmp_path):
     assert result["mcnemar"] == {"only_a": 1, "only_b": 2, "p_value": pytest.approx(1)}
     same = compare("events", tmp_path, gold, apart, apart)
     assert (same["mcnemar"]["p_value"], same["conll_f1"]["high"]) == (1, 0)
+
+
+def test_several_systems_get_holms_correction(tmp_path):
+    gold = relation_rows(6, relations=["founded"])
+    paths = [tmp_path / name for name in ("gold", "a", "b", "c")]
+    write_json_lines(paths[0], gold)
+    for path, found in zip(paths[1:], (6, 0, 3), strict=True):
+        scores = [{"founded": float(n < found)} for n in range(6)]
+        write_json_lines(
+            path,
+            (
+                {"head": r["h"]["id"], "tail": r["t"]["id"], "scores": s}
+                for r, s in zip(gold, scores, strict=True)
+            ),
+        )
+    tests = [
+        each["mcnemar"]
+        for each in cli("relations", "compare", *paths, "--json").json["comparisons"]
+    ]
+    assert [test["p_holm"] for test in tests] == pytest.approx([2 * 2 / 64, 2 / 8])

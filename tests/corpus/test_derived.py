@@ -94,8 +94,10 @@ def test_ecbplus(derive, tmp_path):
             archive.writestr(f"ECB+/{name}.xml", f"<Document>{tokens}{ECB_LABELS}</Document>")
         archive.writestr("__MACOSX/ECB+/1/._1_3ecb.xml", b"\0\5")
     splits = derive("ecbplus")
+    assert splits["train"][0].pop("other_sentences") != []
     assert splits["train"] == [
         {
+            "other_sentence_no": [4],  # the first is a URL
             "id": 101003,
             "sentence_no": [2, 3, 5],
             "sentences": ["A two-day flood hit.", "It rose.", "Rain."],

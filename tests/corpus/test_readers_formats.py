@@ -65,9 +65,9 @@ def marked(mention):
 
 @pytest.mark.parametrize("format", FILES)
 def test_a_file_as_people_save_it_is_recognised_and_reads_the_same(save, format):
-    clean = [mention[:-1] for mention in read_mentions(save(FILES[format]), format)]
+    clean = [mention._replace(line=0) for mention in read_mentions(save(FILES[format]), format)]
     saved = "\ufeff\r\n" + unicodedata.normalize("NFD", FILES[format]).replace("\n", " \r\n\r\n")
-    assert [mention[:-1] for mention in read_mentions(save(saved))] == clean
+    assert [mention._replace(line=0) for mention in read_mentions(save(saved))] == clean
 
 
 def test_tabs(save):

@@ -68,7 +68,10 @@ def test_only_a_table_of_the_right_kind_and_version_is_loaded(tmp_path):
         list(load_articles(write(MentionWriter, path, MENTIONS)))
 
     table = pq.read_table(path)
-    metadata = table.schema.metadata | {b"factloom.format_version": b"0"}
-    pq.write_table(table.replace_schema_metadata(metadata), path)
-    with pytest.raises(InputError, match="format version 1"):
+    metadata = table.schema.metadata | {b"factloom.format_version": b"1"}
+    pq.write_table(table.drop(["article", "reviewed"]).replace_schema_metadata(metadata), path)
+    assert [mention.text for mention in load_mentions(path)] == [m.text for m in MENTIONS]
+    later = metadata | {b"factloom.format_version": b"3"}
+    pq.write_table(table.replace_schema_metadata(later), path)
+    with pytest.raises(InputError, match="format version 2"):
         list(load_mentions(path))

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 import factloom
+from factloom.corpus.translation.memory import Memory
 from factloom.files import read_json
 
-VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"))
+MODELS = sorted(Path(__file__).parent.glob("[0-9]*/*/"))
 
 
 def rounded(record):
@@ -18,9 +19,13 @@ def rounded(record):
     )
 
 
-@pytest.mark.parametrize("task", ["relations", "events"])
-@pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
-def test_a_stored_model_predicts_as_it_did(version, task):
-    stored = read_json(version / f"{task}.json")
-    predictions = factloom.load(version / task).predict(stored["rows"])
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_stored_model_predicts_as_it_did(model):
+    stored = read_json(model.with_suffix(".json"))
+    predictions = factloom.load(model).predict(stored["rows"])
     assert predictions == [rounded(record) for record in stored["predictions"]]
+
+
+def test_a_stored_translation_memory_still_answers():
+    memory = Memory(Path(__file__).parent / "translations-1.jsonl")
+    assert memory.get("google", "es", "Llegó el barco.") == "The ship arrived."

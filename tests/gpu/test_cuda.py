@@ -27,7 +27,7 @@ def scores(task, folder, data, device, precision):
     runtime = choose_runtime(device, precision)
     if task == "relations":
         return RelationPredictor.load(folder, runtime).score_bags(data).values
-    return EventPredictor.load(folder, runtime).score_pairs(data)
+    return EventPredictor.load(folder, runtime).score(data.articles)
 
 
 @pytest.mark.parametrize("precision", ["auto", "fp16", "fp32"])
@@ -58,3 +58,14 @@ def test_a_full_gpu_names_the_setting():
     with pytest.raises(RunError, match="batch_tokens"):  # noqa: SIM117
         with choose_runtime("cuda").explaining_memory("train.batch_tokens"):
             torch.empty(2**45, dtype=torch.uint8, device="cuda")
+
+
+@pytest.mark.parametrize("architecture", ["one", "mnre", "cil"])
+def test_a_rival_trains_on_cuda_and_predicts_alike_on_a_cpu(architecture, encoder, tmp_path):
+    module, data, vocabulary, settings = prepared("relations", encoder, device="cuda", epochs=2)
+    chosen = settings.model_copy(update={"architecture": architecture})
+    module.train(data, data, vocabulary, chosen, tmp_path / "m")
+    on_cuda, on_cpu = (
+        scores("relations", tmp_path / "m", data, d, "fp32") for d in ("cuda", "cpu")
+    )
+    np.testing.assert_allclose(on_cuda, on_cpu, atol=2e-3)

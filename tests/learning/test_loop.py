@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from factloom.corpus.readers.articles import articles_from
 from factloom.corpus.readers.mentions import mentions_from
@@ -36,14 +37,16 @@ def prepared(task, encoder, **train):
         settings = RelationSettings(encoder=encoder, train=train)
         return pare, bags.gather(rows, vocabulary), vocabulary, settings
     rows = articles_from(sample_rows("sample_events", "train")[:5], labelled=True)
-    settings = EventSettings(encoder=encoder, train=train)
+    settings = EventSettings(encoder=encoder, architecture="esci", train=train)
     return esci, pairs.gather(rows, vocabulary), vocabulary, settings
 
 
 def untrained(task, encoder, trainer):
     module, data, vocabulary, settings = prepared(task, encoder)
-    labels = [pare.label_list(data)] if task == "relations" else []
-    model = module.untrained(vocabulary, *labels, settings, trainer.runtime)
+    if task == "relations":
+        model = pare.untrained(vocabulary, pare.label_list(data), settings, trainer.runtime)
+    else:
+        model = esci.untrained(vocabulary, settings, trainer.runtime, data)
     return model.network, module.course_for(model, data, data)
 
 
@@ -164,6 +167,14 @@ def test_running_out_of_memory_names_the_setting(encoder, tmp_path, monkeypatch)
 
 def test_a_model_of_a_later_format_is_refused(encoder, tmp_path):
     train("events", encoder, tmp_path / "m", epochs=1)
-    (tmp_path / "m/model.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "m/model.json").write_text(json.dumps({"format_version": saved.FORMAT_VERSION + 1}))
     with pytest.raises(InputError, match="Upgrade factloom"):
         saved.read_card(tmp_path / "m")
+
+
+def test_top_layers_leaves_the_rest_of_the_encoder_as_it_was(encoder, tmp_path):
+    train("relations", encoder, tmp_path / "m", epochs=1, top_layers=1)
+    before = load_file(f"{encoder}/model.safetensors")
+    after = load_file(tmp_path / "m/encoder/model.safetensors")
+    changed = {name for name, weight in after.items() if not weight.equal(before[name])}
+    assert {name[:15] for name in changed} == {"encoder.layer.1"}

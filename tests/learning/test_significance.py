@@ -24,7 +24,9 @@ def test_the_interval_of_a_mean_is_the_textbook_one(confidence, z):
 
 def test_pairing_cancels_the_noise_that_both_systems_share():
     found = paired_bootstrap(mean_of(NOISE), mean_of(NOISE + 0.01), 400, samples=50)
-    assert astuple(found) == pytest.approx((NOISE.mean(), NOISE.mean() + 0.01, 0.01, 0.01, 0.01))
+    assert astuple(found)[:5] == pytest.approx(
+        (NOISE.mean(), NOISE.mean() + 0.01, 0.01, 0.01, 0.01)
+    )
 
 
 def test_the_seed_fixes_the_interval():
@@ -35,7 +37,7 @@ def test_the_seed_fixes_the_interval():
 
 def test_undefined_resamples_are_left_out():
     found = paired_bootstrap(lambda drawn: 0.25 if drawn[0] else math.nan, lambda _: 1.0, 3)
-    assert found == Difference(0.25, 1.0, 0.75, 0.75, 0.75)
+    assert found == Difference(0.25, 1.0, 0.75, 0.75, 0.75, found.p_value)
 
 
 @pytest.mark.parametrize("units", [0, 3])

@@ -1,20 +1,11 @@
-import os
-import signal
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
-
 import pytest
-import requests
 
 import factloom
-from factloom.environment import for_children
-from factloom.ops.store import connected, embedded_uri
+from factloom.ops.store import connected
 from factloom.project import Project
 from tests.encoders import sample_rows
 from tests.projects import GOOD_TRAINING, relation_rows, repro, set_params
+from tests.serving import serving
 
 ROWS = relation_rows(3, 7000)
 TOKEN_ROW = {
@@ -23,29 +14,6 @@ TOKEN_ROW = {
     "t": {"id": 2, "pos": [2, 3]},
 }
 ARTICLES = sample_rows("sample_events", "test")[:3]
-
-
-@contextmanager
-def serving(project, uri):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = ["mlflow", "models", "serve", "-m", uri, "--env-manager", "local", "-p", str(port)]
-    environment = for_children() | {"MLFLOW_TRACKING_URI": embedded_uri(Project(project))}
-    server = subprocess.Popen(
-        [sys.executable, "-m", *command], env=environment, start_new_session=True
-    )
-    try:
-        for _ in range(600):
-            assert server.poll() is None
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.2)
-        yield lambda body: requests.post(f"http://127.0.0.1:{port}/invocations", json=body)
-    finally:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
 
 
 def answers(post, rows, key="inputs"):

@@ -9,7 +9,7 @@ import pytest
 
 import factloom
 from factloom.files import write_json_lines
-from factloom.relations.text import ner
+from factloom.relations.text import choosing
 from tests.projects import cli
 
 MANUAL = Path(__file__).parents[2] / "docs/own-text.md"
@@ -18,30 +18,6 @@ ARTICLES = {
     "later.txt": "A title\n\nMira  Osk spoke first. Later Osk left Tellby.",
 }
 FACTS = "head,relation,tail\nMira Osk,founded,Tellby\nTellby,based_in,Varnholt\n"
-TAGS = {"Mira": "B-PER", "Tom": "B-PER", "Osk": "I-PER", "Tellby": "B-ORG", "Varnholt": "B-LOC"}
-
-
-@pytest.fixture(scope="module")
-def tagger(tmp_path_factory):
-    """A miniature BERT that reads 30 tokens at once, with weights set to tag the words of TAGS."""
-    import torch
-    from transformers import BertConfig, BertForTokenClassification, BertTokenizer
-
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *TAGS]
-    labels = ["O", *sorted(set(TAGS.values()))]
-    sizes = {"hidden_size": 8, "num_hidden_layers": 0, "num_attention_heads": 1}
-    config = BertConfig(
-        vocab_size=len(words), max_position_embeddings=32, id2label=dict(enumerate(labels)), **sizes
-    )
-    torch.manual_seed(0)
-    model, folder = BertForTokenClassification(config), tmp_path_factory.mktemp("ner")
-    tags = [labels.index(TAGS.get(word, "O")) for word in words]
-    model.bert.embeddings.word_embeddings.weight.data = torch.eye(8)[tags]
-    model.classifier.weight.data = torch.eye(8)[: len(labels)]
-    model.save_pretrained(folder)
-    vocabulary = {word: n for n, word in enumerate(words)}
-    BertTokenizer(vocab=vocabulary, do_lower_case=False).save_pretrained(folder)
-    return str(folder)
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +30,7 @@ def followed(tmp_path_factory, encoder, tagger):
     (folder / "facts.csv").write_text(FACTS)
     small = {"train": ["--set", f"encoder={encoder}", "--set", "train.epochs=1"]}
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ner, "DEFAULT_MODEL", tagger)
+        patch.setattr(choosing, "DEFAULT_MODEL", tagger)
         lines = re.findall(r"^factloom (.*)", MANUAL.read_text(encoding="utf-8"), re.MULTILINE)
         outcomes = [cli(*words, *small.get(words[1], [])) for words in map(shlex.split, lines)]
     return folder, outcomes
@@ -84,7 +60,7 @@ def sheet(path):
 def test_the_manuals_commands(followed):
     folder, outcomes = followed
     assert [done.status for done in outcomes] == [0] * 4, [done.err for done in outcomes]
-    assert "No --entities or --ner: finding entities with" in outcomes[2].err
+    assert "finding the 3 entities that the model knows" in outcomes[2].err
     assert [list(row.values()) for row in sheet(folder / "entities.csv")] == [
         ["Mira Osk", "Mira Osk", "PER", "Osk", "3"],
         ["Tellby", "Tellby", "ORG", "", "3"],
@@ -113,7 +89,7 @@ def test_facts_carry_evidence_from_all_articles_and_the_models_scores(extract, f
 
     extract("--entities", folder / "entities.csv", "--facts", folder / "facts.csv")
     assert found() == facts
-    assert extract("--ner", tagger, "--threshold", facts[3]["score"]).json["new_facts"] is None
+    assert extract("--ner", tagger, "--threshold", facts[3]["score"]).json["facts"] == 3
     assert [fact["known"] for fact in found()] == [None] * 3
 
 
@@ -151,7 +127,7 @@ def test_articles_with_no_pair_give_an_empty_result_and_say_why(extract):
 
 def test_refusals(extract, encoder):
     for more, message in (
-        (("--language", "es"), "reads only English, and there are articles in es: 2"),
+        (("--ner", "stanza:nowhere"), "stanza.download('en', model_dir='nowhere')"),
         (("--ner", encoder), "was not trained to tag entities"),
         (("--ner", "."), "cannot load the NER model"),
         (("--ner", encoder, "--entities", "e.csv"), "Give one of them"),
@@ -161,3 +137,27 @@ def test_refusals(extract, encoder):
         done = extract(*more)
         assert (done.status, message in done.err) == (2, True), done.err
     assert not list(Path().iterdir())
+
+
+def test_with_no_flags_a_model_knows_its_names_and_facts(extract, tagger, tmp_path, monkeypatch):
+    monkeypatch.setattr(choosing, "DEFAULT_MODEL", tagger)
+    (tmp_path / "new.txt").write_text("Mira Osk founded Tellby. Tom Osk left Tellby.")
+    assert extract("--language", "en", articles="new.txt").json["entities"] == 3
+    assert [(f["head"], f["relation"]) for f in found() if f["known"]] == [("Mira Osk", "founded")]
+    spanish = extract("--language", "es", articles="new.txt")
+    assert (spanish.json["entities"], "1 in es" in spanish.err) == (2, True)
+
+
+def test_a_model_that_remembers_nothing_needs_a_tagger_for_the_language(followed, tagger, tmp_path):
+    model = Path(__file__).parents[1] / "formats/1/relations"
+    command = "relations", "extract", model, followed[0] / "articles", "-o", tmp_path / "f.jsonl"
+    refused = cli(*command, "--language", "es")
+    assert (refused.status, "there are articles in es: 2" in refused.err) == (2, True)
+    assert cli(*command, "--ner", tagger, "--json").json["new_facts"] is None
+
+
+def test_stanza_finds_entities_in_each_articles_language(extract, taggers, tmp_path):
+    rows = [{"text": "Mira salió del puerto de Varnholt .", "language": "es"}]
+    write_json_lines(tmp_path / "es.jsonl", rows)
+    assert extract("--ner", f"stanza:{taggers}", articles="es.jsonl").status == 0
+    assert {fact["head"] for fact in found()} == {"Mira", "Varnholt"}

@@ -65,7 +65,7 @@ def full_disk(*_, **__):
 def test_a_full_disk_while_saving_the_model(project, monkeypatch):
     before = outputs(project)
     set_params(project, {"relations.models.pare.train.seed": 1})
-    monkeypatch.setattr("factloom.learning.trainer.save_file", full_disk)
+    monkeypatch.setattr("factloom.learning.network.save_file", full_disk)
     assert_one_message(repro(project, check=False), 1, "disk is full")
     assert outputs(project) == before
 

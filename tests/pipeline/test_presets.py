@@ -1,8 +1,9 @@
 import json
+import shutil
 
 import pytest
 
-from factloom.files import write_json_lines
+from factloom.files import read_json, write_json_lines
 from factloom.ops.preflight import check_settings
 from factloom.project import Project
 from factloom.scaffold import create_project
@@ -10,12 +11,12 @@ from tests.encoders import sample_rows
 from tests.projects import CUES, cli, process, relation_rows, repro, set_params
 
 
-@pytest.mark.parametrize("preset", ["sample", "open", "paper"])
+@pytest.mark.parametrize("preset", ["sample", "open", "studies", "paper"])
 def test_a_preset_is_valid_and_has_the_three_names(preset, tmp_path):
     create_project(tmp_path, preset)
     params = check_settings(Project(tmp_path))
     assert {"pare", "mpare"} <= params.relations.models.keys()
-    assert "esci" in params.events.models
+    assert "esci" in {*params.events.models, *params.events.contests}
 
 
 def as_tokens(row):
@@ -48,19 +49,103 @@ def write_miniatures(data):
             write_json_lines(data / f"case2021/{prefix}-{split}.json", lines)
 
 
-def test_the_paper_preset_runs_on_miniature_files(encoder, tmp_path, monkeypatch):
+VARIANTS = [
+    model + more for model in ("bert", "mbert") for more in ("", "_pos", "_basic", "_extended")
+]
+
+
+def shrink(root, relations, **tools):
+    """Keep these relation models, and give every model miniature parts and one epoch."""
+    params = check_settings(Project(root)).model_dump(exclude_unset=True)
+    section = params["relations"]
+    section["models"] = {name: section["models"][name] for name in relations}
+    section["contests"] = {
+        n: kept
+        for n, own in section["contests"].items()
+        if (kept := [m for m in own if m in relations])
+    }
+    section["studies"] = {}
+    for model in section["models"].values():
+        model["encoder"], model["train"]["epochs"] = tools["encoder"], 1
+    for model in params["events"]["models"].values():
+        model |= {key: tools[key] for key in ("encoder", "taggers", "word_vectors")}
+        model["train"]["epochs"] = 1
+        model.get("translate", {})["model"] = tools["translator"]
+    params["events"]["studies"] |= {"folds": 2, "robustness": ["bert_extended"], "sample": 6}
+    set_params(root, params)
+
+
+@pytest.fixture
+def paper(tmp_path, monkeypatch):
     create_project(tmp_path, "paper")
     monkeypatch.chdir(tmp_path)
     write_miniatures(tmp_path / "data")
-    params = check_settings(Project(tmp_path))
-    for task in ("relations", "events"):
-        for name in params.of(task).models:
-            key = f"{task}.models.{name}"
-            set_params(tmp_path, {f"{key}.encoder": encoder, f"{key}.train.epochs": 1})
-    repro(tmp_path)
-    champions = {row["name"] for row in cli("models", "list", "--json").json["models"]}
-    assert champions == {"pare", "pare_nyt10m", "pare_wiki20m", "mpare", "esci"}
-    assert len((tmp_path / "outputs/predictions/esci/test.jsonl").read_text().splitlines()) == 18
+    return tmp_path
+
+
+def registered():
+    return {row["name"] for row in cli("models", "list", "--json").json["models"]}
+
+
+def test_the_paper_presets_relations_run_on_miniature_files(paper, encoder):
+    relations = ["pare", "pare_nyt10m", "pare_wiki20m", "mpare"]
+    shrink(paper, relations, encoder=encoder, taggers="x", word_vectors="x", translator="x")
+    set_params(paper, {"events": {}})
+    repro(paper)
+    assert registered() == set(relations)
+    assert "RESIDE (not built)" in (paper / "outputs/reports/relations.html").read_text()
+
+
+def test_the_paper_presets_eight_variants_run(paper, encoder, taggers, word_vectors, translator):
+    shrink(
+        paper,
+        [],
+        encoder=encoder,
+        taggers=taggers,
+        word_vectors=word_vectors,
+        translator=translator,
+    )
+    set_params(paper, {"relations": {}})
+    repro(paper)
+    assert registered() == {"esci", "esci_english", "esci_multilingual"}
+    for variant in VARIANTS:
+        assert len(list(paper.glob(f"outputs/predictions/{variant}/submission-*.zip"))) == 3
+        assert read_json(paper / f"outputs/findings/events/case2021/{variant}/cv.json")["folds"]
+    receipts = read_json(Project(paper).contest_receipts("events", "case2021"))
+    assert "cross-validated" in receipts[0]["reason"]
+    assert "Tan et al. 2021, Table 2" in (paper / "outputs/reports/events.html").read_text()
+
+
+def test_the_paper_preset_plans_and_runs_what_is_present(encoder, tmp_path, monkeypatch):
+    create_project(root := tmp_path / "p", "paper")
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("FACTLOOM_DATA_MIRROR", str(tmp_path / "mirror"))
+    write_miniatures(tmp_path / "all")
+    shutil.copytree(tmp_path / "all/nyt10m", root / "data/nyt10m")
+    shrink(
+        root,
+        ["pare", "pare_nyt10m"],
+        encoder=encoder,
+        taggers="x",
+        word_vectors="x",
+        translator="x",
+    )
+
+    def in_this_process(_, arguments):
+        flags = {"on_error": "keep-going"} if "--keep-going" in arguments else {}
+        targets = [argument for argument in arguments if not argument.startswith("--")]
+        return repro(
+            root, *targets, check=False, single_item="--single-item" in arguments, **flags
+        ).status
+
+    monkeypatch.setattr("factloom.ops.dvc.reproduce", in_this_process)
+    planned = cli("run", "--plan")
+    assert "Planned trainings: 1, in roughly" in planned.err
+    assert not (root / "outputs/models").exists()
+    done = cli("run", "--json")
+    assert [(row["name"], row["version"]) for row in done.json["models"]] == [("pare_nyt10m", 1)]
+    assert "going on without nyt10d, wiki20m, disrex, case2021" in done.err
+    assert 'id="nyt10m"' in (root / "outputs/reports/relations.html").read_text()
 
 
 def test_with_no_files_the_paper_preset_says_where_to_get_each(tmp_path):

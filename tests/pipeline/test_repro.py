@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,11 +12,11 @@ from factloom.ops.library import files_behind
 from tests.projects import aliases, cli, process, relation_rows, repro, set_params
 
 CHECKOUT = Path(__file__).parents[2]
-PREPARATION = ("library", "settings")
+TO_THE_REGISTRY = r"\w+-(fetch|validate|passages|pairs|train|evaluate|register)@"
 
 
 def work(outcome):
-    return sorted(stage for stage in outcome.ran if stage not in PREPARATION)
+    return sorted(stage for stage in outcome.ran if re.match(TO_THE_REGISTRY, stage))
 
 
 def test_a_second_run_does_nothing_and_ends_with_the_results(project):
@@ -29,7 +30,9 @@ def test_a_second_run_does_nothing_and_ends_with_the_results(project):
 
 def test_an_events_setting_reruns_only_what_it_affects(project):
     set_params(project, {"events.models.esci.train.seed": 1})
-    assert work(repro(project)) == [f"events-{s}@esci" for s in ("evaluate", "register", "train")]
+    outcome = repro(project)
+    assert work(outcome) == [f"events-{s}@esci" for s in ("evaluate", "register", "train")]
+    assert not [stage for stage in outcome.ran if stage.startswith("relations")]
 
 
 def test_the_same_seed_gives_the_same_metrics_and_no_new_version(project):

@@ -36,7 +36,8 @@ def show_comparisons(
     """One system's tests as they are, or several under their names with Holm's correction."""
     from factloom.learning.significance import correct
 
-    correct(tests)
+    if len(tests) > 1:
+        correct(tests)
     named = [{"system": str(system), **test} for system, test in zip(systems, tests, strict=True)]
     if as_json:
         show(tests[0] | ({"comparisons": named} if len(tests) > 1 else {}), as_json)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from factloom.corpus.records import Article
+from factloom.corpus.splits import split_key
 from factloom.events.embedding import Embedder
-from factloom.events.linear import Linear
+from factloom.events.linear import DAMPING, Linear, cross_fit
 
-_FREEDOM = 1.0
 _LEAD = 6  # the first sentences each have a weight of their own
 _COMPARED = 200  # of the first sentences, to which each sentence is compared
 
@@ -26,7 +26,13 @@ def fit_detector(articles: Sequence[Article], embedder: Embedder) -> Linear | No
     sentences = [all_sentences(article) for article in whole]
     table = _table([[text for _, text in each] for each in sentences], embedder)
     labels = [n in a.sentence_no for a, each in zip(whole, sentences, strict=True) for n, _ in each]
-    return Linear.fit(table, np.array(labels), _FREEDOM)
+    mean, spread = table.mean(axis=0), table.std(axis=0).clip(min=1e-4)
+    spread[-embedder.encoder.width :] *= DAMPING
+    _, groups = np.unique([split_key(article) for article in whole], return_inverse=True)
+    groups = np.repeat(groups, list(map(len, sentences)))
+    fitted, _ = cross_fit((table - mean) / spread, np.array(labels), np.ones(len(table)), groups)
+    weights = fitted.weights / spread  # so that it takes the table as it comes
+    return Linear(weights.tolist(), fitted.bias - float(weights @ mean))
 
 
 def detect(
@@ -46,7 +52,7 @@ def _rows(texts: Sequence[str], vectors: np.ndarray) -> np.ndarray:
     places, words = np.arange(len(texts)), np.array([len(text.split()) for text in texts])
     similarity = vectors @ vectors[:_COMPARED].T
     np.fill_diagonal(similarity, 0)
-    columns: list = [  # Cosines vary little, so they are stretched before all are penalised alike.
+    columns: list = [
         *(places == n for n in range(_LEAD)),
         np.log1p(places),
         places / len(texts),
@@ -54,8 +60,8 @@ def _rows(texts: Sequence[str], vectors: np.ndarray) -> np.ndarray:
         np.log1p(words),
         words < 6,
         [any(quote in text for quote in '"“«') for text in texts],
-        3 * similarity.max(axis=1),
-        3 * similarity.mean(axis=1),
-        3 * vectors @ vectors[:3].mean(axis=0),
+        similarity.max(axis=1),
+        similarity.mean(axis=1),
+        vectors @ vectors[:3].mean(axis=0),
     ]
     return np.column_stack([*columns, vectors])

@@ -11,12 +11,12 @@ from factloom.corpus.records import Article
 from factloom.events import context, similarities
 from factloom.events.context import Columns, Idf
 from factloom.events.embedding import Embedder
+from factloom.events.linear import DAMPING
 from factloom.events.tools import Tools
 from factloom.learning.ragged import Ragged
 from factloom.learning.vocabulary import Offsets, Vocabulary
 from factloom.settings.events import UPOS
 
-_DAMPING = 5  # of the hundreds of content columns, which would drown the others
 _FARTHEST = 6  # standard deviations: an article of 200 sentences is far outside the training data
 
 
@@ -63,7 +63,7 @@ class Features:
             analyses = (each for part in tools.analyses(articles) for each in part)
             features.rarity["words"] = Idf.fit(map(similarities.content_words, analyses))
         for name, column in features.columns(articles).items():
-            deviation = float(column.std()) * (_DAMPING if name.startswith("content.") else 1)
+            deviation = float(column.std()) * (DAMPING if name.startswith("content.") else 1)
             features.scaling[name] = float(column.mean()), deviation if deviation > 1e-6 else 0.0
         return features
 

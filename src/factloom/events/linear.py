@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import log_expit
 
+DAMPING = 5  # of an embedding's hundreds of columns, which would drown the other features
+
 _FOLDS = 5
 _FREEDOMS = (0.003, 0.01, 0.03, 0.1, 0.3)  # scikit-learn's C
 

@@ -95,7 +95,7 @@ class Run:
         self._errors.pop(stage.name, None)
         try:
             is_due = not graph.is_up_to_date(self.project, stage.name)
-            if is_due and elsewhere:
+            if is_due and elsewhere and self._has_work(stage):
                 elsewhere()
             elif is_due:
                 dvc.call(self.project, ["repro", "--single-item", "--", stage.name], log)
@@ -104,6 +104,13 @@ class Run:
             raise
         self._ran[stage.name] = is_due
         return is_due
+
+    def _has_work(self, stage: Stage) -> bool:
+        """A cross-validation that nobody asked for need not wait for a GPU."""
+        if stage.kind != "cv" or not stage.key:
+            return True
+        studies = self.params.of(self.params.task_of(stage.key)).studies
+        return studies.includes("cross_validate", stage.key)
 
     def transfer(self, direction: Literal["pull", "push"], log: Log) -> None:
         commands = [["push"]]

@@ -71,9 +71,9 @@ events:
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
       architecture: esci
       threshold: auto
-      max_length: 64
+      max_length: 48
       word_vectors: glove_small
-      train: {epochs: 1, learning_rate: 1.0e-4, top_layers: 2}
+      train: {epochs: 1, learning_rate: 1.0e-4, top_layers: 1}
     multilingual_pos: {<<: *multilingual, pos: true}
     multilingual_basic: {<<: *multilingual, pos: true, similarities: basic}
     multilingual_extended: {<<: *multilingual, pos: true, similarities: extended}

@@ -1,0 +1,133 @@
+import csv
+import json
+import unicodedata
+import zipfile
+
+import pytest
+
+from factloom.corpus.readers.articles import read_articles
+from factloom.errors import InputError
+from factloom.files import write_json_lines
+from tests.projects import cli, read_lines, settings
+
+EVENTS = ["The police made an arrest.", "The workers began a strike.", "A fire broke out."]
+OTHER = "Read more here today."
+TEXT = f"{EVENTS[0]} {OTHER}\n\n{EVENTS[1]}  {EVENTS[0]}"
+SHEET = "article,sentence,event\n007,Él llegó.,NA\n007,Nada.,\n007,Se fue.,NA\nb,Otro.,1\n"
+
+
+@pytest.fixture(scope="module")
+def models(encoder, tmp_path_factory):
+    """Trained from a sheet: `whole` has all sentences and so a detector, and `bare` has not."""
+    folder = tmp_path_factory.mktemp("events")
+    rows = [("article", "sentence", "event")]
+    for n in range(45):
+        order = [n % 3, (n + n // 3) % 3, (n + 1) % 3]
+        own = [(n, EVENTS[event], event + 1) for event in order]
+        rows += [*own[: n % 4], (n, OTHER, ""), *own[n % 4 :]]
+    for name, kept in (("whole", rows), ("bare", [row for row in rows if row[2]])):
+        with (folder / f"{name}.csv").open("w", newline="") as stream:
+            csv.writer(stream).writerows(kept)
+        done = cli(
+            "events",
+            "train",
+            folder / f"{name}.csv",
+            "-o",
+            folder / name,
+            *settings(encoder=encoder),
+        )
+        assert done.status == 0, done.err
+    return folder
+
+
+@pytest.fixture
+def predict(models, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "news").mkdir()
+    (tmp_path / "news/a.txt").write_text(TEXT)
+    (tmp_path / "news/none.txt").write_text(OTHER)
+    return lambda source, out, *more, model="whole": cli(
+        "events", "predict", models / model, source, "-o", out, *more
+    )
+
+
+def test_event_sentences_are_found_grouped_and_traced_to_their_place(predict):
+    assert predict("news", "out.jsonl").status == 0
+    article, nothing = read_lines("out.jsonl")
+    assert (article["id"], article["pred_clusters"]) == ("a.txt", [[1, 4], [3]])
+    assert [each["event"] for each in article["sentences"]] == [1, None, 2, 1]
+    assert all(TEXT[each["start"] : each["end"]] == each["text"] for each in article["sentences"])
+    assert nothing["pred_clusters"] == []
+
+
+def test_every_form_of_article_gives_the_same_events(predict, tmp_path):
+    write_json_lines(tmp_path / "in.jsonl", [{"ID": "a.txt", "Text": TEXT}])
+    (tmp_path / "in.csv").write_text(f'id;text\na.txt;"{TEXT}"\n')
+    results = []
+    for source in ("news/a.txt", "in.jsonl", "in.csv"):
+        assert predict(source, "out.jsonl").status == 0
+        results += read_lines("out.jsonl")
+    assert results == [results[0]] * 3
+
+
+def test_with_no_detector_all_sentences_are_grouped_and_it_says_so(predict, tmp_path):
+    assert "no detector" in predict("news", "out.jsonl", model="bare").err
+    assert all(each["event"] for each in read_lines("out.jsonl")[0]["sentences"])
+    (tmp_path / "long.txt").write_text("It rained today. " * 501)
+    refused = predict("long.txt", "out.jsonl", model="bare")
+    assert (refused.status, "The limit is 500" in refused.err) == (2, True)
+
+
+def test_the_sheet_trains_again_and_text_stays_text(predict, tmp_path):
+    (tmp_path / "news/=x.txt").write_text(f"=cmd() <script>alert(1)</script>\n\n{EVENTS[2]}")
+    assert predict("news", "out.csv").status == predict("news", "out.html").status == 0
+    assert "<script>alert" not in (tmp_path / "out.html").read_text()
+    assert '"=' not in (tmp_path / "out.csv").read_text()
+    odd, article = read_articles(tmp_path / "out.csv")
+    assert (odd.id, article.clusters, article.others) == ("=x.txt", ((1, 4), (3,)), ((2, OTHER),))
+
+
+def test_event_sentences_give_a_submission_and_a_strange_language_a_warning(predict, tmp_path):
+    write_json_lines(
+        tmp_path / "test.txt", [{"id": 9, "sentence_no": [3, 8], "sentences": EVENTS[:1] * 2}]
+    )
+    assert "1 in es" in predict("test.txt", "out.zip", "--language", "es").err
+    stored = zipfile.ZipFile(tmp_path / "out.zip").read("submission.json")
+    assert json.loads(stored) == {"id": 9, "pred_clusters": [[3, 8]]}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + SHEET.replace("\n", "\r\n\r\n"),
+        "Labels\n" + SHEET.replace(",", " ; ").replace("article", "Article"),
+        unicodedata.normalize("NFD", SHEET.replace("\n", ",note\n")),
+    ],
+)
+def test_a_label_sheet_as_people_save_it(saved, tmp_path):
+    (tmp_path / "s.csv").write_text(saved, encoding="utf-8", newline="")
+    first, second = read_articles(tmp_path / "s.csv")
+    assert first[:4] == ("007", (1, 3), ("Él llegó.", "Se fue."), ((1, 3),))
+    assert (first.others, second.others) == (((2, "Nada."),), ())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("s.csv", SHEET + ",Sin artículo.,1\n", "line 6: the article is empty"),
+        (
+            "s.csv",
+            "article,sentence,event,sentence_no\na,b,1,two\n",
+            "line 2: sentence_no is 'two'",
+        ),
+        (
+            "s.jsonl",
+            '{"id": 1, "sentences": ["a"], "other_sentences": ["b"], "other_sentence_no": [1]}',
+            "of its own",
+        ),
+    ],
+)
+def test_bad_labels_name_their_cause(name, text, cause, tmp_path):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=cause):
+        list(read_articles(tmp_path / name, labelled=False))

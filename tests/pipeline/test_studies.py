@@ -1,0 +1,147 @@
+import html
+import shutil
+from pathlib import Path
+
+import pytest
+
+from factloom.errors import InputError
+from factloom.files import read_json
+from factloom.ops.orchestration import open_run
+from factloom.ops.preflight import check_settings
+from factloom.ops.store import connected
+from factloom.project import Project
+from tests import projects
+from tests.projects import GOOD_TRAINING, aliases, cli, repro, set_params
+from tests.translation_service import KEY, stand_in
+
+RELEASED = Path(__file__).parents[1] / "formats/project-1"
+
+
+@pytest.fixture(scope="module")
+def studied(tmp_path_factory, encoder):
+    """`good` and `reseeded` differ in their seed, and compete with the barely trained `pare`."""
+    root = projects.make(tmp_path_factory.mktemp("studied") / "p", encoder)
+    test = root / "data/facts/test.jsonl"
+    test.write_text(test.read_text().replace(' ."', ' <script>"'))
+    train = {key.rpartition(".")[2]: value for key, value in GOOD_TRAINING.items()}
+    model = {"dataset": "facts", "encoder": encoder}
+    changes = {
+        "relations.models.good": model | {"train": train},
+        "relations.models.reseeded": model | {"train": train | {"seed": 1}},
+        "relations.models.att": model | {"architecture": "att", "train": {"epochs": 1}},
+        "relations.contests": {"pare": ["pare", "good", "reseeded"]},
+        "relations.studies": {"cross_validate": ["att"], "folds": 2, "robustness": ["good", "att"]},
+        "events.models": {},
+    }
+    set_params(root, changes)
+    repro(root)
+    return root
+
+
+def test_the_best_entrant_takes_the_name_and_a_rival_its_own(studied, monkeypatch):
+    monkeypatch.chdir(studied)
+    assert {row["name"] for row in cli("models", "list", "--json").json["models"]} == {
+        "pare",
+        "att",
+    }
+    (receipt,) = read_json(Project(studied).contest_receipts("relations", "facts"))
+    scores = {
+        m: read_json(studied / f"results/{m}/metrics.json")["val"]["auc"] for m in receipt["scores"]
+    }
+    assert receipt["scores"] == scores
+    assert scores[receipt["model"]] == max(scores.values()) > scores["pare"]
+    assert aliases("pare") == {1: ["champion"]}
+
+
+def test_each_model_is_tested_against_the_first_with_a_correction(studied):
+    found = read_json(Project(studied).significance("relations", "facts"))
+    assert [test["model"] for test in found["against_reference"]] == ["good", "reseeded", "att"]
+    lowest = min((test["auc"] for test in found["against_reference"]), key=lambda t: t["p_value"])
+    assert lowest["p_holm"] == pytest.approx(3 * lowest["p_value"])
+    assert [group["models"] for group in found["seeds"]] == [["good", "reseeded"]]
+
+
+def test_the_report_is_whole_escaped_logged_and_linked(studied, monkeypatch):
+    project = Project(studied)
+    page = project.report("relations").read_text(encoding="utf-8")
+    titles = ["Against pare", "Cross-validation", "Robustness", "F1 by relation", "Several seeds"]
+    titles += ["Attention on padding", "most confident mistakes", "data:image/svg+xml"]
+    assert [title for title in titles if title not in page] == []
+    assert "<script" not in page
+    assert "script" in html.unescape(page.partition("most confident")[2])
+    assert "://" not in page
+    with connected(project) as client:
+        run = client.get_run(run_id := read_json(project.report_receipt("relations"))["run_id"])
+        assert "relations.html" in [file.path for file in client.list_artifacts(run_id)]
+    assert {
+        "att.cv.over_folds.auc.mean",
+        "good.against_pare.mcnemar.p_holm",
+    } <= run.data.metrics.keys()
+    monkeypatch.chdir(studied)
+    with open_run("relations", None, {}, False, print) as flow:
+        assert not any([flow.bring_up_to_date(stage, print) for stage in flow.stages[-9:]])
+        links = {report.key: report.markdown for report in flow.reports()}
+    assert f"runs/{run_id}/artifacts/relations.html" in links["report-relations"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"relations.contests.best": ["par"]}, "Did you mean 'pare'"),
+        ({"relations.contests.esci": ["pare"]}, "claimed twice"),
+        ({"relations.models.pare.architecture": "att"}, "PARE's name"),
+        ({"events.studies.robustness": ["pare"]}, "no model 'pare'"),
+        (
+            {
+                "relations.datasets.more": {"folder": "x", "train": "x"},
+                "relations.models.b": {"dataset": "more", "encoder": "x"},
+                "relations.contests.pare": ["pare", "b"],
+            },
+            "different datasets",
+        ),
+    ],
+)
+def test_bad_contests_and_studies_are_refused(changes, cause, tmp_path):
+    set_params(root := projects.make(tmp_path / "p", "x"), changes)
+    with pytest.raises(InputError, match=cause):
+        check_settings(Project(root))
+
+
+def test_a_study_reruns_no_training_and_google_is_paid_once(project, monkeypatch):
+    set_params(project, {"events.studies.robustness": ["esci"]})
+    assert "events-train@esci" not in repro(project).ran
+    monkeypatch.setenv("GOOGLE_API_KEY", KEY)
+    with stand_in() as service:
+        set_params(
+            project,
+            {"events.models.esci.translate": {"backend": "google", "endpoint": service.address}},
+        )
+        repro(project)
+        sent = list(service.sent)
+        repro(project, "events-translate@news", force=True, single_item=True)
+    assert service.sent == sent != []
+    found = read_json(project / "outputs/findings/events/news/esci/robustness.json")
+    assert found["translation"]["articles"] > 0
+    stored = (
+        path for path in project.rglob("*") if path.is_file() and path.suffix != ".safetensors"
+    )
+    assert [path for path in stored if KEY.encode() in path.read_bytes()] == []
+
+
+def test_a_project_of_format_1_still_runs_and_says_how_to_get_the_new_stages(
+    encoder, tmp_path, monkeypatch
+):
+    root = projects.make(tmp_path / "p", encoder)
+    monkeypatch.chdir(root)
+    shutil.move(root / "stages", tmp_path / "stages")
+    shutil.move(root / "dvc.yaml", tmp_path / "dvc.yaml")
+    shutil.copytree(RELEASED / "stages", root / "stages")
+    shutil.copyfile(RELEASED / "graph.yaml", root / "dvc.yaml")
+    repro(root)
+    assert aliases("pare") == aliases("esci") == {1: ["champion"]}
+    set_params(root, {"events.studies.robustness": "all"})
+    assert "copy its dvc.yaml and stages/" in repro(root, check=False).err
+    shutil.copytree(tmp_path / "stages", root / "stages", dirs_exist_ok=True)
+    shutil.copyfile(tmp_path / "dvc.yaml", root / "dvc.yaml")
+    assert "events-robustness@esci" in repro(root).ran
+    assert aliases("pare") == aliases("esci") == {1: ["champion"]}
