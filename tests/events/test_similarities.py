@@ -41,11 +41,11 @@ def extended(*sentences, tags=(), idf=None, vectors=NO_VECTORS):
 
 def test_the_six_basic_similarities():
     first = sentence(
-        "Osk//PROPN Mira//PROPN held/hold/VERB holds/hold/VERB met/meet/VERB talks/talk/NOUN Lyon//PROPN",
+        "Osk Mira held/hold/VERB holds/hold/VERB met/meet/VERB talks/talk/NOUN Lyon",
         *("Osk Mira/PERSON", "Lyon/GPE"),
     )
     second = sentence(
-        "Mira//PROPN Osk//PROPN holding/hold/VERB Talk/Talk/NOUN hall/hall/NOUN day/day/NOUN Lyons//PROPN",
+        "Mira Osk holding/hold/VERB Talk/Talk/NOUN hall/hall/NOUN day/day/NOUN Lyons",
         *("Mira Osk/PERSON", "Lyons/GPE"),  # Lyon and Lyons have a ratio of 89
     )
     assert basic(first, second) == {

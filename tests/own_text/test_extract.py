@@ -9,7 +9,7 @@ import pytest
 
 import factloom
 from factloom.files import write_json_lines
-from factloom.relations.text import choosing
+from factloom.relations.text import choosing, ner
 from tests.projects import cli
 
 MANUAL = Path(__file__).parents[2] / "docs/own-text.md"
@@ -90,7 +90,7 @@ def test_facts_carry_evidence_from_all_articles_and_the_models_scores(extract, f
     extract("--entities", folder / "entities.csv", "--facts", folder / "facts.csv")
     assert found() == facts
     assert extract("--ner", tagger, "--threshold", facts[3]["score"]).json["facts"] == 3
-    assert [fact["known"] for fact in found()] == [None] * 3
+    assert [fact["known"] for fact in found()] == [False] * 3
 
 
 def test_ner_reads_past_its_length_and_leaves_out_an_unclear_short_name(tagger):

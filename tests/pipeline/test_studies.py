@@ -79,7 +79,7 @@ def test_the_report_is_whole_escaped_logged_and_linked(studied, monkeypatch):
     } <= run.data.metrics.keys()
     monkeypatch.chdir(studied)
     with open_run("relations", None, {}, False, print) as flow:
-        assert not any([flow.bring_up_to_date(stage, print) for stage in flow.stages[-9:]])
+        assert not any(flow.bring_up_to_date(stage, print) for stage in flow.stages[-9:])
         links = {report.key: report.markdown for report in flow.reports()}
     assert f"runs/{run_id}/artifacts/relations.html" in links["report-relations"]
 

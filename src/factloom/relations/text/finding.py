@@ -70,9 +70,15 @@ class BothFinders:
         return list(map(self._merged, known, self._tagger.find(sentences, language)))
 
     def _merged(self, known: list[Found], tagged: list[Found]) -> list[Found]:
-        named = [f._replace(entity=self._known.named(f.entity.name) or f.entity) for f in tagged]
+        named = [found._replace(entity=self._as_known(found.entity)) for found in tagged]
+        typed = {found.entity.id: found.entity for found in named}
+        known = [found._replace(entity=typed.get(found.entity.id, found.entity)) for found in known]
         kept: list[Found] = []
         for found in sorted(known + named, key=lambda found: found.start - found.end):
             if all(found.end <= other.start or other.end <= found.start for other in kept):
                 kept.append(found)
         return sorted(kept)
+
+    def _as_known(self, tagged: Entity) -> Entity:
+        known = self._known.named(tagged.name)
+        return known._replace(type=known.type or tagged.type) if known else tagged
