@@ -100,6 +100,7 @@ def test_event_sentences_give_a_submission_and_a_strange_language_a_warning(pred
     "saved",
     [
         "\ufeff" + SHEET.replace("\n", "\r\n\r\n"),
+        SHEET.replace("Se fue.,NA", "Se fue.,na"),
         "Labels\n" + SHEET.replace(",", " ; ").replace("article", "Article"),
         unicodedata.normalize("NFD", SHEET.replace("\n", ",note\n")),
     ],
@@ -131,3 +132,11 @@ def test_bad_labels_name_their_cause(name, text, cause, tmp_path):
     (tmp_path / name).write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=cause):
         list(read_articles(tmp_path / name, labelled=False))
+
+
+def test_numbers_from_a_data_frame_are_read_and_a_slip_in_a_name_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "s.csv").write_text(
+        "article,sentence,event,sentence_no\nport,a,1,4.0\nPort,b,1,7.0"
+    )
+    assert [article.sentence_no for article in read_articles(tmp_path / "s.csv")] == [(4,), (7,)]
+    assert "differ only in spelling" in capsys.readouterr().err

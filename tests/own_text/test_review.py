@@ -102,3 +102,8 @@ def test_the_loop_with_no_project(task, rows, column, more, encoder, tmp_path, m
     done = cli(*train, "--reviewed", "r.csv")
     assert (done.status, "reviewed answers." in done.err) == (0, True), done.err
     assert {path: path.read_bytes() for path in before} != before
+
+
+def test_a_sheet_with_no_question_changes_nothing(tmp_path):
+    review.write_review(tmp_path / "s.csv", [], Scores([], ["x"], np.zeros((0, 1))), 0.5, 5)
+    assert list(reviewed_mentions([BORN], [], [tmp_path / "s.csv"])) == [BORN]

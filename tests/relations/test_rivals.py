@@ -17,7 +17,7 @@ from factloom.relations.training import course_for, untrained
 from factloom.settings.relations import RelationSettings
 from tests import encoders
 from tests.encoders import sample_rows
-from tests.projects import CUES, cli, relation_rows
+from tests.projects import CUES, cli, relation_rows, settings
 
 RIVALS = ["att", "avg", "one", "mnre", "cil", "distre", "pcnn"]
 ROWS = sample_rows("sample_multi", "train")[:20]
@@ -36,11 +36,11 @@ def sources(encoder, tmp_path_factory):
 
 def predictor(sources, architecture, batch_tokens=None):
     torch.manual_seed(0)
-    settings = RelationSettings(encoder=sources[architecture], architecture=architecture)
-    vocabulary = Vocabulary.of_encoder(encoder_source(settings))
+    chosen = RelationSettings(encoder=sources[architecture], architecture=architecture)
+    vocabulary = Vocabulary.of_encoder(encoder_source(chosen))
     labels = ["NA", *sorted({row["relation"] for row in ROWS} - {"NA"})]
     runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
-    return untrained(vocabulary, labels, settings, runtime, ["de", "en"])
+    return untrained(vocabulary, labels, chosen, runtime, ["de", "en"])
 
 
 @pytest.mark.parametrize(
@@ -55,10 +55,9 @@ def test_each_model_learns_a_small_task_and_reloads(sources, architecture, setti
     train, val = tmp_path / "train.jsonl", tmp_path / "val.jsonl"
     write_json_lines(train, relation_rows(48))
     write_json_lines(val, relation_rows(24, 1000))
-    settings = [f"encoder={sources[architecture]}", f"architecture={architecture}", setting]
-    settings += ["train.epochs=14", "train.batch_size=8", "train.learning_rate=3e-3"]
-    settings += ["train.head_learning_rate=1e-2"]
-    options = [part for each in settings for part in ("--set", each)]
+    options = settings(encoder=sources[architecture], architecture=architecture, train__epochs=14)
+    options += settings(train__learning_rate=3e-3, train__head_learning_rate=1e-2)
+    options += ["--set", "train.batch_size=8", "--set", setting]
     trained = cli(
         "relations", "train", train, "--val", val, "-o", tmp_path / "m", *options, "--json"
     )
@@ -159,3 +158,17 @@ def test_a_rival_refuses_a_setting_of_pare(tmp_path):
     options = ("--set", "architecture=att", "--set", "markers=false")
     refused = cli("relations", "train", "x", "-o", tmp_path / "m", *options)
     assert (refused.status, "markers is a setting of PARE" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize("architecture", ["pare", *RIVALS])
+def test_a_last_batch_of_one_a_far_entity_and_a_label_that_training_never_saw(
+    sources, architecture, tmp_path
+):
+    far = {"text": "a " + "saw " * 600 + "b", "h": {"pos": [0, 1]}, "t": {"pos": [2402, 2403]}}
+    train, val = tmp_path / "train.jsonl", tmp_path / "val.jsonl"
+    write_json_lines(train, [*relation_rows(8), far | {"relation": "founded"}])
+    write_json_lines(val, [*relation_rows(3, 100), far | {"relation": "unheard_of"}])
+    chosen = {"architecture": architecture, "train__batch_size": 8, "train__epochs": 1}
+    options = settings(encoder=sources[architecture], max_length=64, **chosen)
+    done = cli("relations", "train", train, "--val", val, "-o", tmp_path / "m", *options, "--json")
+    assert 0 < done.json["val_auc"] <= 3 / 4  # one fact in four is out of reach

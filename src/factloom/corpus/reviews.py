@@ -46,7 +46,8 @@ def _answers(
         except (ValueError, KeyError, TypeError):
             raise BadRow("the data cell was changed. Restore it, or remove the row.") from None
 
-    return [found for path in paths for found in parse_rows(read_sheet(path, columns), parse, path)]
+    sheets = ((path, list(read_sheet(path, columns))) for path in paths)
+    return [found for path, rows in sheets if rows for found in parse_rows(rows, parse, path)]
 
 
 def _report(used: int, held_out: int) -> None:

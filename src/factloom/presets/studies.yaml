@@ -12,6 +12,7 @@ relations:
       dataset: gids
       encoder: sentence-transformers/all-MiniLM-L6-v2
       train: {epochs: 1, batch_size: 8, learning_rate: 1.0e-4, seed: 0, device: auto}
+    pare_padded: {<<: *gids, pad_slots: all}
     att: {<<: *gids, architecture: att}
     avg: {<<: *gids, architecture: avg}
     one: {<<: *gids, architecture: one}
@@ -32,7 +33,6 @@ relations:
     no_separators: {<<: *quarter, separators: false}
     no_markers: {<<: *quarter, markers: false}
     cls_summary: {<<: *quarter, summary: cls}
-    full_padding: {<<: *quarter, pad_slots: all}
     masked_names: {<<: *quarter, mask_names: 0.5}
     cil: {<<: *quarter, architecture: cil, bag_size: 3}
     distre:
@@ -57,10 +57,10 @@ relations:
   contests:
     pare_quarter:
       [quarter, length_256, length_32, no_padding, no_separators, no_markers, cls_summary,
-       full_padding, masked_names, bert_base]
+       masked_names, bert_base]
   studies:
     robustness: [pare, att, avg, one, cil, distre, pcnn, quarter, masked_names, mpare, mnre, matt]
-    sample: 300
+    sample: 200
 
 events:
   datasets:

@@ -1,6 +1,6 @@
 """Event labels from a sheet: a row a sentence, and the same `event` for those of one event."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +21,20 @@ def sheet_articles(path: Path) -> Rows:
             yield line, row
             continue
         cells = {name: tidy(cell) for name, cell in row.items()}
+        cells["event"] = cells["event"].casefold()  # typed by hand
+        if "sentence_no" in cells:
+            cells["sentence_no"] = cells["sentence_no"].removesuffix(
+                ".0"
+            )  # as data frames write it
         if fault := _fault(cells):
             yield line, BadRow(fault)
         else:
             articles[cells["article"]].append((line, cells))
     # With no blank event anywhere, the sheet lists only event sentences, and trains no detector.
     is_whole = any(not cells["event"] for rows in articles.values() for _, cells in rows)
+    spellings = Counter(name.casefold().rstrip(".") for name in articles)
+    if alike := Tally(name for name, count in spellings.items() if count > 1):
+        warn(f"{path}: articles that differ only in spelling are read as different ones: {alike}.")
     eventless = Tally()
     for name, rows in articles.items():
         row = _case_row(name, [cells for _, cells in rows], is_whole)
