@@ -76,7 +76,7 @@ def test_facts_carry_evidence_from_all_articles_and_the_models_scores(extract, f
     assert [fact["score"] for fact in facts] == sorted((f["score"] for f in facts), reverse=True)
     known = {fact["relation"]: fact for fact in facts if fact["known"]}
     evidence = known["founded"]["evidence"]
-    assert [ARTICLES[item["article"]][item["start"] : item["end"]] for item in evidence] == [
+    assert sorted(ARTICLES[item["article"]][item["start"] : item["end"]] for item in evidence) == [
         "Later Osk left Tellby.",
         "Mira Osk founded Tellby in 2009.",
     ]

@@ -7,6 +7,9 @@ import typer
 
 from factloom.cli import options
 from factloom.cli.output import show, show_comparisons
+from factloom.console import warn
+
+_FEW_ARTICLES = 10
 
 app = typer.Typer(help="Which sentences describe the same event.", no_args_is_help=True)
 
@@ -44,6 +47,8 @@ def train(
 
     settings = begin(EventSettings, assignments, output)
     articles, validating = map(list, train_and_val(read_articles, train, val))
+    if 0 < len(validating) < _FEW_ARTICLES:
+        warn(f"the validation score means little, with so few articles: {len(validating)}.")
     if reviewed:
         articles = list(reviewed_articles(articles, validating, reviewed))
     if settings.translate:

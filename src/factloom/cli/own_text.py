@@ -84,7 +84,7 @@ def extract(
     from factloom.learning.languages import check_languages
     from factloom.ops.loading import load_predictor
     from factloom.relations.review import write_review
-    from factloom.relations.text import choosing
+    from factloom.relations.text import choosing, refining
     from factloom.relations.text.extraction import Harvest
     from factloom.relations.text.finding import Finder, SheetFinder
     from factloom.relations.text.writing import writer_for
@@ -113,7 +113,9 @@ def extract(
     threshold = predictor.settings.threshold if threshold is None else threshold
     known = given if facts else remembered
     found = harvest.facts(scores, threshold, known.facts if known else None)
-    write(output, found)
+    if remembered:
+        found = refining.of_fitting_types(found, remembered)
+    write(output, refining.most_attended_first(found, harvest.mentions(), predictor))
     if found_entities:
         harvest.write_entities(found_entities)
     if to_review:

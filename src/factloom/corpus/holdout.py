@@ -23,7 +23,7 @@ def train_and_val(
         return read(train), read(val)
     if all(assign(record, VAL_SHARE, 0) == "val" for record in read(train)):  # very little data
         return read(train), ()
-    note(f"No --val file: holding out {VAL_SHARE:.0%} of {train.name} to choose the best epoch.")
+    note(f"No --val file: holding out {VAL_SHARE:.0%} of {train.name} for validation.")
     return (
         (record for record in read(train) if assign(record, VAL_SHARE, 0) == "train"),
         (record for record in read(train) if assign(record, VAL_SHARE, 0) == "val"),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from factloom.console import note
 from factloom.corpus.readers.articles import as_row
 from factloom.corpus.records import Article
 from factloom.corpus.reviews import LONGEST_CELL, packed
@@ -29,3 +30,4 @@ def write_review(
             data = packed({"article": as_row(alone), "pair": numbers})
         rows.append((article.id, *texts, "", f"{scores[chosen]:.4f}", data))
     write_csv(path, ("article", "first", "second", "same_event", "score", "data"), rows)
+    note(f"{path} asks about {len(rows):,} pairs. Write yes or no under `same_event`.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from factloom.console import note
 from factloom.corpus.records import Mention
 from factloom.corpus.reviews import LONGEST_CELL, packed
 from factloom.corpus.text.sheets import write_csv
@@ -37,6 +38,7 @@ def write_review(
         score = f"{scores.values[bag, column]:.4f}"
         rows.append((head, scores.relations[column], tail, "", texts, score, data))
     write_csv(path, ("head", "relation", "tail", "correct", "evidence", "score", "data"), rows)
+    note(f"{path} asks about {len(rows):,} facts. Write yes or no under `correct`.")
 
 
 def _row(mention: Mention) -> dict[str, Any]:

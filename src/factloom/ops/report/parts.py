@@ -62,7 +62,7 @@ def plot(
         for n, (name, points) in enumerate(drawn.items()):
             style = ("-", "--", ":")[n // 10 % 3] + "o" * (len(points) < 10)
             canvas.plot(*zip(*points, strict=True), style, label=name, linewidth=1.3, markersize=3)
-        canvas.set(xlabel=axes[0], ylabel=axes[1])
+        canvas.set(xlabel=axes[0], ylabel=axes[1], ylim=(0, 1.02))
         canvas.locator_params("x", integer=all(type(x) is int for x, _ in points))
         canvas.spines[["top", "right"]].set_visible(False)
         canvas.grid(alpha=0.25)

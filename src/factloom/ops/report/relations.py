@@ -56,7 +56,10 @@ def _scores(dataset: Dataset) -> list[parts.Table]:
         "Encoder weights",
         "Head weights",
     ]
-    remark = f"Each relation's frequency alone gives an AUC of {parts.cell(baseline)}."
+    remark = (
+        f"Each relation's frequency alone gives an AUC of {parts.cell(baseline)}. P@M is the mean "
+        "precision of the top 100, 200 and 300 answers, so it is low where there are fewer facts."
+    )
     return parts.table(f"Scores on the {split} split", remark, [*header, "Seconds an epoch"], rows)
 
 
