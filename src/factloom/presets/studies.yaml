@@ -33,6 +33,7 @@ relations:
     no_separators: {<<: *quarter, separators: false}
     no_markers: {<<: *quarter, markers: false}
     cls_summary: {<<: *quarter, summary: cls}
+    full_padding: {<<: *quarter, pad_slots: all}
     masked_names: {<<: *quarter, mask_names: 0.5}
     cil: {<<: *quarter, architecture: cil, bag_size: 3}
     distre:
@@ -57,7 +58,7 @@ relations:
   contests:
     pare_quarter:
       [quarter, length_256, length_32, no_padding, no_separators, no_markers, cls_summary,
-       masked_names, bert_base]
+       full_padding, masked_names, bert_base]
   studies:
     robustness: [pare, att, avg, one, cil, distre, pcnn, quarter, masked_names, mpare, mnre, matt]
     sample: 200
