@@ -99,5 +99,5 @@ def test_one_run_has_a_task_for_every_study(tmp_path, encoder, monkeypatch):
         assert prefect.end_of(run)["type"] == "COMPLETED"
         tasks = prefect.tasks(run, 15)
         assert {tasks[name]["state_name"] for name in wanted} == {"Completed"}
-        assert "Fold 5 of 5" in prefect.log(tasks["relations-cv@pare"])
+        assert "Fold 5 of 5." in prefect.log(tasks["relations-cv@pare"])
         assert f"({running.mlflow}/#/experiments/" in prefect.artifacts(run)["report-relations"]
