@@ -20,8 +20,10 @@ def cross_validate(job: Job) -> dict[str, Any]:
     tables, folds = folded_tables(job, job.corpus), job.section.studies.folds
     train = job.model.train.model_copy(update={"processes": 1, "nodes": 1})
     settings = job.model.model_copy(update={"train": train})
-    stamp = job.project.state / "code" / job.task / "cv"
-    key = digest(settings.model_dump(), folds, [sha256(path) for path in (*tables, stamp)])
+    inputs = [*tables, job.project.state / "code" / job.task / "cv"]
+    if job.task == "events" and settings.translate:
+        inputs += sorted(job.project.translated(settings.dataset).rglob("*.parquet"))
+    key = digest(settings.model_dump(), folds, [sha256(path) for path in inputs])
     cache = job.project.state / "folds" / job.name / key[:16]
     for stale in set(cache.parent.glob("*")) - {cache}:
         shutil.rmtree(stale)
