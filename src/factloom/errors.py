@@ -30,15 +30,20 @@ def nearest(found: str, valid: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names)}." if names else "There is none to choose from."
 
 
-def _disk_is_full(error: BaseException | None) -> bool:
-    # safetensors, torch, Arrow and SQLite each wrap the system's error in a type of their own.
+def with_causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return True
-        if "No space left on device" in str(error) or "or disk is full" in str(error):
-            return True
+        yield error
         error = error.__cause__ or error.__context__
-    return False
+
+
+def _disk_is_full(error: BaseException) -> bool:
+    # safetensors, torch, Arrow and SQLite each wrap the system's error in a type of their own.
+    return any(
+        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or "No space left on device" in str(cause)
+        or "or disk is full" in str(cause)
+        for cause in with_causes(error)
+    )
 
 
 @contextmanager

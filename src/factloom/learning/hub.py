@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from factloom.errors import InputError, PassingError
+from factloom.errors import InputError, PassingError, with_causes
 
 
 @contextmanager
@@ -43,10 +43,7 @@ def loading(name: str) -> Iterator[None]:
         ) from error
 
 
-def _was_refused(error: BaseException | None) -> bool:
+def _was_refused(error: BaseException) -> bool:
     """transformers reports some refusals as a failure to connect."""
-    while error is not None:
-        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
-            return True
-        error = error.__cause__
-    return False
+    responses = (getattr(cause, "response", None) for cause in with_causes(error))
+    return any(getattr(each, "status_code", None) in (401, 403, 404) for each in responses)

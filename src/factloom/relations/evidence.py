@@ -32,6 +32,11 @@ class Attended(NamedTuple):
     padding: np.ndarray | None = None  # (relations,)
 
 
+def deciding(readings: Sequence[Attended], column: int) -> Attended:
+    """The input that gave a relation its score."""
+    return max(readings, key=lambda reading: reading.logits[column])
+
+
 @torch.no_grad()
 def attend(model: RelationPredictor, bags: Bags, rows: np.ndarray) -> Attended:
     network, settings = model.network.eval(), model.settings
@@ -72,8 +77,8 @@ class Witness:
         return [attend(self.model, self.bags, rows) for rows in readings]
 
     def sentences(self, readings: list[Attended], column: int) -> list[dict[str, Any]]:
-        """The sentences of the input that gave a relation its score, the most attended first."""
-        best = max(readings, key=lambda reading: reading.logits[column])
+        """The sentences that gave a relation its score, the most attended first."""
+        best = deciding(readings, column)
         found = []
         for n in np.argsort(-best.sentences[column], kind="stable"):
             mention = self.mentions[best.rows[n]]

@@ -3,13 +3,15 @@
 The classifier is linear, so every aggregation is a weighting of the sentences' own logits.
 """
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
 
 ABSENT = -1  # the language of the filler that squares a batch of bags
 
 
-class Aggregation(nn.Module):
+class Aggregation(nn.Module, ABC):
     def __init__(self, width: int, labels: int) -> None:
         super().__init__()
         self.classifier = nn.Linear(width, labels)
@@ -18,9 +20,9 @@ class Aggregation(nn.Module):
         # vectors: (bags, sentences, width); languages: (bags, sentences)
         return (self.weights(vectors, languages) * self.classifier(vectors).mT).sum(dim=-1)
 
+    @abstractmethod
     def weights(self, vectors: Tensor, languages: Tensor) -> Tensor:
         """(bags, labels, sentences), summing to 1 over a bag's sentences."""
-        raise NotImplementedError
 
 
 class Average(Aggregation):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from factloom.console import note, progress
 from factloom.corpus.records import Mention
 from factloom.corpus.text.knowledge import Knowledge
-from factloom.relations.evidence import Witness
+from factloom.relations.evidence import Witness, deciding
 from factloom.relations.text.extraction import Fact
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def most_attended_first(
     for bag, pair in enumerate(progress(witness.bags.pairs, "evidence", "bags", leave=False)):
         readings = witness.attend(bag)
         for column, relation in enumerate(model.labels[1:]):
-            best = max(readings, key=lambda reading: reading.logits[column])
+            best = deciding(readings, column)
             texts = (witness.mentions[row].text for row in best.rows)
             weights[*pair, relation] = dict(zip(texts, best.sentences[column], strict=True))
 
