@@ -25,6 +25,8 @@ from factloom.settings.params import TASKS, Params
 
 COMMAND = (sys.executable, "-m", "dvc", "--wait-for-lock")
 
+_Entry = tuple[Task, str]  # a dataset or a model
+
 
 @contextmanager
 def exclusive_run(project: Project, say: Callable[[str], None] = warn) -> Iterator[str]:
@@ -55,29 +57,41 @@ def bring_up_to_date(
     if stages:
         return reproduce(project, [*(["--force", "--single-item"] if force else []), "--", *stages])
     datasets = {(t, n): dataset for t in TASKS for n, dataset in params.of(t).datasets.items()}
-
-    def each(kind: str, chosen: Iterable[tuple[str, str]]) -> list[str]:
-        return [f"{task}-{kind}@{name}" for task, name in chosen]
-
-    def absent() -> list[tuple[Task, str]]:
-        return [key for key in datasets if not project.raw(*key).exists()]
-
     # Every dataset is tried before any training, so that all that is missing is reported at once.
-    if absent() and (status := reproduce(project, ["--keep-going", *each("fetch", absent())])):
-        if len(absent()) in (0, len(datasets)) or not all(datasets[k].optional for k in absent()):
+    absent = _unfetched(project, datasets)
+    status = reproduce(project, ["--keep-going", *_each("fetch", absent)]) if absent else 0
+    absent = _unfetched(project, absent)
+    if status:
+        if len(absent) in (0, len(datasets)) or not all(datasets[key].optional for key in absent):
             return status
-        warn(f"going on without {', '.join(name for _, name in absent())}.")
-    present = [key for key in datasets if key not in absent()]
+        warn(f"going on without {', '.join(name for _, name in absent)}.")
+    present = [key for key in datasets if key not in absent]
     if only_plan or any(dataset.optional for dataset in datasets.values()):
-        if status := reproduce(project, each("validate", present)):
+        if status := reproduce(project, _each("validate", present)):
             return status
         announce(project, params, present, force)
+    if only_plan:
+        return 0
     forcing = ["--force"] if force else []
-    if only_plan or not absent():
-        return 0 if only_plan else reproduce(project, forcing)
-    # The report depends on every dataset, so it is made apart, from those that are here.
-    models = [(task, model) for task, name in present for model in params.of(task).models_of(name)]
-    targets = each("register", models) + each("mcnemar", present) + each("contest", present)
+    if absent:
+        return _reproduce_only(project, params, present, forcing)
+    return reproduce(project, forcing)
+
+
+def _unfetched(project: Project, datasets: Iterable[_Entry]) -> list[_Entry]:
+    return [key for key in datasets if not project.raw(*key).exists()]
+
+
+def _each(kind: str, entries: Iterable[_Entry]) -> list[str]:
+    return [f"{task}-{kind}@{name}" for task, name in entries]
+
+
+def _reproduce_only(
+    project: Project, params: Params, datasets: list[_Entry], forcing: list[str]
+) -> int:
+    """The report depends on every dataset, so it is made apart, from those that are here."""
+    models = [(task, model) for task, name in datasets for model in params.of(task).models_of(name)]
+    targets = _each("register", models) + _each("mcnemar", datasets) + _each("contest", datasets)
     reports = ["--single-item", *(f"{task}-report" for task in TASKS)]
     return reproduce(project, forcing + targets) or reproduce(project, forcing + reports)
 
