@@ -36,7 +36,7 @@ def as_the_paper_does(model, encoder, attend_to_padding):
     bags, head = gather(mentions_from(ROWS), model.vocabulary), model.network.head
     ids = torch.zeros(len(bags), 512, dtype=torch.long)
     for bag in range(len(bags)):
-        text = joined(bags.sentences_of(bag), model.vocabulary.special)
+        text = joined((bags.sentences[row] for row in bags.members[bag]), model.vocabulary.special)
         ids[bag, : len(text)] = torch.tensor(text)
     with torch.no_grad():
         tokens = AutoModel.from_pretrained(encoder)(ids, attention_mask=(ids != 0).long())[0]
@@ -64,13 +64,32 @@ def test_a_few_slots_equal_all_when_every_pad_reads_alike(encoder):
 def test_priming_scores_text_above_padding(encoder):
     model = predictor(encoder)
     bags, network = gather(mentions_from(ROWS), model.vocabulary), model.network
-    passages = [
-        passage(bags.sentences_of(n), model.vocabulary.special, model.settings)
-        for n in range(len(bags))
-    ]
+    passages = [model.example(bags, bags.members[n], False) for n in range(len(bags))]
     prime(network, passages[1:])
     logits = network.head.classifier(network.encoder(passages[:1]))[0, :, 0]
     assert logits[: passages[0].visible].mean() > 1 > -1 > logits[passages[0].visible :].mean()
+
+
+def test_the_names_are_averaged_over_every_mention(encoder):
+    model = predictor(encoder, summary="attention_and_names")
+    special, word = model.vocabulary.special, 20
+    head, end_head, tail, end_tail = special.markers
+    plain = [head, word, end_head, word, tail, word, word, end_tail]
+    nested = [tail, word, head, word, end_head, end_tail]
+    bags = [
+        passage(map(np.array, bag), special, model.settings) for bag in ([plain, nested], [plain])
+    ]
+    shares = model.network.head.shares(bags)
+    assert [[each.nonzero().flatten().tolist() for each in bag] for bag in shares] == [
+        [[1, 2, 3, 12, 13, 14], [5, 6, 7, 8, 10, 11, 12, 13, 14, 15]],
+        [[1, 2, 3], [5, 6, 7, 8]],
+    ]
+    np.testing.assert_allclose(shares.sum(dim=-1), 1, atol=1e-6)
+
+
+def test_the_names_need_their_markers():
+    with pytest.raises(ValueError, match="Set markers to true"):
+        RelationSettings(summary="attention_and_names", markers=False)
 
 
 def test_the_head_has_the_papers_size():

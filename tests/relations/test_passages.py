@@ -101,7 +101,7 @@ def test_a_bag_unites_its_labels_and_drops_repeated_sentences(encoder, tmp_path)
     bags = Bags.load(tmp_path)
     assert bags.pairs == [(1, "b"), ("b", 1)]
     assert bags.labels == [("founded", "works_for"), ("NA",)]
-    assert [len(list(bags.sentences_of(bag))) for bag in (0, 1)] == [2, 1]
+    assert [len(bags.members[bag]) for bag in (0, 1)] == [2, 1]
 
 
 def test_na_bags_are_drawn_anew_and_facts_always():

@@ -48,7 +48,7 @@ def predictor(sources, architecture, batch_tokens=None):
     [
         *((name, "bag_size=2") for name in RIVALS),
         *(("pare", s) for s in ("summary=cls", "markers=false", "separators=false")),
-        *(("pare", s) for s in ("mask_names=1", "calibrate=true")),
+        *(("pare", s) for s in ("mask_names=1", "calibrate=true", "summary=attention_and_names")),
     ],
 )
 def test_each_model_learns_a_small_task_and_reloads(sources, architecture, setting, tmp_path):

@@ -11,54 +11,58 @@ relations:
     pare: &gids
       dataset: gids
       encoder: sentence-transformers/all-MiniLM-L6-v2
-      train: {epochs: 1, batch_size: 8, learning_rate: 1.0e-4, seed: 0, device: auto}
-    pare_padded: {<<: *gids, pad_slots: all}
+      train: &one_epoch {epochs: 1, batch_size: 8, learning_rate: 1.0e-4, seed: 0, precision: auto}
     att: {<<: *gids, architecture: att}
     avg: {<<: *gids, architecture: avg}
     one: {<<: *gids, architecture: one}
+    cil: {<<: *gids, architecture: cil}
+    distre:
+      dataset: gids
+      encoder: distilbert/distilgpt2
+      architecture: distre
+      train: {<<: *one_epoch, learning_rate: 2.0e-4, top_layers: 2}
     pcnn:
       dataset: gids
       encoder: glove_small
       architecture: pcnn
       train: {epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
 
-    # The ablations, what goes beyond the paper, and the costly models, on a quarter of the training data.
-    quarter: &quarter
-      dataset: gids_quarter
-      encoder: sentence-transformers/all-MiniLM-L6-v2
-      train: {epochs: 1, batch_size: 4, learning_rate: 1.0e-4}
-    length_256: {<<: *quarter, max_length: 256}
-    length_32: {<<: *quarter, max_length: 32}
-    no_padding: {<<: *quarter, pad_slots: 0}
-    no_separators: {<<: *quarter, separators: false}
-    no_markers: {<<: *quarter, markers: false}
-    cls_summary: {<<: *quarter, summary: cls}
-    full_padding: {<<: *quarter, pad_slots: all}
-    masked_names: {<<: *quarter, mask_names: 0.5}
-    cil: {<<: *quarter, architecture: cil, bag_size: 3}
-    distre:
-      dataset: gids_quarter
-      encoder: distilbert/distilgpt2
-      architecture: distre
-      train: {epochs: 1, batch_size: 4, learning_rate: 2.0e-4, top_layers: 1}
+    # The paper's ablations
+    length_256: {<<: *gids, max_length: 256}
+    length_32: {<<: *gids, max_length: 32}
+    no_padding: {<<: *gids, pad_slots: 0}
+    no_separators: {<<: *gids, separators: false}
+    no_markers: {<<: *gids, markers: false}
+    cls_summary: {<<: *gids, summary: cls}
+    full_padding: {<<: *gids, pad_slots: all}
+
+    # Beyond the paper
+    names: {<<: *gids, summary: attention_and_names}
+    masked_names: {<<: *gids, mask_names: 0.5}
     bert_base:
-      dataset: gids_quarter
+      dataset: gids
       encoder: bert-base-uncased
-      train: {epochs: 1, batch_size: 4, learning_rate: 5.0e-5, top_layers: 2}
+      train: {<<: *one_epoch, learning_rate: 5.0e-5, top_layers: 4}
+
+    quarter: &quarter
+      <<: *gids
+      dataset: gids_quarter
+      train: {<<: *one_epoch, batch_size: 4}
 
     mpare: &relx
       dataset: relx
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      train: {epochs: 3, batch_size: 4, learning_rate: 1.0e-4, head_learning_rate: 1.0e-2, seed: 0}
+      train: {<<: *one_epoch, epochs: 3, batch_size: 4, learning_rate: 3.0e-5, head_learning_rate: 1.0e-2}
     mnre: &relx_rival
       <<: *relx
       architecture: mnre
-      train: {epochs: 3, batch_size: 4, learning_rate: 1.0e-4}
+      train: {<<: *one_epoch, epochs: 3, batch_size: 4, learning_rate: 3.0e-5}
     matt: {<<: *relx_rival, architecture: att}
+    mpare_names: {<<: *relx_rival, architecture: pare, summary: attention_and_names}
   contests:
-    pare_quarter:
-      [quarter, length_256, length_32, no_padding, no_separators, no_markers, cls_summary,
-       full_padding, masked_names, bert_base]
+    pare_variant:
+      [length_256, length_32, no_padding, no_separators, no_markers, cls_summary, full_padding,
+       names, masked_names, bert_base]
   studies:
     robustness: [pare, att, avg, one, cil, distre, pcnn, quarter, masked_names, mpare, mnre, matt]
     sample: 200

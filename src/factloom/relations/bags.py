@@ -35,9 +35,6 @@ class Bags:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def sentences_of(self, bag: int) -> Iterator[np.ndarray]:
-        return (self.sentences[member] for member in self.members[bag])
-
     def lengths(self) -> np.ndarray:
         """The tokens of each bag as one passage, however long."""
         sentences = np.diff(self.sentences.offsets)[self.members.values] + 1

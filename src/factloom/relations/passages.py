@@ -59,7 +59,7 @@ def share_out(lengths: np.ndarray, settings: RelationSettings) -> list[slice]:
 
 def slot_positions(length: int, settings: RelationSettings) -> np.ndarray:
     """Evenly spread positions among those that the paper would fill with padding."""
-    pads = settings.max_length - length if settings.summary == "attention" else 0
+    pads = settings.max_length - length if settings.summary != "cls" else 0
     slots = pads if settings.pad_slots == "all" else min(settings.pad_slots, pads)
     return length + (2 * np.arange(slots) + 1) * pads // (2 * max(slots, 1))
 

@@ -21,7 +21,7 @@ from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags, gather
 from factloom.relations.evidence import Witness, with_evidence
-from factloom.relations.model import FirstTokenHead, PareHead
+from factloom.relations.model import FirstTokenHead, NamesHead, PareHead
 from factloom.relations.passages import passage, share_out, shown
 from factloom.relations.predictions import Scores, to_records
 from factloom.relations.rivals.model import rival
@@ -43,7 +43,10 @@ def build_network(
         return rival(settings.architecture, encoder, vocabulary.special, labels, max(languages, 1))
     if settings.summary == "cls":
         return Network(encoder, FirstTokenHead(encoder.width, labels))
-    return Network(encoder, PareHead(encoder.width, labels, settings.max_length))
+    sizes = encoder.width, labels, settings.max_length
+    if settings.summary == "attention_and_names":
+        return Network(encoder, NamesHead(*sizes, vocabulary.special.markers))
+    return Network(encoder, PareHead(*sizes))
 
 
 @dataclass

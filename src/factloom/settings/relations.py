@@ -37,8 +37,8 @@ class RelationSettings(Section):
     """Put `[SEP]` after each sentence of a passage."""
     markers: bool = True
     """Mark the two entities in each sentence of a passage."""
-    summary: Literal["attention", "cls"] = "attention"
-    """Summarise a passage for each relation by attention, or for all of them by `[CLS]`."""
+    summary: Literal["attention", "attention_and_names", "cls"] = "attention"
+    """Each relation's attention, as in the paper; that and the two names' vectors; or `[CLS]`."""
     max_passages: int = Field(default=1, ge=1)
     """Predict a long bag from up to this many passages, by each relation's highest score."""
     bag_size: int = Field(default=4, ge=1)
@@ -58,4 +58,10 @@ class RelationSettings(Section):
         for key in _PARE_ONLY if self.architecture != "pare" else ():
             if getattr(self, key) != type(self).model_fields[key].default:
                 raise ValueError(f"{key} is a setting of PARE, not {self.architecture}. Remove it.")
+        return self
+
+    @model_validator(mode="after")
+    def _names_can_be_found(self) -> Self:
+        if self.summary == "attention_and_names" and not self.markers:
+            raise ValueError("this summary finds the names by their markers. Set markers to true.")
         return self
