@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import factloom
 from factloom.corpus.readers.mentions import mentions_from
 from factloom.files import write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
+from factloom.relations import training
 from factloom.relations.bags import gather
 from factloom.relations.encoders import encoder_source
 from factloom.relations.passages import inside_names
@@ -65,6 +67,25 @@ def test_each_model_learns_a_small_task_and_reloads(sources, architecture, setti
     write_json_lines(tmp_path / "pred.jsonl", factloom.load(tmp_path / "m").predict(val))
     scored = cli("relations", "score", val, tmp_path / "pred.jsonl", "--json")
     assert scored.json["auc"] == pytest.approx(trained.json["val_auc"])
+
+
+@pytest.mark.parametrize(
+    ("chosen", "bias"),
+    [
+        ({"architecture": "att"}, "aggregation.classifier.bias"),
+        ({"summary": "cls"}, "bias"),
+    ],
+)
+@pytest.mark.parametrize("primed", [True, False])
+def test_priming_starts_each_label_at_its_share(encoder, chosen, bias, primed, tmp_path):
+    rows = relation_rows(39, relations=("NA", "NA", "founded"))
+    vocabulary = Vocabulary.of_encoder(encoder)
+    bags = gather(mentions_from(rows, labelled=True), vocabulary)
+    still = {"epochs": 1, "head_learning_rate": 1e-9}
+    wanted = RelationSettings(encoder=encoder, prime_classifier=primed, train=still, **chosen)
+    training.train(bags, bags, vocabulary, wanted, tmp_path / "m")
+    shares = load_file(tmp_path / "m/head.safetensors")[bias].sigmoid().tolist()
+    assert shares == pytest.approx([2 / 3, 1 / 3] if primed else [0.5, 0.5], abs=0.05)
 
 
 @pytest.mark.parametrize("architecture", RIVALS)

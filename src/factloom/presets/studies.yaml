@@ -1,11 +1,11 @@
 # The studies preset: both papers' comparisons on public data with small encoders, in some hours on
 # a CPU. GIDS states no licence, so it is for benchmarks only. The event variants need Stanza's
 # English and Spanish models. A dataset's first model is the one that its others are tested against.
+# `precision: bf16` halves the time on a CPU that has it.
 
 relations:
   datasets:
     gids: {catalog: gids, folder: data/gids}
-    gids_quarter: {catalog: gids, folder: data/gids, train_share: 0.25}
     relx: {catalog: relx, folder: data/relx}
   models:
     pare: &gids
@@ -44,19 +44,14 @@ relations:
       encoder: bert-base-uncased
       train: {<<: *one_epoch, learning_rate: 5.0e-5, top_layers: 4}
 
-    quarter: &quarter
-      <<: *gids
-      dataset: gids_quarter
-      train: {<<: *one_epoch, batch_size: 4}
-
     mpare: &relx
       dataset: relx
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      train: {<<: *one_epoch, epochs: 3, batch_size: 4, learning_rate: 3.0e-5, head_learning_rate: 1.0e-2}
+      train: {<<: *one_epoch, epochs: 3, batch_size: 4, head_learning_rate: 1.0e-2}
     mnre: &relx_rival
       <<: *relx
       architecture: mnre
-      train: {<<: *one_epoch, epochs: 3, batch_size: 4, learning_rate: 3.0e-5}
+      train: {<<: *one_epoch, epochs: 3, batch_size: 4}
     matt: {<<: *relx_rival, architecture: att}
     mpare_names: {<<: *relx_rival, architecture: pare, summary: attention_and_names}
   contests:
@@ -64,7 +59,8 @@ relations:
       [length_256, length_32, no_padding, no_separators, no_markers, cls_summary, full_padding,
        names, masked_names, bert_base]
   studies:
-    robustness: [pare, att, avg, one, cil, distre, pcnn, quarter, masked_names, mpare, mnre, matt]
+    robustness:
+      [pare, att, avg, one, cil, distre, pcnn, names, masked_names, mpare, mnre, matt, mpare_names]
     sample: 200
 
 events:

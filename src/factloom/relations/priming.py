@@ -1,19 +1,29 @@
-"""Starting PARE's classifier where training would take it.
+"""Starting a classifier where training would take it.
 
-A trained model scores padding low and text high, and a relation says no by attending to padding.
+A trained PARE scores padding low and text high, and a relation says no by attending to padding.
 From a random start, finding that takes hundreds of steps in which nothing else is learnt: most of a
 run on a small dataset. One ridge regression on the untrained encoder's outputs finds it at once.
+
+The other models have a bias for each label. From 0, their first steps only push every logit down,
+and the encoder can do that by giving all texts one vector, from which it may not recover.
 """
 
 from collections.abc import Sequence
 
 import torch
+from torch import nn
 
 from factloom.learning.batching import Example
 from factloom.learning.network import Network
 
 PASSAGES = 64  # enough for the regression
 _LOGIT = 5.0  # aimed at for text, and its negative for padding
+
+
+@torch.no_grad()
+def start_at_shares(classifier: nn.Linear, counts: Sequence[float], bags: int) -> None:
+    """Set each label's bias to the log-odds that a bag has it."""
+    classifier.bias.copy_(((torch.tensor(counts) + 0.5) / (bags + 1)).logit())
 
 
 @torch.no_grad()

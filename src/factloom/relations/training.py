@@ -1,6 +1,7 @@
 """Training PARE and its rivals."""
 
 import math
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,8 +26,9 @@ from factloom.relations import metrics
 from factloom.relations.bags import Bags
 from factloom.relations.calibration import best_threshold, platt
 from factloom.relations.encoders import encoder_source
+from factloom.relations.model import PareHead
 from factloom.relations.predictor import RelationPredictor, build_network
-from factloom.relations.priming import PASSAGES, prime
+from factloom.relations.priming import PASSAGES, prime, start_at_shares
 from factloom.relations.rivals.sentences import Noise, SentenceBag
 from factloom.settings.relations import RelationSettings
 
@@ -42,13 +44,24 @@ def train(
     with training(settings.train) as trainer:
         model = untrained(vocabulary, labels, settings, trainer.runtime, languages)
         course = course_for(model, bags, held_out)
-        if settings.prime_classifier and settings.architecture == "pare":
-            rng = np.random.default_rng(settings.train.seed)
-            passages = [course.example(bag, rng) for bag in rng.permutation(len(bags))[:PASSAGES]]
-            prime(model.network, passages)
+        if settings.prime_classifier:
+            _prime(model, course, bags)
         complete = partial(_complete, model, bags, held_out)
         seen = unit_hashes(bags.pairs)
         trainer.train_and_save(model.network, course, vocabulary, complete, seen, out)
+
+
+def _prime(model: RelationPredictor, course: Course, bags: Bags) -> None:
+    settings, head = model.settings, model.network.head
+    rng = np.random.default_rng(settings.train.seed)
+    if isinstance(head, PareHead):
+        passages = [course.example(bag, rng) for bag in rng.permutation(len(bags))[:PASSAGES]]
+        prime(model.network, passages)
+        return
+    drawn = course.draw(rng)
+    counts = Counter(label for bag in drawn for label in bags.labels[bag])
+    classifier = head if settings.architecture == "pare" else head.aggregation.classifier
+    start_at_shares(classifier, [counts[label] for label in model.labels], len(drawn))
 
 
 def _complete(model: RelationPredictor, bags: Bags, held_out: Bags, folder: Path) -> dict[str, Any]:

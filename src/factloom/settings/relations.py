@@ -17,7 +17,7 @@ def _count_or_all(value: Any) -> Any:
 PadSlots = Annotated[int | Literal["all"], BeforeValidator(_count_or_all)]
 Architecture = Literal["pare", "att", "avg", "one", "mnre", "cil", "distre", "pcnn"]
 
-_PARE_ONLY = ("pad_slots", "prime_classifier", "separators", "markers", "summary", "max_passages")
+_PARE_ONLY = ("pad_slots", "separators", "markers", "summary", "max_passages")
 
 
 class RelationSettings(Section):
@@ -32,7 +32,7 @@ class RelationSettings(Section):
     pad_slots: PadSlots = 4
     """Padding tokens that stand for all of a passage's padding. `all` is the paper exactly."""
     prime_classifier: bool = True
-    """Start the classifier fitted to tell text from padding. The paper starts it at random."""
+    """Start the classifier fitted: to tell text from padding, or else to each label's share."""
     separators: bool = True
     """Put `[SEP]` after each sentence of a passage."""
     markers: bool = True
