@@ -21,6 +21,7 @@ from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags, gather
 from factloom.relations.evidence import Witness, with_evidence
+from factloom.relations.long_bags import note_unread, warn_of_little_padding
 from factloom.relations.model import FirstTokenHead, NamesHead, PareHead
 from factloom.relations.passages import passage, share_out, shown
 from factloom.relations.predictions import Scores, to_records
@@ -59,6 +60,7 @@ class RelationPredictor:
     languages: list[str] = field(default_factory=list)  # that the training data named
     calibration: Sequence[float] = (1, 0)  # the logits' scale and shift
     knowledge: dict[str, Any] | None = None  # the entities and facts that `label` found
+    longest_bag: int | None = None  # the tokens of the longest training bag, where it is known
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime, **overrides: Any) -> Self:
@@ -73,6 +75,7 @@ class RelationPredictor:
             runtime,
         )
         model = cls(*parts, labels, settings, runtime, languages)
+        model.longest_bag = card.get("longest_bag")
         with reporting_damage(folder):
             if settings.calibrate:
                 model.calibration = read_json(folder / saved.FITTED)["calibration"]
@@ -96,9 +99,20 @@ class RelationPredictor:
     def explain(self, mentions: Sequence[Mention], scores: Scores) -> Iterator[dict[str, Any]]:
         return with_evidence(Witness(self, mentions), scores)
 
-    def score(self, mentions: Iterable[Mention]) -> Scores:
+    def score(self, mentions: Iterable[Mention], *, quiet: bool = False) -> Scores:
+        bags = gather(mentions, self.vocabulary)
+        if len(bags) and not quiet:
+            self._report_long_bags(bags)
         with self.runtime.explaining_memory("--batch-tokens"):
-            return self.score_bags(gather(mentions, self.vocabulary))
+            return self.score_bags(bags)
+
+    def _report_long_bags(self, bags: Bags) -> None:
+        lengths, sizes = bags.lengths(), np.diff(bags.members.offsets)
+        large = np.flatnonzero((lengths > self.settings.max_length) | (sizes > RIVAL_SENTENCES))
+        read = [np.hstack(self.readings(bags, bags.members[bag])).size for bag in large.tolist()]
+        note_unread(int((sizes[large] > read).sum()), len(bags), self.settings)
+        if self.longest_bag is not None:
+            warn_of_little_padding(lengths, self.longest_bag, self.settings)
 
     def score_bags(self, bags: Bags, *, together: bool = False) -> Scores:
         orders = [bags.members[bag] for bag in range(len(bags))]

@@ -26,6 +26,7 @@ from factloom.relations import metrics
 from factloom.relations.bags import Bags
 from factloom.relations.calibration import best_threshold, platt
 from factloom.relations.encoders import encoder_source
+from factloom.relations.long_bags import note_for_training
 from factloom.relations.model import PareHead
 from factloom.relations.predictor import RelationPredictor, build_network
 from factloom.relations.priming import PASSAGES, prime, start_at_shares
@@ -40,7 +41,7 @@ def train(
     if settings.calibrate and not any(set(each) & set(labels[1:]) for each in held_out.labels):
         raise InputError("calibrate needs validation data with a fact. Add some, or turn it off.")
     if settings.architecture == "pare":
-        _report_long_bags(bags, settings.max_length)
+        note_for_training(bags.lengths(), settings.max_length)
     with training(settings.train) as trainer:
         model = untrained(vocabulary, labels, settings, trainer.runtime, languages)
         course = course_for(model, bags, held_out)
@@ -71,11 +72,14 @@ def _complete(model: RelationPredictor, bags: Bags, held_out: Bags, folder: Path
         truth = np.array([np.isin(model.labels[1:], labels) for labels in held_out.labels])
         model.calibration = platt(logits, truth)
         settings["threshold"] = best_threshold(model.probabilities(logits), truth)
+        note(
+            f"The fitted threshold is {settings['threshold']:.4g}; give it to `score --threshold`."
+        )
         write_json(folder / saved.FITTED, {"calibration": model.calibration})
     if bags.names:
         write_json_lines(folder / saved.KNOWLEDGE, [_knowledge(bags, held_out)])
     described = {"labels": model.labels, "languages": model.languages, "settings": settings}
-    return {"task": "relations", **described}
+    return {"task": "relations", **described, "longest_bag": int(bags.lengths().max())}
 
 
 def _knowledge(bags: Bags, held_out: Bags) -> dict[str, Any]:
@@ -166,11 +170,3 @@ def draw_bags(is_na: np.ndarray, na_ratio: float | None, rng: np.random.Generato
     return np.concatenate(
         [positive, rng.permutation(negative)[: math.ceil(na_ratio * len(positive))]]
     )
-
-
-def _report_long_bags(bags: Bags, max_length: int) -> None:
-    if long := int((bags.lengths() > max_length).sum()):
-        note(
-            f"{long:,} of {len(bags):,} training bags exceed {max_length} tokens; "
-            "each epoch reads a different part of them."
-        )

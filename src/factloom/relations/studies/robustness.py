@@ -54,7 +54,7 @@ def auc_of(gold: metrics.Gold, scores: Scores, pairs: Any) -> float | None:
 
 
 def _auc(model: RelationPredictor, mentions: Sequence[Mention]) -> float | None:
-    return metrics.score(metrics.gold_facts(mentions), model.score(mentions))["auc"]
+    return metrics.score(metrics.gold_facts(mentions), model.score(mentions, quiet=True))["auc"]
 
 
 def random_orders(bags: Bags, count: int) -> list[list[tuple[int, ...]]]:
