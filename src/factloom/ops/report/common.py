@@ -35,7 +35,7 @@ def curves(dataset: Dataset, title: str) -> list[parts.Plot]:
         model: [(point["recall"], point["precision"]) for point in found["pr_curve"]]
         for model, found in dataset.study("analysis").items()
     }
-    return parts.plot(title, ("Recall", "Precision"), lines)
+    return parts.plot(title, f"On the {dataset.split} split.", ("Recall", "Precision"), lines)
 
 
 def seeds(dataset: Dataset, metric: str) -> list[parts.Table]:

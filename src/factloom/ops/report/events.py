@@ -97,7 +97,8 @@ def _tests(dataset: Dataset) -> Iterator[parts.Table]:
 
     found, header = dataset.significance, ["Data", "Its lead in CoNLL F1", "p", "McNemar on pairs"]
     rows = (
-        [t["model"], t["language"], _rule(t["rule"]), *cells(t)] for t in found["against_trivial"]
+        [t["model"], t["language"], t["rule"].replace("_", " "), *cells(t)]
+        for t in found["against_trivial"]
     )
     yield from parts.table(
         "Against the best trivial rule", _CORRECTED, ["Model", "Language", "Rule", *header], rows
@@ -149,7 +150,7 @@ def _details(dataset: Dataset) -> Iterator[parts.Table]:
         (
             [
                 m,
-                "{} to {}".format(*row["sentences"]),
+                " to ".join(map(str, dict.fromkeys(row["sentences"]))),
                 row["articles"],
                 row["conll_f1"],
                 row["best_trivial"],

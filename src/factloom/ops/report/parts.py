@@ -15,6 +15,7 @@ class Table(NamedTuple):
 
 class Plot(NamedTuple):
     title: str
+    remark: str
     source: str  # a data URI, so that the labels of the picture cannot become markup
 
 
@@ -49,7 +50,10 @@ def mcnemar(test: Mapping[str, Any]) -> str:
 
 
 def plot(
-    title: str, axes: tuple[str, str], lines: Mapping[str, Sequence[tuple[float, float | None]]]
+    title: str,
+    remark: str,
+    axes: tuple[str, str],
+    lines: Mapping[str, Sequence[tuple[float, float | None]]],
 ) -> list[Plot]:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -68,4 +72,5 @@ def plot(
         canvas.grid(alpha=0.25)
         figure.legend(loc="outside right upper", frameon=False)
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return [Plot(title, f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}")]
+    encoded = base64.b64encode(svg.getvalue()).decode()
+    return [Plot(title, remark, f"data:image/svg+xml;base64,{encoded}")]

@@ -11,19 +11,10 @@ _METRICS = {"auc": "AUC", "p_at_m": "P@M", "micro_f1": "Micro-F1", "macro_f1": "
 
 
 def section(dataset: Dataset) -> dict[str, Any]:
-    robust = dataset.study("robustness")
-    by_length = {
-        m: list(enumerate((b["auc"] for b in r["length_bins"]), 1)) for m, r in robust.items()
-    }
-    by_count = {
-        m: [(s["languages"], s["auc"]) for s in r["languages_in_a_bag"]] for m, r in robust.items()
-    }
     first, analysis = next(iter(dataset.study("analysis").items()))
     return {
         "lead": _scores(dataset) + _tests(dataset) + common.published(dataset),
-        "plots": common.curves(dataset, "Precision and recall")
-        + parts.plot("AUC by the length of a bag", ("Bin, from the shortest", "AUC"), by_length)
-        + parts.plot("AUC by the languages in a bag", ("Languages kept", "AUC"), by_count),
+        "plots": common.curves(dataset, "Precision and recall") + list(_plots(dataset)),
         "tables": [*_details(dataset), *common.seeds(dataset, "AUC"), *common.statistics(dataset)],
         "examples_of": first,
         "mistakes": [
@@ -32,6 +23,30 @@ def section(dataset: Dataset) -> dict[str, Any]:
         ],
         "worst": [],
     }
+
+
+def _plots(dataset: Dataset) -> Iterator[parts.Plot]:
+    robust = dataset.study("robustness")
+    if bins := next((r["length_bins"] for r in robust.values()), None):
+        yield from parts.plot(
+            "AUC by the length of a bag",
+            f"Bags with a fact, of {bins[0]['tokens'][0]} to {bins[-1]['tokens'][1]} tokens. "
+            f"A bin has about {bins[0]['bags']}, and a perfect ranking of G facts scores 1 − 1/G.",
+            ("Bin, from the shortest", "AUC"),
+            {
+                m: list(enumerate((b["auc"] for b in r["length_bins"]), 1))
+                for m, r in robust.items()
+            },
+        )
+    yield from parts.plot(
+        "AUC by the languages in a bag",
+        "Bags that have every language, averaged over the subsets of each size.",
+        ("Languages kept", "AUC"),
+        {
+            m: [(s["languages"], s["auc"]) for s in r["languages_in_a_bag"]]
+            for m, r in robust.items()
+        },
+    )
 
 
 def _scores(dataset: Dataset) -> list[parts.Table]:
@@ -47,7 +62,9 @@ def _scores(dataset: Dataset) -> list[parts.Table]:
         ]
         for model, found in analyses.items()
     ]
-    baseline = next(iter(analyses.values()))["metrics"][split]["baselines"]["frequency"]
+    first = next(iter(analyses.values()))
+    baseline = first["metrics"][split]["baselines"]["frequency"]
+    facts = sum(each["facts"] for each in first["by_relation"].values())
     header = [
         "Model",
         "Kind",
@@ -57,8 +74,9 @@ def _scores(dataset: Dataset) -> list[parts.Table]:
         "Head weights",
     ]
     remark = (
-        f"Each relation's frequency alone gives an AUC of {parts.cell(baseline)}. P@M is the mean "
-        "precision of the top 100, 200 and 300 answers, so it is low where there are fewer facts."
+        f"Each relation's frequency alone gives an AUC of {parts.cell(baseline)}, and a perfect "
+        f"ranking {parts.cell(1 - 1 / facts if facts else None)}. P@M is the mean precision of the "
+        "top 100, 200 and 300 answers: it is low with fewer facts, and absent with fewer answers."
     )
     return parts.table(f"Scores on the {split} split", remark, [*header, "Seconds an epoch"], rows)
 
@@ -96,7 +114,7 @@ def _details(dataset: Dataset) -> Iterator[parts.Table]:
     )
     yield from parts.table(
         "Robustness",
-        "With a pair that no split has in each bag with a fact, and with random sentence orders.",
+        "AUC when each bag with a fact gets another head or tail, and when sentences are shuffled.",
         [
             "Model",
             "Bags",
@@ -133,7 +151,7 @@ def _details(dataset: Dataset) -> Iterator[parts.Table]:
     }
     yield from parts.table(
         "Attention on padding",
-        "In bags with a fact that the model gets wholly right.",
+        "Its share of a relation's attention, in bags with a fact that are wholly right.",
         ["Model", "Bags", "True relations", "False relations"],
         (
             [model, found["bags"], *found["on_padding"].values()]
