@@ -161,3 +161,5 @@ def test_with_no_files_the_paper_preset_says_where_to_get_each(tmp_path):
     )
     assert [source for source in sources if source not in failed.err] == []
     assert "data/case2021" in failed.err
+    assert "will be skipped" not in failed.err
+    assert failed.err.splitlines()[-1].startswith("error: no dataset is here")

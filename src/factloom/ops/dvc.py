@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from factloom.console import warn
+from factloom.console import note, warn
 from factloom.environment import for_children
 from factloom.errors import TRY_AGAIN_STATUS, InputError, PassingError, RunError
 from factloom.ops.forecast import announce
@@ -57,12 +57,16 @@ def bring_up_to_date(
     if stages:
         return reproduce(project, [*(["--force", "--single-item"] if force else []), "--", *stages])
     datasets = {(t, n): dataset for t in TASKS for n, dataset in params.of(t).datasets.items()}
-    # Every dataset is tried before any training, so that all that is missing is reported at once.
     absent = _unfetched(project, datasets)
-    status = reproduce(project, ["--keep-going", *_each("fetch", absent)]) if absent else 0
+    status = _fetch_each(project, absent) if absent else 0
     absent = _unfetched(project, absent)
     if status:
-        if len(absent) in (0, len(datasets)) or not all(datasets[key].optional for key in absent):
+        if not absent or not all(datasets[key].optional for key in absent):
+            return status
+        if len(absent) == len(datasets):
+            note(
+                "error: no dataset is here, so there is nothing to plan or train. Get one as above."
+            )
             return status
         warn(f"going on without {', '.join(name for _, name in absent)}.")
     present = [key for key in datasets if key not in absent]
@@ -76,6 +80,13 @@ def bring_up_to_date(
     if absent:
         return _reproduce_only(project, params, present, forcing)
     return reproduce(project, forcing)
+
+
+def _fetch_each(project: Project, datasets: list[_Entry]) -> int:
+    """Try every dataset before any training, so that all that is missing is reported at once."""
+    # As single items, or DVC buries each message under a list of the stages that it skips.
+    fetching = ["--keep-going", "--single-item", *_each("fetch", datasets)]
+    return reproduce(project, ["settings"]) or reproduce(project, fetching)
 
 
 def _unfetched(project: Project, datasets: Iterable[_Entry]) -> list[_Entry]:

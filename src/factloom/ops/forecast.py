@@ -38,6 +38,9 @@ def announce(
                 rows.append(
                     (name, dataset, count, count * _seconds(task, table, section.models[name]))
                 )
+    if not rows:
+        note("Planned trainings: 0. Every model is up to date.")
+        return
     total = _duration(sum(row[3] for row in rows))
     note(f"Planned trainings: {sum(row[2] for row in rows)}, in roughly {total} on this machine.")
     for name, dataset, count, seconds in rows:
