@@ -20,7 +20,7 @@ def compare(task, tmp_path, *files):
     paths = [tmp_path / f"{name}.jsonl" for name in ("gold", "a", "b")]
     for path, records in zip(paths, files, strict=True):
         write_json_lines(path, records)
-    return cli(task, "compare", *paths, "--json").json
+    return cli(task, "compare", *paths, "--json")
 
 
 def test_relations_compare_counts_false_positives_apart(tmp_path):
@@ -31,7 +31,7 @@ def test_relations_compare_counts_false_positives_apart(tmp_path):
 
     result = compare(
         "relations", tmp_path, gold, system({"founded": 0.9, "x": 0.9}), system({"founded": 0.1})
-    )
+    ).json
     assert result["mcnemar"] == {"only_a": 3, "only_b": 0, "p_value": pytest.approx(0.25)}
     everything = result["mcnemar_all_candidates"]
     assert (everything["only_a"], everything["only_b"]) == (3, 3 + 6)
@@ -40,10 +40,25 @@ def test_relations_compare_counts_false_positives_apart(tmp_path):
 def test_events_compare_counts_pairs(tmp_path):
     gold = [{"id": 1, "sentences": ["a", "b", "c"], "event_clusters": [[1, 2], [3]]}]
     together, apart = ([{"id": 1, "pred_clusters": c}] for c in ([[1, 2, 3]], [[1], [2], [3]]))
-    result = compare("events", tmp_path, gold, together, apart)
+    result = compare("events", tmp_path, gold, together, apart).json
     assert result["mcnemar"] == {"only_a": 1, "only_b": 2, "p_value": pytest.approx(1)}
-    same = compare("events", tmp_path, gold, apart, apart)
+    same = compare("events", tmp_path, gold, apart, apart).json
     assert (same["mcnemar"]["p_value"], same["conll_f1"]["high"]) == (1, 0)
+
+
+@pytest.mark.parametrize("task", ["relations", "events"])
+@pytest.mark.parametrize("short", ["a", "b"])
+def test_the_file_that_lacks_a_prediction_is_named(tmp_path, task, short):
+    if task == "relations":
+        gold = relation_rows(2)
+        whole = [{"head": r["h"]["id"], "tail": r["t"]["id"], "scores": {"x": 1}} for r in gold]
+    else:
+        gold = [{"id": n, "sentences": ["a", "b"], "event_clusters": [[1, 2]]} for n in (1, 2)]
+        whole = [{"id": n, "pred_clusters": [[1, 2]]} for n in (1, 2)]
+    refused = compare(task, tmp_path, gold, *(whole[: 2 - (name == short)] for name in "ab"))
+    assert refused.status == 2
+    assert f"{short}.jsonl against" in refused.err
+    assert "has no prediction" in refused.err
 
 
 def test_several_systems_get_holms_correction(tmp_path):

@@ -34,6 +34,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("2e-5", "1, epochs: true", "train.epochs: found True"),
         ("2e-5", "1, nodes: 2", "Set `rendezvous"),
         ("encoder: e", "encoder: e, pad_slots: most", "pad_slots: found 'most'"),
+        ("encoder: e", "encoder: e, epochs: 2", "Did you mean 'train.epochs'?"),
         ("encoder: e, ", "", "relations.models.pare.encoder is missing"),
         ("dataset: d", "dataset: x", "no dataset 'x'"),
         ("pare:", "'pare; rm':", "should match pattern"),

@@ -30,6 +30,15 @@ def nearest(found: str, valid: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names)}." if names else "There is none to choose from."
 
 
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Begin the message of bad input with what the block was working on."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from None
+
+
 def with_causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error

@@ -64,9 +64,17 @@ def test_each_model_learns_a_small_task_and_reloads(sources, architecture, setti
         "relations", "train", train, "--val", val, "-o", tmp_path / "m", *options, "--json"
     )
     assert trained.json["val_auc"] > 0.85
-    write_json_lines(tmp_path / "pred.jsonl", factloom.load(tmp_path / "m").predict(val))
+    model = factloom.load(tmp_path / "m")
+    tells_threshold = f"threshold is {model.settings.threshold:.4g}" in trained.err
+    assert tells_threshold == (setting == "calibrate=true")
+    write_json_lines(tmp_path / "pred.jsonl", model.predict(val))
     scored = cli("relations", "score", val, tmp_path / "pred.jsonl", "--json")
     assert scored.json["auc"] == pytest.approx(trained.json["val_auc"])
+
+
+def test_pcnn_says_that_its_encoder_is_word_vectors():
+    with pytest.raises(factloom.InputError, match="`encoder`, which for pcnn names word vectors"):
+        encoder_source(RelationSettings(architecture="pcnn"))
 
 
 @pytest.mark.parametrize(

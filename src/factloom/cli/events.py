@@ -8,6 +8,7 @@ import typer
 from factloom.cli import options
 from factloom.cli.output import show, show_comparisons
 from factloom.console import warn
+from factloom.errors import about
 
 _FEW_ARTICLES = 10
 
@@ -174,9 +175,13 @@ def compare(
 ) -> None:
     """Test whether two systems' predictions really differ."""
     from factloom.corpus.readers.articles import read_articles
-    from factloom.events import comparison
+    from factloom.events import comparison, metrics
     from factloom.events.predictions import read_clusters
 
-    articles, first, others = list(read_articles(gold)), read_clusters(a), [b, *(more or ())]
-    tests = [comparison.compare(articles, first, read_clusters(other)) for other in others]
-    show_comparisons(tests, others, as_json)
+    articles, paths = list(read_articles(gold)), [a, b, *(more or ())]
+    systems = [read_clusters(path) for path in paths]
+    for path, clusters in zip(paths, systems, strict=True):
+        with about(f"{path} against {gold}"):
+            metrics.score(articles, clusters)
+    tests = [comparison.compare(articles, systems[0], other) for other in systems[1:]]
+    show_comparisons(tests, paths[1:], as_json)

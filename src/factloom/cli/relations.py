@@ -7,6 +7,7 @@ import typer
 
 from factloom.cli import options, own_text
 from factloom.cli.output import show, show_comparisons
+from factloom.errors import about
 
 app = typer.Typer(help="Which relations hold between two entities.", no_args_is_help=True)
 app.add_typer(own_text.app)
@@ -127,6 +128,10 @@ def compare(
     from factloom.relations.predictions import read_scores
 
     facts = metrics.gold_facts(read_mentions(gold))
-    first, others = read_scores(a), [b, *(more or ())]
-    tests = [comparison.compare(facts, first, read_scores(x), [threshold] * 2) for x in others]
-    show_comparisons(tests, others, as_json)
+    paths = [a, b, *(more or ())]
+    systems = [read_scores(path) for path in paths]
+    for path, scores in zip(paths, systems, strict=True):
+        with about(f"{path} against {gold}"):
+            metrics.score(facts, scores)
+    tests = [comparison.compare(facts, systems[0], x, [threshold] * 2) for x in systems[1:]]
+    show_comparisons(tests, paths[1:], as_json)

@@ -62,7 +62,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError):
         raise InputError(
-            f"{path} is damaged, or holds more than weights. Nothing in it was run."
+            f"{path} is no whole checkpoint, or holds more than weights. Nothing in it was run."
         ) from None
     state = stored.get("state_dict") if isinstance(stored, dict) else None
     # DataParallel, with which they train, puts "module." in the names.

@@ -20,8 +20,17 @@ class Section(BaseModel):
     def _only_known_keys(cls, values: Any) -> Any:
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}. {nearest(str(key), cls.model_fields)}")
+                raise ValueError(f"unknown key {key!r}. {cls._advice(str(key))}")
         return values
+
+    @classmethod
+    def _advice(cls, key: str) -> str:
+        below = [
+            f"{name}.{key}"
+            for name, field in cls.model_fields.items()
+            if key in getattr(field.annotation, "model_fields", ())
+        ]
+        return f"Did you mean {below[0]!r}?" if below else nearest(key, cls.model_fields)
 
 
 S = TypeVar("S", bound=Section)
