@@ -60,7 +60,7 @@ def test_permutation_gives_each_fact_a_new_pair_of_the_same_kinds(typed):
         item for m in test + train for item in zip(pair_of(m), names(m), kinds(m), strict=True)
     }
     pairs = {frozenset(pair_of(m)) for m in test + train}
-    changed, count = permuted(test, test + train)
+    changed, count = permuted(test, test, train)
     before, after = metrics.gold_facts(test), metrics.gold_facts(changed)
     assert sorted(map(sorted, after.values())) == sorted(map(sorted, before.values()))
     assert count == sum(map(bool, before.values()))
@@ -68,6 +68,17 @@ def test_permutation_gives_each_fact_a_new_pair_of_the_same_kinds(typed):
     for mention in changed:
         if len(after[pair_of(mention)]) == 1:
             assert set(zip(pair_of(mention), names(mention), kinds(mention), strict=True)) <= known
+
+
+@pytest.mark.parametrize(("kind", "heads"), [("", {"new"}), ("PER", {"new", "seen"})])
+def test_permutation_by_role_takes_no_entity_that_training_had_in_that_role(kind, heads):
+    def row(head, tail):
+        return Mention(head, tail, "A runs B.", 0, 1, 7, 8, ("r",), head_type=kind)
+
+    own, trained_on = row("own", "x"), [row("seen", "y")]
+    unseen = [own, row("new", "y"), row("seen", "y")]
+    drawn = {permuted([own], unseen, trained_on, seed)[0][0].head for seed in range(20)}
+    assert drawn == heads
 
 
 def test_permutation_replaces_a_name_everywhere_and_spares_nested_ones():

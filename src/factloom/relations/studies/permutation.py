@@ -10,6 +10,7 @@ from factloom.corpus.records import NA, Mention
 from factloom.relations.studies.sampling import Pair, pair_of
 
 _TRIES = 50
+_Pools = dict[tuple, list[tuple[str, str]]]  # the ids and names of each kind of entity
 
 
 class _Entity(NamedTuple):
@@ -32,20 +33,16 @@ def _kinds(mention: Mention, role: int) -> list[tuple]:
 
 
 def permuted(
-    mentions: Sequence[Mention], everything: Iterable[Mention], seed: int = 0
+    mentions: Sequence[Mention],
+    unseen: Iterable[Mention],
+    trained_on: Iterable[Mention] = (),
+    seed: int = 0,
 ) -> tuple[list[Mention], int]:
     """The mentions with one entity of each fact's bag replaced, and how many bags that changed.
 
     A bag stays as it is if its two names overlap, or if no new pair can be found for it.
     """
-    taken: set[frozenset[str]] = set()
-    names: dict[tuple, dict[str, str]] = defaultdict(dict)
-    for mention in everything:
-        taken.add(frozenset(pair_of(mention)))
-        for role, entity in enumerate(_entities(mention)):
-            for kind in _kinds(mention, role):
-                names[kind].setdefault(entity.id, mention.text[entity.start : entity.end])
-    pools = {kind: sorted(pool.items()) for kind, pool in names.items()}
+    pools, taken = _pools_and_pairs(unseen, trained_on)
     bags: dict[Pair, list[Mention]] = defaultdict(list)
     for mention in mentions:
         bags[pair_of(mention)].append(mention)
@@ -60,15 +57,34 @@ def permuted(
     return result, changed
 
 
+def _pools_and_pairs(
+    unseen: Iterable[Mention], trained_on: Iterable[Mention]
+) -> tuple[_Pools, set[frozenset[str]]]:
+    """An entity that training showed in a relation's role is left out: it gives the label away."""
+    pairs, telling = set(), set()
+    names: dict[tuple, dict[str, str]] = defaultdict(dict)
+    for is_trained_on, mentions in ((True, trained_on), (False, unseen)):
+        for mention in mentions:
+            pairs.add(frozenset(pair_of(mention)))
+            for role, entity in enumerate(_entities(mention)):
+                for kind in _kinds(mention, role):
+                    if is_trained_on and not entity.type:
+                        telling.add((kind, entity.id))
+                    elif (kind, entity.id) not in telling:
+                        names[kind].setdefault(entity.id, mention.text[entity.start : entity.end])
+    return {kind: sorted(pool.items()) for kind, pool in names.items()}, pairs
+
+
 def _candidates(
-    bag: list[Mention], pools: dict[tuple, list[tuple[str, str]]], rng: random.Random
+    bag: list[Mention], pools: _Pools, rng: random.Random
 ) -> Iterator[tuple[int, str, str]]:
     stating = next((mention for mention in bag if set(mention.relations) - {NA}), None)
     overlaps = any(m.head_start < m.tail_end and m.tail_start < m.head_end for m in bag)
     for _ in range(0 if stating is None or overlaps else _TRIES):
         assert stating is not None
         role = rng.randrange(2)
-        yield role, *rng.choice(pools[_kinds(stating, role)[0]])
+        if pool := pools.get(_kinds(stating, role)[0]):
+            yield role, *rng.choice(pool)
 
 
 def _renamed(mention: Mention, role: int, key: str, name: str) -> Mention:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +31,9 @@ def robustness(
     gold = metrics.gold_facts(everything)
     mentions = of_pairs(everything, chosen := sample(gold, settings.sample))
     before = auc_of(gold, predicted, chosen)
-    known = (
-        mention for table in sorted(corpus.glob("*.parquet")) for mention in load_mentions(table)
-    )
-    renamed, changed = permuted(mentions, known)
+    train = corpus / "train.parquet"
+    unseen = chain.from_iterable(map(load_mentions, sorted({*corpus.glob("*.parquet")} - {train})))
+    renamed, changed = permuted(mentions, unseen, load_mentions(train))
     after = _auc(model, renamed)
     loss = 1 - after / before if before and after is not None else None
     by_language, language_study = _languages(model, mentions)
