@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from factloom.corpus.catalog.entries import entry
-from factloom.errors import InputError
+from factloom.errors import InputError, about
 from factloom.ops.library import link_library, write_stamps
 from factloom.project import Project
 from factloom.settings.params import TASKS, Params, load_params
@@ -14,11 +14,9 @@ PROJECT_FORMAT = 2
 def check_catalog_names(params: Params) -> None:
     for task in TASKS:
         for name, dataset in params.of(task).datasets.items():
-            try:
+            with about(f"params.yaml: {task}.datasets.{name}.catalog"):
                 if dataset.catalog:
                     entry(task, dataset.catalog)
-            except InputError as error:
-                raise InputError(f"params.yaml: {task}.datasets.{name}.catalog: {error}") from None
 
 
 def check_settings(project: Project) -> Params:
