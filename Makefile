@@ -12,7 +12,7 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
-	$(INSTALL) --editable '.[dev,google,servers]'
+	$(INSTALL) --editable '.[dask,dev,google,servers]'
 	touch $@
 
 run: install
