@@ -16,7 +16,7 @@ from factloom.events.detector import all_sentences
 from factloom.events.text.grouping import group
 from factloom.events.text.reading import Places, read_input
 from factloom.files import write_json_lines
-from factloom.ops.loading import load_predictor
+from factloom.registry.loading import load_predictor
 from factloom.settings.datasets import DatasetSettings
 
 Events = list[set[tuple[int, int]]]  # of an article's place and a sentence's number

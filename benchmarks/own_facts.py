@@ -17,7 +17,7 @@ from factloom.corpus.text.documents import read_documents
 from factloom.corpus.text.knowledge import read_knowledge
 from factloom.corpus.text.sheets import write_csv
 from factloom.files import read_json, write_json_lines
-from factloom.ops.loading import load_predictor
+from factloom.registry.loading import load_predictor
 from factloom.relations.text.extraction import Fact, Harvest
 from factloom.relations.text.finding import Finder, SheetFinder
 from factloom.relations.text.ner import DEFAULT_MODEL, NerFinder

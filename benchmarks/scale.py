@@ -44,7 +44,7 @@ def _rows(task: Task, count: int) -> Iterator[dict[str, Any]]:
 
 def validate(task: Task, folder: Path) -> None:
     from factloom.corpus.catalog.fetch import fetch
-    from factloom.ops.validation import gate
+    from factloom.validation import gate
 
     fetch(task, "big", DatasetSettings(folder="data", train=["big.jsonl"]), folder, folder / "raw")
     gate.validate(task, *(folder / name for name in ("raw", "corpus", "verdict.json", "docs")))

@@ -16,7 +16,7 @@ from benchmarks.measuring import apart, print_header, print_row
 from benchmarks.workloads import Sample, draw, examples_of
 from factloom.environment import switch_off_telemetry
 from factloom.learning.runtime import choose_runtime
-from factloom.ops.forecast import matmul_rate
+from factloom.pipeline.estimates import matmul_rate
 from factloom.settings.datasets import Task
 from factloom.settings.training import SMALL_ENCODER
 

@@ -15,7 +15,7 @@ from benchmarks.measuring import apart
 from benchmarks.workloads import draw
 from factloom.files import write_json_lines
 from factloom.learning import saved
-from factloom.ops.loading import model_folder
+from factloom.registry.loading import model_folder
 
 
 def main() -> None:

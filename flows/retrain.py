@@ -11,7 +11,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext
 from prefect.states import Completed, State
 
-from factloom.ops.orchestration import (
+from factloom.pipeline.orchestration import (
     InputError,
     Run,
     RunError,

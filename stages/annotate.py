@@ -1,7 +1,7 @@
 """Tag a dataset's sentences with Stanza, if any of its models needs that."""
 
 from factloom.files import replacing_folder
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job, replacing_folder(job.project.annotations(job.name)) as out:

@@ -1,8 +1,8 @@
 """Cross-validate a model, if `studies` asks for it. A broken run keeps its finished folds."""
 
 from factloom.files import write_json
-from factloom.ops.stage import stage
-from factloom.ops.studies import cross_validate
+from factloom.pipeline.stage import stage
+from factloom.pipeline.studies import cross_validate
 
 if __name__ == "__main__":
     with stage() as job:

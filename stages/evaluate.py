@@ -1,7 +1,7 @@
 """Predict the validation and test data, and measure the result beside trivial baselines."""
 
 from factloom.files import replacing_folder, write_json
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job:

@@ -1,7 +1,7 @@
 """Gather a dataset's raw files."""
 
 from factloom.corpus.catalog.fetch import fetch
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job:

@@ -1,7 +1,7 @@
 """Label a dataset's articles with its facts. Other datasets have nothing to do here."""
 
 from factloom.files import replacing_folder
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job, replacing_folder(job.project.labelled(job.name)) as out:

@@ -1,7 +1,7 @@
 """Link the installed library into the project, where DVC can watch it."""
 
-from factloom.ops.library import link_library
-from factloom.ops.stage import project_stage
+from factloom.pipeline.stage import project_stage
+from factloom.pipeline.stamps import link_library
 
 if __name__ == "__main__":
     with project_stage() as project:

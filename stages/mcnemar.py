@@ -1,8 +1,8 @@
 """Test whether a dataset's models really differ: McNemar, and a paired bootstrap."""
 
 from factloom.files import write_json
-from factloom.ops.comparisons import compare_models
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
+from factloom.report.comparisons import compare_models
 
 if __name__ == "__main__":
     with stage() as job:

@@ -5,7 +5,7 @@ from factloom.events.pairs import gather
 from factloom.events.preparation import engine_folder
 from factloom.files import replacing_folder
 from factloom.learning.vocabulary import Vocabulary
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job, replacing_folder(job.project.tokens(job.name)) as out:

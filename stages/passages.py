@@ -3,7 +3,7 @@
 from factloom.corpus.tables import load_mentions
 from factloom.files import replacing_folder
 from factloom.learning.vocabulary import Vocabulary
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 from factloom.relations.bags import gather
 from factloom.relations.encoders import encoder_source
 

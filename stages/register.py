@@ -2,11 +2,11 @@
 
 from factloom.console import note
 from factloom.files import write_json
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job:
-        from factloom.ops.registration import register
+        from factloom.registry.registration import register
 
         receipt = register(job)
         write_json(job.project.receipt(job.name), receipt)

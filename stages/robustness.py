@@ -1,8 +1,8 @@
 """Test a model's robustness, if `studies` asks for it."""
 
 from factloom.files import write_json
-from factloom.ops.stage import stage
-from factloom.ops.studies import robustness
+from factloom.pipeline.stage import stage
+from factloom.pipeline.studies import robustness
 
 if __name__ == "__main__":
     with stage() as job:

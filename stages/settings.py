@@ -1,7 +1,7 @@
 """Check params.yaml before any work starts, and stamp the code behind each stage."""
 
-from factloom.ops.preflight import prepare
-from factloom.ops.stage import project_stage
+from factloom.pipeline.preflight import prepare
+from factloom.pipeline.stage import project_stage
 
 PROJECT_FORMAT = 2  # of this folder's dvc.yaml, stages/ and flows/
 

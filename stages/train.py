@@ -2,7 +2,7 @@
 
 from factloom.learning.launch import become_torchrun
 from factloom.learning.vocabulary import Vocabulary
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job:

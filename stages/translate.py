@@ -1,7 +1,7 @@
 """Translate a dataset's splits to English, if any of its models reads them so."""
 
 from factloom.files import replacing_folder
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job, replacing_folder(job.project.translated(job.name)) as out:

@@ -1,10 +1,10 @@
 """Read a dataset into canonical tables, and let Great Expectations pass or refuse it."""
 
-from factloom.ops.stage import stage
+from factloom.pipeline.stage import stage
 
 if __name__ == "__main__":
     with stage() as job:
-        from factloom.ops.validation.gate import validate
+        from factloom.validation.gate import validate
 
         project, dataset = job.project, (job.task, job.name)
         validate(

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import requests
 
 from factloom.environment import for_children
-from factloom.ops.store import embedded_uri
 from factloom.project import Project
+from factloom.registry.connection import embedded_uri
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from factloom import old_names
 from factloom.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,9 +16,11 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "load"]
 __version__ = "0.1.0"
 
+old_names.install()
+
 
 def load(model: str | PathLike[str], *, device: str = "auto") -> RelationPredictor | EventPredictor:
     """Load a saved model folder, or a registry URI such as `models:/pare@champion`."""
-    from factloom.ops.loading import load_predictor
+    from factloom.registry.loading import load_predictor
 
     return load_predictor(str(model), device)

@@ -9,6 +9,15 @@ from filelock import FileLock, Timeout
 from factloom.console import note
 
 
+def is_held(lock: Path) -> bool:
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(lock, mode=0o666, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 @contextmanager
 def holding(path: Path, while_waiting: str) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,8 +2,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from factloom.errors import InputError, PassingError
-from factloom.ops.graph import read_stages, select
-from factloom.ops.orchestration import open_run
+from factloom.pipeline.graph import read_stages, select
+from factloom.pipeline.orchestration import open_run
 from factloom.project import Project
 from factloom.scaffold import create_project
 from tests.flows.harness import toy_project

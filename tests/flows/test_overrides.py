@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from factloom.errors import InputError
-from factloom.ops.dvc import exclusive_run
-from factloom.ops.orchestration import open_run
-from factloom.ops.overrides import applied
+from factloom.pipeline.dvc import exclusive_run
+from factloom.pipeline.orchestration import open_run
+from factloom.pipeline.overrides import applied
 from factloom.project import Project
 from factloom.settings.params import load_params
 from tests.flows.harness import TOY_PARAMS, toy_project

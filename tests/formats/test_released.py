@@ -1,5 +1,6 @@
 """Model folders as each format version stored them. Never write these again; add a version."""
 
+import ast
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,13 @@ def test_a_stored_model_predicts_as_it_did(model):
 def test_a_stored_translation_memory_still_answers():
     memory = Memory(Path(__file__).parent / "translations-1.jsonl")
     assert memory.get("google", "es", "Llegó el barco.") == "The ship arrived."
+
+
+def test_every_name_that_a_released_project_imports_is_still_there():
+    scripts = Path(__file__).parent.glob("project-*/*/*.py")
+    nodes = (node for script in scripts for node in ast.walk(ast.parse(script.read_bytes())))
+    imports = {ast.unparse(node) for node in nodes if isinstance(node, ast.ImportFrom)}
+    ours = sorted(line for line in imports if line.startswith("from factloom"))
+    assert len(ours) > 30
+    for line in ours:
+        exec(line, {})

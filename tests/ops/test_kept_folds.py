@@ -1,6 +1,6 @@
 from factloom.events.studies import cross_validation
-from factloom.ops import studies
-from factloom.ops.stage import Job
+from factloom.job import Job
+from factloom.pipeline import studies
 from factloom.project import Project
 from factloom.settings.params import Params
 

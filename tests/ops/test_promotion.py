@@ -6,10 +6,10 @@ import pytest
 import factloom
 from factloom.files import read_json, write_json_lines
 from factloom.learning.significance import Difference
-from factloom.ops.promotion import judge
-from factloom.ops.registry import RegisteredModel
-from factloom.ops.store import connected
 from factloom.project import Project
+from factloom.registry.connection import connected
+from factloom.registry.promotion import judge
+from factloom.registry.versions import RegisteredModel
 from factloom.settings.operations import PromotionSettings
 from factloom.settings.params import read_values
 from tests.projects import GOOD_TRAINING, aliases, cli, relation_rows, repro, set_params

@@ -1,8 +1,8 @@
 import pytest
 
 import factloom
-from factloom.ops.store import connected
 from factloom.project import Project
+from factloom.registry.connection import connected
 from tests.encoders import sample_rows
 from tests.projects import GOOD_TRAINING, relation_rows, repro, set_params
 from tests.serving import serving

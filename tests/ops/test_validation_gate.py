@@ -9,8 +9,8 @@ from factloom.corpus.splits import assign
 from factloom.corpus.tables import load_articles, load_mentions
 from factloom.errors import InputError
 from factloom.files import read_json
-from factloom.ops.validation.gate import validate
 from factloom.settings.datasets import DatasetSettings
+from factloom.validation.gate import validate
 
 SPLIT_FILES = {"train": "train", "val": "val"}
 

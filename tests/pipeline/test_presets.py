@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from factloom.files import read_json, write_json_lines
-from factloom.ops.preflight import check_settings
+from factloom.pipeline.preflight import check_settings
 from factloom.project import Project
 from factloom.scaffold import create_project
 from tests.encoders import sample_rows
@@ -138,7 +138,7 @@ def test_the_paper_preset_plans_and_runs_what_is_present(encoder, tmp_path, monk
             root, *targets, check=False, single_item="--single-item" in arguments, **flags
         ).status
 
-    monkeypatch.setattr("factloom.ops.dvc.reproduce", in_this_process)
+    monkeypatch.setattr("factloom.pipeline.dvc.reproduce", in_this_process)
     planned = cli("run", "--plan")
     assert "Planned trainings: 1, in roughly" in planned.err
     assert not (root / "outputs/models").exists()

@@ -8,7 +8,7 @@ import pytest
 
 import factloom
 from factloom.files import write_json_lines
-from factloom.ops.library import files_behind
+from factloom.pipeline.stamps import files_behind
 from tests.projects import aliases, cli, process, relation_rows, repro, set_params
 
 CHECKOUT = Path(__file__).parents[2]
@@ -59,8 +59,8 @@ def test_a_whole_task_can_be_removed_and_a_model_added(project, encoder):
     [
         ("relations/passages.py", {"relations": {"train", "evaluate", "register"}}),
         ("events/model.py", {"events": {"train", "evaluate", "register"}}),
-        ("ops/promotion.py", {"relations": {"register"}, "events": {"register"}}),
-        ("ops/validation/gate.py", {"relations": {"validate"}, "events": {"validate"}}),
+        ("registry/promotion.py", {"relations": {"register"}, "events": {"register"}}),
+        ("validation/gate.py", {"relations": {"validate"}, "events": {"validate"}}),
         ("sample/sample_en/val.jsonl", {"relations": {"fetch"}, "events": {"fetch"}}),
         ("cli/output.py", {}),
     ],
@@ -75,7 +75,7 @@ def test_a_library_file_is_behind_the_stages_that_use_it(changed, affected):
 
 def test_a_changed_library_reruns_what_it_affects(project, tmp_path, monkeypatch):
     library = shutil.copytree(Path(factloom.__file__).parent, tmp_path / "site" / "factloom")
-    monkeypatch.setattr("factloom.ops.library._PACKAGE", library)
+    monkeypatch.setattr("factloom.pipeline.stamps._PACKAGE", library)
     (project / ".factloom/linked").unlink()
     assert work(repro(project)) == []
     with (library / "events/baselines.py").open("a") as source:
@@ -95,8 +95,8 @@ def test_metrics_and_curves_appear_in_dvc(project):
 
 
 def test_an_experiment_is_logged_and_never_promoted(project):
-    from factloom.ops.store import connected
     from factloom.project import Project
+    from factloom.registry.connection import connected
 
     subprocess.run(["git", "config", "user.name", "test"], check=True)
     subprocess.run(["git", "config", "user.email", "test@localhost"], check=True)

@@ -6,10 +6,10 @@ import pytest
 
 from factloom.errors import InputError
 from factloom.files import read_json
-from factloom.ops.orchestration import open_run
-from factloom.ops.preflight import check_settings
-from factloom.ops.store import connected
+from factloom.pipeline.orchestration import open_run
+from factloom.pipeline.preflight import check_settings
 from factloom.project import Project
+from factloom.registry.connection import connected
 from tests import projects
 from tests.projects import GOOD_TRAINING, aliases, cli, repro, set_params
 from tests.translation_service import KEY, stand_in

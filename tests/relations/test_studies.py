@@ -17,7 +17,7 @@ from factloom.learning.quantised import quantise
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.significance import holm, paired_bootstrap
 from factloom.learning.vocabulary import Vocabulary
-from factloom.ops.loading import load_predictor
+from factloom.registry.loading import load_predictor
 from factloom.relations import metrics
 from factloom.relations.bags import gather
 from factloom.relations.calibration import best_threshold, platt

@@ -11,7 +11,7 @@ import requests
 from ruamel.yaml import YAML
 
 from factloom.environment import for_children
-from factloom.ops.tether import tethered
+from factloom.servers.children import supervised
 from factloom.settings.params import read_values
 from tests import projects
 from tests.flows.harness import Prefect, eventually, family, free_ports
@@ -64,7 +64,7 @@ def server(command, log, is_ready=lambda: True, variables=None, **options):
     environment = for_children() | (variables or {})
     with (
         log.open("w") as stream,
-        tethered(
+        supervised(
             list(map(str, command)), env=environment, stdout=stream, stderr=stream, **options
         ) as process,
     ):

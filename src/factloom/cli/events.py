@@ -22,7 +22,7 @@ Data = Annotated[
 @app.command()
 def check(file: Data, as_json: options.Json = False) -> None:
     """Read and validate a file, and count what it holds."""
-    from factloom.ops.validation.counts import count_events
+    from factloom.validation.counts import count_events
 
     show(count_events(file), as_json)
 
@@ -111,7 +111,7 @@ def predict(
     from factloom.events.review import write_review
     from factloom.events.text.reading import read_input
     from factloom.events.text.writing import write_events
-    from factloom.ops.loading import load_predictor
+    from factloom.registry.loading import load_predictor
 
     options.check_output(output, file)
     options.check_review_sheet(to_review, output)

@@ -17,8 +17,8 @@ Name = Annotated[str, typer.Argument(help="A registered model, such as pare.")]
 @app.command("list")
 def list_versions(as_json: options.Json = False) -> None:
     """List every version with its aliases."""
-    from factloom.ops.registry import listing
-    from factloom.ops.store import connected
+    from factloom.registry.connection import connected
+    from factloom.registry.versions import listing
 
     with connected(Project.around_here()) as client:
         rows = listing(client)
@@ -37,8 +37,8 @@ def promote(
     as_json: options.Json = False,
 ) -> None:
     """Make a version the champion."""
-    from factloom.ops.registry import RegisteredModel
-    from factloom.ops.store import connected
+    from factloom.registry.connection import connected
+    from factloom.registry.versions import RegisteredModel
 
     with connected(Project.around_here()) as client:
         model = RegisteredModel(client, name)
@@ -50,8 +50,8 @@ def promote(
 @app.command()
 def rollback(name: Name, as_json: options.Json = False) -> None:
     """Return to the champion before this one."""
-    from factloom.ops.registry import RegisteredModel
-    from factloom.ops.store import connected
+    from factloom.registry.connection import connected
+    from factloom.registry.versions import RegisteredModel
 
     with connected(Project.around_here()) as client:
         number = RegisteredModel(client, name).roll_back()
@@ -61,7 +61,7 @@ def rollback(name: Name, as_json: options.Json = False) -> None:
 @app.command()
 def export(model: options.Model, output: options.ModelOut, as_json: options.Json = False) -> None:
     """Write a model as a folder that loads with no project and no network."""
-    from factloom.ops import loading
+    from factloom.registry import loading
 
     loading.export(model, output)
     show({"model": str(output)}, as_json)
@@ -93,9 +93,9 @@ def prune(
     as_json: options.Json = False,
 ) -> None:
     """Delete old versions and their files, sparing aliased ones and the rollback target."""
-    from factloom.ops.pruning import delete_versions, prunable
-    from factloom.ops.registry import RegisteredModel
-    from factloom.ops.store import connected
+    from factloom.registry.connection import connected
+    from factloom.registry.pruning import delete_versions, prunable
+    from factloom.registry.versions import RegisteredModel
 
     with connected(Project.around_here()) as client:
         model = RegisteredModel(client, name)

@@ -82,7 +82,7 @@ def extract(
     from factloom.corpus.text.documents import read_documents
     from factloom.corpus.text.knowledge import read_knowledge
     from factloom.learning.languages import check_languages
-    from factloom.ops.loading import load_predictor
+    from factloom.registry.loading import load_predictor
     from factloom.relations.review import write_review
     from factloom.relations.text import choosing, refining
     from factloom.relations.text.extraction import Harvest

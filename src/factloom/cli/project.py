@@ -50,9 +50,9 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Bring the pipeline up to date: `dvc repro` in this Python environment."""
-    from factloom.ops import dvc
-    from factloom.ops.preflight import check_settings
-    from factloom.ops.summary import summarise
+    from factloom.pipeline import dvc
+    from factloom.pipeline.preflight import check_settings
+    from factloom.report.summary import summarise
 
     if plan and stages:
         raise InputError("--plan lists the whole pipeline. Leave the stages out.")

@@ -19,7 +19,7 @@ Threshold = Annotated[float, typer.Option(min=0, max=1, help="A score above this
 @app.command()
 def check(file: Data, as_json: options.Json = False) -> None:
     """Read and validate a file, and count what it holds."""
-    from factloom.ops.validation.counts import count_relations
+    from factloom.validation.counts import count_relations
 
     show(count_relations(file), as_json)
 
@@ -78,7 +78,7 @@ def predict(
     """Score every relation for each entity pair of a file."""
     from factloom.corpus.readers.mentions import read_mentions
     from factloom.files import write_json_lines
-    from factloom.ops.loading import load_predictor
+    from factloom.registry.loading import load_predictor
     from factloom.relations.predictions import to_records
     from factloom.relations.review import write_review
     from factloom.settings.params import parse_assignments

@@ -26,8 +26,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def up(mlflow_port: Port = None, prefect_port: Port = None, as_json: options.Json = False) -> None:
     """Run MLflow, Prefect and the scheduled flows on this machine, until Ctrl-C."""
     from factloom.console import note
-    from factloom.ops import servers
-    from factloom.ops.preflight import check_settings
+    from factloom.pipeline.preflight import check_settings
+    from factloom.servers.up import started
 
     project = Project.find()
     params = check_settings(project)
@@ -37,7 +37,7 @@ def up(mlflow_port: Port = None, prefect_port: Port = None, as_json: options.Jso
     }
     former = {number: signal.signal(number, _interrupt_once) for number in _STOP_SIGNALS}
     try:
-        with servers.started(project, params, ports) as running:
+        with started(project, params, ports) as running:
             show({name: running.addresses.get(name) for name in ports}, as_json)
             sys.stdout.flush()
             note(_next_steps(params.flows, running.addresses["prefect"]))

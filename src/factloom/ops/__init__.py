@@ -1,1 +1,0 @@
-"""Operating the models: validation, tracking, the registry, promotion and DVC."""

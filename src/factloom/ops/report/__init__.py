@@ -1,1 +1,0 @@
-"""One self-contained HTML report a task, of all that the studies found."""

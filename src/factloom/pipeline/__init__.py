@@ -1,0 +1,1 @@
+"""Running stages: the graph, code stamps, overrides and calling DVC."""

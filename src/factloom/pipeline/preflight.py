@@ -1,0 +1,78 @@
+"""Checking a project's settings before any work starts."""
+
+from collections.abc import Iterator
+
+from factloom.corpus.catalog.entries import entry
+from factloom.errors import InputError, about
+from factloom.pipeline.stamps import link_library, write_stamps
+from factloom.project import Project
+from factloom.settings.params import TASKS, Params, load_params
+
+PROJECT_FORMAT = 2
+
+
+def check_catalog_names(params: Params) -> None:
+    for task in TASKS:
+        for name, dataset in params.of(task).datasets.items():
+            with about(f"params.yaml: {task}.datasets.{name}.catalog"):
+                if dataset.catalog:
+                    entry(task, dataset.catalog)
+
+
+def check_settings(project: Project) -> Params:
+    params = load_params(project.params)
+    check_catalog_names(params)
+    return params
+
+
+def _beyond_format_1(params: Params) -> Iterator[str]:
+    for task in TASKS:
+        section = params.of(task)
+        yield from (
+            f"{task}.{key}" for key in ("contests", "studies") if key in section.model_fields_set
+        )
+        for name, dataset in section.datasets.items():
+            yield from (
+                f"{task}.datasets.{name}.{k}"
+                for k in ("articles", "optional")
+                if getattr(dataset, k)
+            )
+    for name, model in params.events.models.items():
+        if model.translate:
+            yield f"events.models.{name}.translate"
+    for name, rival in params.relations.models.items():
+        if rival.architecture == "pcnn":
+            yield f"relations.models.{name}.architecture"
+
+
+def prepare(project: Project, project_format: int) -> None:
+    """Check the settings, and lay out what the other stages depend on."""
+    if project_format > PROJECT_FORMAT:
+        raise InputError(
+            f"this project has format {project_format}, and this factloom reads up to "
+            f"{PROJECT_FORMAT}. Upgrade factloom."
+        )
+    params = check_settings(project)
+    if project_format == 1 and (key := next(_beyond_format_1(params), None)):
+        raise InputError(
+            f"params.yaml: {key} needs stages that this project lacks. Run `factloom init` on a "
+            "new folder, and copy its dvc.yaml and stages/ over this project's."
+        )
+    for task in TASKS:
+        # DVC refuses a dependency that is absent, as these are for a dataset with no model.
+        gathering = [project.findings(task, name) for name in ("", *params.of(task).datasets)]
+        for folder in (*gathering, project.significance(task, "any").parent):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / ".keep").write_text("A later stage gathers what is here.\n", encoding="utf-8")
+        for name, dataset in params.of(task).datasets.items():
+            folder = project.root / dataset.folder
+            if folder.is_file() or project.root.is_relative_to(folder.resolve()):
+                raise InputError(
+                    f"params.yaml: {task}.datasets.{name}.folder: found {dataset.folder!r}. "
+                    f"Give a folder that holds this dataset alone, such as data/{name}."
+                )
+            if not folder.exists():  # DVC refuses a dependency that is absent, and warns if empty
+                folder.mkdir(parents=True)
+                (folder / ".keep").write_text("Files that you supply go here.\n", encoding="utf-8")
+    link_library(project)
+    write_stamps(project, params)

@@ -1,0 +1,1 @@
+"""MLflow: runs, versions, promotion and serving."""

@@ -1,0 +1,79 @@
+"""From a MODEL argument to a saved folder, and from that to a predictor."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from factloom.environment import switch_off_telemetry
+from factloom.errors import InputError
+from factloom.files import replacing_folder
+from factloom.learning import saved
+from factloom.project import Project
+from factloom.registry.connection import connected
+from factloom.registry.versions import RegisteredModel, saved_folder
+from factloom.settings.events import EventSettings
+from factloom.settings.section import parse
+
+_VERSION_URI = re.compile(r"models:/(?P<name>[^/@]+)[/@](?P<reference>[^/@]+)/?")
+
+
+@contextmanager
+def model_folder(model: str) -> Iterator[Path]:
+    if not model.startswith(("models:", "runs:")):
+        yield Path(model)
+        return
+    version = _VERSION_URI.fullmatch(model)
+    if not version and not model.startswith(("models:/m-", "runs:/")):
+        raise InputError(
+            f"{model} names no version. Write models:/NAME@champion or models:/NAME/3."
+        )
+    with connected(Project.around_here()) as client:
+        if version:
+            registered = RegisteredModel(client, version["name"])
+            model = registered.location(registered.resolve(version["reference"]))
+        with saved_folder(model) as folder:
+            yield folder
+
+
+def load_predictor(
+    model: str,
+    device: str = "auto",
+    precision: str = "auto",
+    batch_tokens: int | None = None,
+    *,
+    task: str | None = None,
+    **overrides: Any,
+) -> Any:
+    """The predictor of the model's task. With `task`, a model of the other task is refused."""
+    switch_off_telemetry()
+    with model_folder(model) as folder:
+        found = saved.read_card(folder)["task"]
+        if task not in (None, found):
+            raise InputError(f"{model} is a model for {found}. Use `factloom {found} predict`.")
+        from factloom.learning.runtime import choose_runtime
+
+        runtime = choose_runtime(device, precision, batch_tokens)
+        if found == "relations":
+            from factloom.relations.predictor import RelationPredictor
+
+            return RelationPredictor.load(folder, runtime, **overrides)
+        from factloom.events.predictor import EventPredictor
+
+        return EventPredictor.load(folder, runtime)
+
+
+def export(model: str, out: Path) -> None:
+    saved.check_replaceable(out)
+    with model_folder(model) as folder:
+        card = saved.read_card(folder)
+        with replacing_folder(out) as target:
+            shutil.copytree(folder, target, dirs_exist_ok=True)
+            if card["task"] == "events":
+                from factloom.events.tools import Tools
+
+                settings = parse(EventSettings, card["settings"], "settings")
+                tools = Tools.of_model(target, card, settings, None)
+                tools.bundle(target, card.get("languages", []))

@@ -1,0 +1,124 @@
+"""The register stage: log the run, add a version if the weights are new, and hold the contest."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from factloom import __version__
+from factloom.job import Job
+from factloom.learning import saved
+from factloom.registry import tracking
+from factloom.registry.connection import connected, home_of, in_experiment
+from factloom.registry.contest import contest
+from factloom.registry.promotion import Decision
+from factloom.registry.pruning import delete_logged_model
+from factloom.registry.versions import RegisteredModel, model_names
+from factloom.report.findings import contest_scores, read_findings
+
+FORMAT_VERSION = 1  # of a version's tags and files
+_FINGERPRINT = "factloom.fingerprint"
+
+
+def register_winners(job: Job) -> list[dict[str, Any]]:
+    """Register the best entrant of each of a dataset's contests under the contest's name."""
+    receipts = []
+    for name, entrants in job.section.contests_of(job.name).items():
+        findings = read_findings(job.project, job.task, job.name, entrants)
+        basis, scores = contest_scores(job.task, findings)
+        winner = max(scores, key=scores.__getitem__)
+        receipt = register(replace(job, name=winner), name)
+        reason = f"{winner} has the best {basis} of {len(scores)}. {receipt['reason']}"
+        receipts.append(receipt | {"model": winner, "scores": scores, "reason": reason})
+    return receipts
+
+
+def register(job: Job, contest_name: str | None = None) -> dict[str, Any]:
+    """Returns the receipt: the run, the version, and the decision with its evidence."""
+    name = contest_name or job.name
+    project, folder = job.project, job.project.model(job.name)
+    hashes = tracking.data_hashes(project, job.task, job.model.dataset)
+    card = saved.read_card(folder)
+    tags = {
+        "factloom.format": str(FORMAT_VERSION),
+        "factloom.library": __version__,
+        "factloom.task": job.task,
+        "factloom.model": job.name,
+        "factloom.data": json.dumps(hashes),
+        _FINGERPRINT: saved.fingerprint(folder),
+    }
+    if commit := tracking.git_commit(project):
+        tags["mlflow.source.git.commit"] = commit
+    is_experiment = in_experiment()
+
+    with connected(home_of(project)) as client:
+        experiment = tracking.experiment_id(client)
+        run_tags = tags | {"factloom.experiment": str(is_experiment).lower()}
+        run_id = client.create_run(experiment, run_name=name, tags=run_tags).info.run_id
+        version = None
+        try:
+            tracking.log_results(client, run_id, project, job.name, card, hashes)
+            if is_experiment:
+                decision = Decision("experiment", "Runs of `dvc exp` are only logged.")
+            elif not contest_name and job.section.is_entrant(job.name):
+                decision = Decision("entered", "Only the winner of its contest is registered.")
+            else:
+                tags["factloom.settings"] = json.dumps(card["settings"])
+                model, version = _version_of(client, job, name, run_id, tags)
+                decision = contest(job, model, version)
+        except BaseException:
+            with suppress(MlflowException):  # the first error is the one to report
+                client.set_terminated(run_id, "FAILED")
+            raise
+        client.set_terminated(run_id)
+    place = {"experiment_id": experiment, "run_id": run_id}
+    return {"name": name, "version": version, **place, **asdict(decision)}
+
+
+def _version_of(
+    client: MlflowClient, job: Job, name: str, run_id: str, tags: dict[str, str]
+) -> tuple[RegisteredModel, int]:
+    if is_known := name in model_names(client):
+        model = RegisteredModel(client, name)
+        for number, version in model.versions().items():
+            if version.tags.get(_FINGERPRINT) == tags[_FINGERPRINT]:
+                _end_killed_runs(client, name, run_id, tags, spared=version.run_id)
+                return model, number
+    _end_killed_runs(client, name, run_id, tags, spared=None)
+    try:
+        model_id = tracking.log_model(run_id, name, job.task, job.project.model(job.name))
+    except BaseException:
+        with suppress(MlflowException, OSError):
+            _discard_models(client, run_id)
+        raise
+    if not is_known:
+        client.create_registered_model(name)
+    # The version and its tags are one transaction, and come only once all its files are stored.
+    created = client.create_model_version(
+        name, f"models:/{model_id}", run_id, tags=tags, model_id=model_id
+    )
+    return RegisteredModel(client, name), int(created.version)
+
+
+def _end_killed_runs(
+    client: MlflowClient, name: str, this_run: str, tags: dict[str, str], spared: str | None
+) -> None:
+    """Close earlier attempts at this very registration, and free what they half stored."""
+    query = (
+        f"attributes.status = 'RUNNING' AND attributes.run_name = '{name}' "
+        f"AND tags.`{_FINGERPRINT}` = '{tags[_FINGERPRINT]}'"
+    )
+    for run in client.search_runs([tracking.experiment_id(client)], query):
+        if run.info.run_id != this_run:
+            if run.info.run_id != spared:
+                _discard_models(client, run.info.run_id)
+            client.set_terminated(run.info.run_id, "KILLED")
+
+
+def _discard_models(client: MlflowClient, run_id: str) -> None:
+    experiments = [tracking.experiment_id(client)]
+    for model in client.search_logged_models(experiments, f"source_run_id = '{run_id}'"):
+        delete_logged_model(client, model.model_id)

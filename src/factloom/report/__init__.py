@@ -1,0 +1,1 @@
+"""Comparisons across models, and the pages that show them."""

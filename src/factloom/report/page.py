@@ -1,0 +1,26 @@
+"""Gathering a task's findings into its report."""
+
+from typing import Any
+
+from factloom.files import read_json
+from factloom.job import Job
+from factloom.pages import write_page
+from factloom.report import events, relations
+from factloom.report.common import Dataset
+from factloom.report.findings import read_findings
+
+
+def write_report(job: Job) -> list[Dataset]:
+    """Returns the datasets that it covers: those that have models, and whose files are here."""
+    project, task, datasets = job.project, job.task, []
+    for name, settings in job.section.datasets.items():
+        models: dict[str, Any] = {m: job.section.models[m] for m in job.section.models_of(name)}
+        if models and project.raw(task, name).exists():
+            splits = read_json(project.verdict(task, name))["splits"]
+            findings = read_findings(project, task, name, list(models))
+            tests = read_json(project.significance(task, name))
+            datasets.append(Dataset(name, settings.catalog, splits, models, findings, tests))
+    describe = relations.section if task == "relations" else events.section
+    sections = {dataset.name: describe(dataset) for dataset in datasets}
+    write_page(project.report(task), "report.html", task=task, sections=sections)
+    return datasets

@@ -1,0 +1,1 @@
+"""`factloom up`: ports, child processes and logs."""

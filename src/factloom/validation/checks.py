@@ -1,0 +1,84 @@
+"""What a check is: an expectation about one column, and what to say when rows break it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+from factloom.validation.faults import EXAMPLES, counted
+
+
+class Failure(NamedTuple):
+    """The rows of a table that broke an expectation."""
+
+    total: int
+    examples: list[Any]  # the first few, as named tuples
+
+    def of(self, noun: str) -> str:
+        return counted(self.total, noun)
+
+    def named(self, describe: Callable[[Any], str]) -> str:
+        rest = self.total - len(self.examples)
+        # One line can hold many rows, as in a DocRED file.
+        names = ", ".join(dict.fromkeys(map(describe, self.examples)))
+        return f"{names} and {rest:,} more" if rest else names
+
+    @property
+    def places(self) -> str:
+        return self.named(place)
+
+
+class Expect(NamedTuple):
+    """A Great Expectations class by name, so that describing a check does not import it."""
+
+    name: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Check:
+    table: str
+    title: str  # shown in the Data Docs, so never a user's text
+    expect: Expect
+    severity: Literal["error", "warning"]
+    say: Callable[[Failure], str]
+
+
+class Survey(NamedTuple):
+    """Narrow tables about a dataset, which hold none of its sentences, and the checks on them."""
+
+    tables: dict[str, pd.DataFrame]
+    checks: list[Check]
+
+
+def place(row: Any) -> str:
+    return f"{row.file} line {row.line}"
+
+
+def each(describe: Callable[[Any], str]) -> Callable[[Failure], str]:
+    """A message with a sentence for each row, for tables of files or splits."""
+
+    def say(failure: Failure) -> str:
+        rest = [f"... and {failure.total - EXAMPLES:,} more."] if failure.total > EXAMPLES else []
+        return "\n".join([*map(describe, failure.examples), *rest])
+
+    return say
+
+
+def within(column: str, low: float | None = None, high: float | None = None) -> Expect:
+    """Null values pass."""
+    options = {"column": column, "min_value": low, "max_value": high}
+    return Expect("ExpectColumnValuesToBeBetween", options)
+
+
+def among(column: str, values: list[Any]) -> Expect:
+    return Expect("ExpectColumnValuesToBeInSet", {"column": column, "value_set": values})
+
+
+def not_among(column: str, values: list[Any]) -> Expect:
+    return Expect("ExpectColumnValuesToNotBeInSet", {"column": column, "value_set": values})
+
+
+def never(column: str) -> Expect:
+    return among(column, [False])

@@ -1,0 +1,53 @@
+"""Reading one file through, and counting what it holds."""
+
+from collections.abc import Iterator
+from math import comb
+from pathlib import Path
+from typing import TypeVar
+
+from factloom import console
+from factloom.corpus.readers.articles import read_articles
+from factloom.corpus.readers.mentions import read_mentions
+from factloom.corpus.records import NA
+from factloom.errors import InputError
+from factloom.settings.datasets import RelationFormat
+from factloom.validation.faults import Faults
+
+Record = TypeVar("Record")
+
+
+def count_relations(path: Path, format: RelationFormat = "auto") -> dict[str, int]:
+    """Count rows, bags, and the distinct facts and relations apart from NA."""
+    faults = Faults()
+    mentions = read_mentions(path, format, labelled=False, on_fault=faults)
+    rows = 0
+    bags: dict[tuple[str, str], int] = {}
+    relations: dict[str, int] = {}
+    facts: set[tuple[int, int]] = set()
+    for mention in _checked(mentions, faults, path):
+        rows += 1
+        bag = bags.setdefault((str(mention.head), str(mention.tail)), len(bags))
+        for label in mention.relations:
+            if label != NA:
+                facts.add((bag, relations.setdefault(label, len(relations))))
+    return {"rows": rows, "bags": len(bags), "facts": len(facts), "relations": len(relations)}
+
+
+def count_events(path: Path) -> dict[str, int]:
+    """Count articles, their event sentences, and the pairs of sentences within an article."""
+    faults = Faults()
+    articles = read_articles(path, labelled=False, on_fault=faults)
+    sizes = [len(article.sentences) for article in _checked(articles, faults, path)]
+    pairs = sum(comb(size, 2) for size in sizes)
+    return {"articles": len(sizes), "sentences": sum(sizes), "pairs": pairs}
+
+
+def _checked(records: Iterator[Record], faults: Faults, path: Path) -> Iterator[Record]:
+    empty = True
+    for record in console.progress(records, path.name, "rows"):
+        empty = False
+        yield record
+    if faults.total:
+        raise InputError(str(faults))
+    if empty:
+        raise InputError(f"{path} is empty: it has no rows. Give a file with at least one.")

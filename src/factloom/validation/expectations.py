@@ -1,0 +1,102 @@
+"""Running checks with Great Expectations, and writing its Data Docs."""
+
+import html
+import logging
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from factloom import environment, files
+from factloom.errors import RunError
+from factloom.validation.checks import Check, Failure, Survey
+from factloom.validation.faults import EXAMPLES
+
+_RESULT_FORMAT = {"result_format": "SUMMARY", "partial_unexpected_count": EXAMPLES}
+
+
+def run(survey: Survey, docs: Path) -> list[tuple[Check, Failure]]:
+    """The checks that failed, in the survey's order. `docs` is replaced with their report."""
+    environment.switch_off_telemetry()
+    logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    failures: dict[int, Failure] = {}
+    with files.replacing_folder(docs) as site:
+        context = _context(site)
+        source = context.data_sources.add_pandas("dataset")
+        for name, table in survey.tables.items():
+            checks = {n: check for n, check in enumerate(survey.checks) if check.table == name}
+            if checks and len(table):
+                failures |= _validate(context, source, name, table, checks)
+        context.build_data_docs()
+    return [(survey.checks[number], failures[number]) for number in sorted(failures)]
+
+
+def _context(site: Path) -> Any:
+    import great_expectations as gx
+    from great_expectations.data_context.types import base
+
+    store = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(site)}
+    builder = {
+        "class_name": "SiteBuilder",
+        "show_how_to_buttons": False,
+        "store_backend": store,
+        "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
+    }
+    config = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        progress_bars=base.ProgressBarsConfig(globally=False),
+        data_docs_sites={"report": builder},
+    )
+    return gx.get_context(project_config=config, mode="ephemeral")
+
+
+def _validate(
+    context: Any, source: Any, name: str, table: pd.DataFrame, checks: dict[int, Check]
+) -> dict[int, Failure]:
+    import great_expectations as gx
+
+    expectations = [_expectation(number, check) for number, check in checks.items()]
+    definition = gx.ValidationDefinition(
+        name=name,
+        data=source.add_dataframe_asset(name).add_batch_definition_whole_dataframe(name),
+        suite=context.suites.add(gx.ExpectationSuite(name, expectations=expectations)),
+    )
+    columns = {check.expect.options["column"] for check in checks.values()}
+    frame = table[sorted(columns)].reset_index(drop=True).apply(_escaped)
+    outcome = context.validation_definitions.add(definition).run(
+        batch_parameters={"dataframe": frame}, result_format=_RESULT_FORMAT
+    )
+    failures = {}
+    for result in (result for result in outcome.results if not result.success):
+        number = result.expectation_config.meta["check"]
+        if "unexpected_count" not in result.result:
+            title = checks[number].title
+            raise RunError(f"Great Expectations could not check {title!r}: {result.exception_info}")
+        rows = table.iloc[result.result["partial_unexpected_index_list"]].itertuples(index=False)
+        failures[number] = Failure(result.result["unexpected_count"], list(rows))
+    return failures
+
+
+def _expectation(number: int, check: Check) -> Any:
+    from great_expectations import expectations
+
+    options = dict(check.expect.options)
+    if "value_set" in options:
+        options["value_set"] = [_as_text(value) for value in options["value_set"]]
+    return getattr(expectations, check.expect.name)(
+        **options,
+        description=check.title,
+        severity="critical" if check.severity == "error" else "warning",
+        meta={"check": number},
+    )
+
+
+def _escaped(column: pd.Series) -> pd.Series:
+    # Data Docs paste unexpected values into the page as they are, and a label is a user's text.
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.rename_categories(_as_text)
+    return column if pd.api.types.is_numeric_dtype(column) else column.map(_as_text)
+
+
+def _as_text(value: Any) -> Any:
+    return html.escape(value).replace("$", "&#36;") if isinstance(value, str) else value
