@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import factloom
 from factloom.files import write_json_lines
 from tests.encoders import SAMPLE
 from tests.projects import cli, relation_rows
@@ -76,6 +77,12 @@ def test_bad_arguments_exit_with_2_and_one_line(models, tmp_path):
         refused = cli(*arguments)
         assert (refused.status, refused.out, message in refused.err) == (2, "", True), refused.err
     assert not out.exists()
+
+
+@pytest.mark.parametrize("model", ["r", "e"])
+def test_text_given_to_predict_points_to_extract(models, model):
+    with pytest.raises(factloom.InputError, match="For plain text, call `extract`"):
+        factloom.load(models / model).predict("Ada met Bob. " * 100)
 
 
 def test_help_imports_nothing_heavy():

@@ -37,6 +37,15 @@ def test_own_files_by_name_and_pattern(tmp_path):
     assert (tmp_path / "raw/parts/b.txt").read_text() == "contents of parts/b.txt"
 
 
+def test_a_linked_subfolder_of_articles_is_gathered_and_a_bad_name_is_named(tmp_path):
+    put(tmp_path, "data/arts/a.txt", "data/f.csv", "more/b.txt")
+    (tmp_path / "data/arts/linked").symlink_to(tmp_path / "more")
+    assert "arts/linked/b.txt" in run(tmp_path, articles="arts", facts="f.csv").sha256
+    (tmp_path / "more/caf\udce9.txt").touch()
+    with pytest.raises(InputError, match=r"linked/caf.\.txt is not UTF-8"):
+        run(tmp_path, articles="arts", facts="f.csv")
+
+
 def test_the_output_does_not_depend_on_where_the_project_lies(tmp_path):
     for root in (tmp_path / "one", tmp_path / "two"):
         put(root / "data", "a.txt")

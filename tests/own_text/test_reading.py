@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from factloom.corpus.text.documents import Document, read_documents
+from factloom.corpus.text.documents import Document, documents_from, read_documents
 from factloom.corpus.text.knowledge import Entity, read_knowledge
 from factloom.corpus.text.sentences import split_sentences, tidy
 from factloom.corpus.text.sheets import Columns, read_sheet, write_csv
@@ -198,3 +198,43 @@ def test_splitting_loses_and_repeats_nothing(text, language):
     ]
     assert "".join("".join(pieces).split()) == "".join(text.split())
     assert all(piece and piece == piece.strip() for piece in pieces)
+
+
+def test_a_date_and_a_title_are_plain_text(tmp_path):
+    row = {"text": "A.", "Date": datetime.datetime(2020, 2, 1), "title": 1984}
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([row]), tmp_path / "a.parquet")
+    saved(tmp_path / "a.csv", "Title,text,date\n1984,A.,2020-02-01")
+    for name in ("a.parquet", "a.csv"):
+        [found] = read_documents(tmp_path / name, "en")
+        assert (found.date, found.title) == ("2020-02-01", "1984")
+
+
+def test_articles_in_memory():
+    def read(texts):
+        return [(item.id, item.text) for item in documents_from(texts, "en")]
+
+    assert read("A.") == read({"Text": "A."}) == [("1", "A.")]
+    assert read(iter(["A.", " ", {"id": "x", "text": "B."}, "C."]))[1:] == [
+        ("x", "B."),
+        ("4", "C."),
+    ]
+    assert read(pyarrow.table({"text": ["A."]}).to_pandas()) == [("1", "A.")]
+    assert read([]) == []
+    for texts, message in (
+        (["A.", {"id": 1, "text": "B."}], "row 2: the article id '1' was already used in row 1"),
+        ("x" * 1_000_001, "row 1: the article has over 1,000,000 characters"),
+        (b"A.", "expected strings or records"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(texts)
+
+
+def test_bad_articles_can_be_reported_and_passed_over(tmp_path):
+    for name, text in {"a.txt": b"\xff", "b.txt": "B.", "c.txt": "x" * 1_000_001}.items():
+        saved(tmp_path / "arts" / name, text)
+    rows = saved(tmp_path / "a.jsonl", '{"text": 1}\n{"text": "B."}')
+    faults = []
+    read = (read_documents(path, "en", faults.append) for path in (tmp_path / "arts", rows))
+    assert [item.id for items in read for item in items] == ["b.txt", "a.jsonl#2"]
+    assert [fault.source for fault in faults] == ["a.txt", "c.txt", "a.jsonl"]
+    assert "c.txt: the article has over 1,000,000 characters" in faults[1].message

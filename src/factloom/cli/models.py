@@ -63,6 +63,7 @@ def export(model: options.Model, output: options.ModelOut, as_json: options.Json
     """Write a model as a folder that loads with no project and no network."""
     from factloom.registry import loading
 
+    options.check_model_output(output)
     loading.export(model, output)
     show({"model": str(output)}, as_json)
 
@@ -81,6 +82,7 @@ def import_checkpoint(
     """Make a model folder from a checkpoint of the PARE authors' code."""
     from factloom.relations import importing
 
+    options.check_model_output(output)
     importing.import_checkpoint(checkpoint, labels, encoder, first_marker, output)
     show({"model": str(output)}, as_json)
 

@@ -1,11 +1,17 @@
 """Arguments that several commands share."""
 
+import os
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from factloom.errors import InputError
+from factloom.files import files_under, is_stream, printable, read_json
+
+_BESIDE_A_MODEL = (".jsonl", ".csv", ".html", ".zip")  # no part of a model ends in these
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Model = Annotated[
@@ -45,12 +51,77 @@ MoreSystems = Annotated[
 ]
 
 
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before the work, files that cannot or must not be written."""
+    targets, sources = list(filter(None, outputs)), list(filter(None, inputs))
+    for n, target in enumerate(targets):
+        if any(_same(target, other) for other in targets[:n]):
+            raise InputError(f"{target} is named for two outputs. Give each its own file.")
+        if target.is_dir():
+            raise InputError(f"{target} is a folder. Give the name of a file to write.")
+        if target.is_file() or not target.exists():
+            for source in sources:
+                _check_not_read(target, source)
+        if not is_stream(target):
+            _check_place(target)
+
+
 def check_output(output: Path, source: Path) -> None:
-    """Refuse, before the work, an output that cannot or must not be written."""
-    if output.resolve() == source.resolve():
-        raise InputError(f"writing to {output} would replace the input. Choose another file.")
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Give the name of a file to write.")
+    check_outputs([output], [source])
+
+
+def check_model_output(folder: Path) -> None:
+    """Refuse, before the work, a model folder that cannot or must not be written."""
+    from factloom.learning import saved
+
+    if printable(folder.resolve()) != str(folder.resolve()):
+        raise InputError(f"the path {folder.resolve()} is not UTF-8. Choose another folder.")
+    saved.check_replaceable(folder)
+    if (folder / saved.CARD).exists() and not _is_model(folder):
+        raise InputError(
+            f"{folder} holds a {saved.CARD} that is not factloom's, which saving a model there "
+            "would delete. Choose a new or empty folder."
+        )
+    _check_place(folder)
+
+
+def _same(first: Path, second: Path) -> bool:
+    both_exist = first.exists() and second.exists()
+    return first.samefile(second) if both_exist else first.resolve() == second.resolve()
+
+
+def _check_not_read(target: Path, source: Path) -> None:
+    if _same(target, source):
+        raise InputError(f"writing to {target} would replace the input. Choose another file.")
+    if source.is_dir():
+        place = target.resolve()
+        articles = (file for file in files_under(source) if file.suffix.lower() == ".txt")
+        if (place.suffix.lower() == ".txt" and source.resolve() in place.parents) or (
+            target.exists() and any(_same(target, file) for file in articles)
+        ):
+            raise InputError(f"{target} would be one of the articles. Choose another file.")
+
+
+def _is_model(folder: Path) -> bool:
+    try:
+        return "format_version" in read_json(folder / "model.json")
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def _check_place(target: Path) -> None:
+    try:
+        place = Path(os.path.realpath(target))
+        model = next(filter(_is_model, place.parents), None)
+        if model and place.suffix.lower() not in _BESIDE_A_MODEL:
+            raise InputError(
+                f"writing to {target} would change the model {model}. Write elsewhere."
+            )
+        if place.exists() and not os.access(place, os.W_OK):
+            raise InputError(f"{target} is read-only. Choose another name.")
+        tempfile.TemporaryFile(dir=next(filter(Path.exists, place.parents))).close()
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}. Write elsewhere.") from None
 
 
 def check_review_sheet(sheet: Path | None, output: Path) -> None:
@@ -60,3 +131,4 @@ def check_review_sheet(sheet: Path | None, output: Path) -> None:
         raise InputError(f"--to-review {sheet}: give a file of its own that ends in .csv.")
     if sheet.exists():
         raise InputError(f"{sheet} exists, and may hold answers. Choose a new name.")
+    _check_place(sheet)

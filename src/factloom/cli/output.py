@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from factloom.files import printable
+
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
@@ -13,7 +15,7 @@ def _cell(value: Any) -> str:
         return ", ".join(f"{key} {_cell(item)}" for key, item in value.items())
     if isinstance(value, list):
         return ", ".join(map(_cell, value)) or "-"
-    return "-" if value is None else str(value)
+    return "-" if value is None else printable(value)
 
 
 def _print_aligned(rows: Sequence[Sequence[Any]]) -> None:

@@ -93,6 +93,7 @@ def extract(
         raise InputError("--entities and --ner are two ways to find entities. Give one of them.")
     _check_outputs(output, found_entities, articles, facts, entities)
     options.check_review_sheet(to_review, output)
+    options.check_outputs([found_entities, to_review], [])
     write = writer_for(output)
     given = read_knowledge(facts, entities)
     documents = list(read_documents(articles, language or ""))  # a bad one stops us before the work
@@ -127,10 +128,4 @@ def extract(
 def _check_outputs(output: Path, sheet: Path | None, articles: Path, *others: Path | None) -> None:
     if sheet and sheet.suffix.lower() != ".csv":
         raise InputError(f"{sheet} would be written as CSV. End its name in .csv.")
-    if sheet and sheet.resolve() == output.resolve():
-        raise InputError(f"{output} is named for two outputs. Give each its own file.")
-    if output.suffix.lower() == ".txt" and articles.resolve() in output.resolve().parents:
-        raise InputError(f"{output} would be one of the articles. Choose another file.")
-    for target in filter(None, (output, sheet)):
-        for source in filter(None, (articles, *others)):
-            options.check_output(target, source)
+    options.check_outputs([output, sheet], [articles, *others])

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TypeVar
 
+from factloom.cli.options import check_model_output
 from factloom.cli.output import show
 from factloom.errors import InputError
 from factloom.learning import saved
@@ -21,7 +22,7 @@ def begin(kind: type[S], assignments: list[str] | None, output: Path) -> S:
     settings = parse(kind, overridden({}, parse_assignments(assignments or ())), "--set")
     if settings.dataset is not None:
         raise InputError("--set dataset: only params.yaml names datasets. Give files here.")
-    saved.check_replaceable(output)
+    check_model_output(output)
     become_torchrun(settings.train, "factloom")
     return settings
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from factloom.corpus.readers.articles import articles_from, read_articles
+from factloom.corpus.readers.rows import given_file
 from factloom.corpus.records import Article
 from factloom.events.decision import Decision, options
 from factloom.events.embedding import Embedder
@@ -101,7 +102,7 @@ class EventPredictor:
     ) -> list[dict[str, Any]]:
         """Group CASE articles, or a file. Returns `id` and `pred_clusters` for each article."""
         if isinstance(rows, str | PathLike):
-            return self.group(read_articles(Path(rows), labelled=False))
+            return self.group(read_articles(given_file(rows), labelled=False))
         return self.group(articles_from(rows))
 
     def group(self, articles: Iterable[Article]) -> list[dict[str, Any]]:

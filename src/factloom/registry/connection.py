@@ -66,8 +66,6 @@ def _create(project: Project) -> None:
     _quieten()
     # Aside, so that a killed run cannot leave a database with half of its tables.
     with replacing_file(database(project)) as scratch:
-        for leftover in scratch.parent.glob(f"{scratch.name}*"):
-            leftover.unlink()
         store = SqlAlchemyStore(_sqlite_uri(scratch), artifact_root(project))
         store.create_experiment(EXPERIMENT)
         store.engine.dispose()

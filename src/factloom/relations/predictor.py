@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from factloom.corpus.readers.mentions import mentions_from, read_mentions
+from factloom.corpus.readers.rows import given_file
 from factloom.corpus.records import Mention
 from factloom.files import read_json
 from factloom.learning import saved
@@ -88,7 +89,7 @@ class RelationPredictor:
     ) -> list[dict[str, Any]]:
         """Score OpenNRE rows, or a file. Returns `head`, `tail` and `scores` for each pair."""
         if isinstance(rows, str | PathLike):
-            mentions = read_mentions(Path(rows), labelled=False)
+            mentions = read_mentions(given_file(rows), labelled=False)
         else:
             mentions = mentions_from(rows)
         if not evidence:

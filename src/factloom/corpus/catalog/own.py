@@ -1,12 +1,12 @@
 """Gathering a user's own dataset."""
 
-import glob
 from pathlib import Path
 
 from factloom.corpus.catalog import places
 from factloom.corpus.catalog.schema import DEFAULT_VAL_SHARE
 from factloom.corpus.manifest import MANIFEST, Manifest
 from factloom.errors import InputError, nearest
+from factloom.files import printable
 from factloom.settings.datasets import DatasetSettings, Split, Task
 
 _SINGLE = ("labels", "articles", "facts", "entities")  # each names one file, or one folder
@@ -50,7 +50,9 @@ def _resolve(
         where = f"dataset {name}, `{key}: {pattern}`"
         matches = [file for file in _match(pattern, source, where) if not kept or file != MANIFEST]
         if key == "articles" and (source / pattern).is_dir():
-            matches = _match(f"{glob.escape(pattern)}/**/*", source, where)
+            matches = [
+                Path(pattern, file).as_posix() for file in places.data_files(source / pattern)
+            ]
         elif key in _SINGLE[1:] and matches and matches != [Path(pattern).as_posix()]:
             faults.append(f"{where}: give a name, not a pattern.")
         if not matches and key != "reviews":
@@ -61,6 +63,8 @@ def _resolve(
             taken = [other for other in names if other != key and file in names[other]]
             if taken:
                 faults.append(f"{where}: {file} is also under `{taken[0]}`. Give a file one use.")
+            elif file != printable(file):
+                faults.append(f"{where}: the name of {folder / file} is not UTF-8. Rename it.")
             elif file == MANIFEST:
                 faults.append(f"{where}: factloom needs the name {MANIFEST}. Rename your file.")
             elif file not in names[key]:

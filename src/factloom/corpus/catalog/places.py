@@ -39,8 +39,8 @@ class Earlier:
 
 def data_files(folder: Path) -> list[str]:
     """The names of the files under `folder`, without hidden ones."""
-    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return sorted(name.as_posix() for name in names if not is_hidden(name))
+    found = files.files_under(folder) if folder.is_dir() else ()
+    return sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
 
 
 def is_hidden(name: Path) -> bool:

@@ -7,13 +7,14 @@ from typing import Any, Generic
 
 from factloom.corpus.readers.fields import shown
 from factloom.corpus.readers.rows import BadRow, Record
+from factloom.files import printable
 
 
 class Parser(ABC, Generic[Record]):
     """Turns the rows of one file into records. `source` is empty for rows in memory."""
 
     def __init__(self, source: str, language: str, labelled: bool) -> None:
-        self.source = source
+        self.source = printable(source)
         self.language = language
         self.labelled = labelled
         self.left_out: Counter[str] = Counter()  # what is no fault, yet gives no record

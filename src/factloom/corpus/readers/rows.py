@@ -1,12 +1,16 @@
 """What every reader does with a row: say where it is, and refuse or skip a bad one."""
 
 import math
+import os
+import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from factloom.corpus.records import Fault, OnFault
 from factloom.errors import InputError
+from factloom.files import printable
 
 Record = TypeVar("Record")
 Rows = Iterable[tuple[int, Any]]  # a line number, and what stands there or a BadRow
@@ -35,16 +39,26 @@ def parse_rows(
                 raise row
             records = parse(row, line)
         except BadRow as bad:
-            place = f"{path} line {line}" if path else f"row {line}"
+            place = f"{printable(path)} line {line}" if path else f"row {line}"
             if on_line > 1:
                 place += f", record {on_line}"
             if on_fault is None:
                 raise InputError(f"{place}: {bad}") from None
-            on_fault(Fault(bad.kind, path.name if path else "", line, f"{place}: {bad}"))
+            on_fault(Fault(bad.kind, printable(path.name) if path else "", line, f"{place}: {bad}"))
         else:
             yield from records
     if path and not previous and on_fault is None:
         raise InputError(f"{path} is empty: it has no rows. Give a file with at least one.")
+
+
+def given_file(name: str | PathLike[str]) -> Path:
+    """The file that a caller of `predict` named, who may have passed an article's text instead."""
+    if isinstance(name, str) and not os.path.exists(name):  # noqa: PTH110 - it may be too long
+        raise InputError(
+            f"there is no file {reprlib.repr(name)}. `predict` takes a list of rows, or the path "
+            "of a file. For plain text, call `extract`."
+        )
+    return Path(name)
 
 
 def memory_rows(rows: Iterable[Any]) -> Rows:

@@ -1,6 +1,7 @@
 """Whole articles, from a folder of text files, JSON Lines, a sheet or Parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,20 +9,26 @@ from factloom.console import warn
 from factloom.corpus.readers import fields
 from factloom.corpus.readers.json_records import scan
 from factloom.corpus.readers.parser import Parser
-from factloom.corpus.readers.rows import BadRow, Rows, parse_rows
+from factloom.corpus.readers.rows import BadRow, Rows, memory_rows, parse_rows
+from factloom.corpus.records import Fault, OnFault
 from factloom.corpus.text import languages, sheets
 from factloom.corpus.text.tally import Tally
 from factloom.errors import InputError
-from factloom.files import text_lines
+from factloom.files import files_under, printable, text_lines
 
-_COLUMNS = sheets.Columns(("text",), ("id", "language"))
+MAX_CHARACTERS = 1_000_000
+
+_COLUMNS = sheets.Columns(("text",), ("id", "language", "date", "title"))
 _JSON = (".jsonl", ".ndjson", ".json")
+_TOO_LONG = f"the article has over {MAX_CHARACTERS:,} characters. Split it into shorter ones."
 
 
 class Document(NamedTuple):
     id: str
     text: str  # as written, so that offsets into it hold
     language: str  # empty when unknown
+    date: str = ""  # as written
+    title: str = ""
 
 
 def given_language(language: str) -> str:
@@ -31,45 +38,69 @@ def given_language(language: str) -> str:
         raise InputError(f"--language: {bad}") from None
 
 
-def read_documents(path: Path, language: str = "") -> Iterator[Document]:
-    """Stream the articles. `language` is for those that state none; without it, it is detected."""
-    language = given_language(language)
-    empty, found = Tally(), False
-    for document in _documents(path):
-        if not document.text.strip():
-            empty.add(document.id)
-            continue
+def read_documents(
+    path: Path, language: str = "", on_fault: OnFault | None = None
+) -> Iterator[Document]:
+    """Stream the articles. A bad one raises InputError, or goes to `on_fault` if given.
+
+    `language` is for those that state none; without it, it is detected.
+    """
+    found = False
+    for document in _settled(_documents(path, on_fault), language, f"{path}: "):
         found = True
-        code = document.language or language or languages.detected(document.text)
-        yield document._replace(language=code)
-    if not found:
+        yield document
+    if not found and on_fault is None:
         raise InputError(f"{path} has no article with any text. Give at least one.")
+
+
+def documents_from(texts: Any, language: str = "") -> Iterator[Document]:
+    """Articles in memory: one string or record with `text`, or any number of them."""
+    if isinstance(texts, str | Mapping):
+        texts = [texts]
+    elif hasattr(texts, "columns") and hasattr(texts, "to_dict"):  # would iterate over its header
+        texts = texts.to_dict("records")
+    elif isinstance(texts, bytes) or not isinstance(texts, Iterable):
+        raise InputError(f"expected strings or records with `text`, found {fields.shown(texts)}.")
+    rows = memory_rows({"text": item} if isinstance(item, str) else item for item in texts)
+    return _settled(parse_rows(rows, _DocumentParser("").parse), language, "")
+
+
+def _settled(documents: Iterable[Document], language: str, where: str) -> Iterator[Document]:
+    language, empty = given_language(language), Tally()
+    for document in documents:
+        if document.text.strip():
+            code = document.language or language or languages.detected(document.text)
+            yield document._replace(language=code)
+        else:
+            empty.add(document.id)
     if empty:
-        warn(f"{path}: left out articles with no text: {empty}.")
+        warn(f"{where}left out articles with no text: {empty}.")
 
 
-def _documents(path: Path) -> Iterator[Document]:
+def _documents(path: Path, on_fault: OnFault | None) -> Iterator[Document]:
     if not path.exists():
         raise InputError(f"cannot read {path}: there is no such file or folder.")
-    if path.is_dir():
-        return (_text_file(file, file.relative_to(path).as_posix()) for file in _text_files(path))
-    if path.suffix.lower() == ".txt":
-        return iter([_text_file(path, path.name)])
-    return parse_rows(_rows(path), _DocumentParser(path.name).parse, path)
+    if not path.is_dir() and path.suffix.lower() != ".txt":
+        yield from parse_rows(_rows(path), _DocumentParser(path.name).parse, path, on_fault)
+        return
+    folder, files = (path, _text_files(path)) if path.is_dir() else (path.parent, [path])
+    for file in files:
+        name = fields.nfc(printable(file.relative_to(folder).as_posix()))
+        try:
+            yield Document(name, _text(file), "")
+        except InputError as error:
+            if on_fault is None:
+                raise
+            on_fault(Fault("schema", name, 1, printable(error)))
 
 
 def _text_files(folder: Path) -> list[Path]:
     files, others = [], Tally()
-    for file in sorted(folder.rglob("*")):
-        name = file.relative_to(folder)
-        if file.is_dir() and not file.is_symlink():
-            continue
-        if any(part.startswith(".") for part in name.parts):
-            continue
+    for file in files_under(folder):
         if file.suffix.lower() == ".txt":
             files.append(file)
         else:
-            others.add(name.as_posix())
+            others.add(file.relative_to(folder).as_posix())
     if not files:
         raise InputError(f"{folder} holds no .txt file. Add some, or name one file of articles.")
     if others:
@@ -77,11 +108,14 @@ def _text_files(folder: Path) -> list[Path]:
     return files
 
 
-def _text_file(path: Path, name: str) -> Document:
-    text = "\n".join(line for _, line in text_lines(path))
+def _text(path: Path) -> str:
+    is_huge = path.exists() and path.stat().st_size > 5 * MAX_CHARACTERS  # at 4 bytes a character
+    text = "" if is_huge else "\n".join(line for _, line in text_lines(path))
+    if is_huge or len(text) > MAX_CHARACTERS:
+        raise InputError(f"{path}: {_TOO_LONG}")
     if "\0" in text:  # UTF-16 with no byte-order mark decodes without an error
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    return Document(fields.nfc(name.encode(errors="backslashreplace").decode()), text, "")
+    return text
 
 
 def _rows(path: Path) -> Rows:
@@ -103,7 +137,7 @@ def _parquet_rows(path: Path) -> Rows:
     import pyarrow.parquet
 
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with path.open("rb") as stream, pyarrow.parquet.ParquetFile(stream) as file:
             header = file.schema_arrow.names
             if not _COLUMNS.in_header(header):
                 raise _COLUMNS.not_found(path, header)
@@ -123,11 +157,24 @@ class _DocumentParser(Parser[Document]):
         self._count = 0
 
     def parse(self, row: Any, line: int) -> list[Document]:
+        self._count += 1
         row = {str(key).strip().lower(): v for key, v in fields.mapping(row, "the row").items()}
         if "text" not in row:
             fields.required(row, "text", "Give the whole article under that key.")
         text = "" if row["text"] is None else fields.string(row["text"], '"text"')
-        self._count += 1
-        name = str(fields.identifier(row.get("id"), '"id"')) or f"{self.source}#{self._count}"
+        if len(text) > MAX_CHARACTERS:
+            raise BadRow(_TOO_LONG)
+        position = f"{self.source}#{self._count}" if self.source else str(line)
+        name = str(fields.identifier(row.get("id"), '"id"')) or position
+        language = languages.stated(row.get("language"))
+        day, title = (_caption(row.get(key), f'"{key}"') for key in ("date", "title"))
         self.claim(name, "article id", line)
-        return [Document(name, text, languages.stated(row.get("language")))]
+        return [Document(name, text, language, day, title)]
+
+
+def _caption(value: Any, what: str) -> str:
+    """A value that is only shown. One that has no plain form is no reason to refuse an article."""
+    if not isinstance(value, str | int | float | date) or value != value:  # NaN and NaT
+        return ""
+    text = value if isinstance(value, str) else str(value).removesuffix(".0")
+    return fields.tidy(fields.string(text.removesuffix(" 00:00:00"), what))
