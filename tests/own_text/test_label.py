@@ -112,3 +112,41 @@ def test_an_article_in_a_folder_is_never_replaced():
     Path("a.txt").write_text("Ada met Bob.")
     done = cli("relations", "label", ".", "f.csv", "-o", "a.txt")
     assert (done.status, "one of the articles" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ("in the '90s", "He runs the dockers' club."),
+        ("in the ‘90s", "He runs the dockers’ club."),
+        ("to give 'em work", "He is goin' home."),
+        ("and asked 'why?' twice", "He runs the dockers' club."),
+        ("in the '90s", "He said 'Go.'"),
+        ('to sell a 27" screen', 'He owns one 12" record.'),
+        ('and said "I am 27" once', 'He owns one 12" record.'),
+    ],
+)
+def test_apostrophes_and_inches_join_no_sentences(first, last):
+    sentences = [f"Ada ran Acme {first}.", "Bo left Oslo."]
+    label([" ".join([*sentences, last])], ["Ada,ran,Acme", "Bo,left,Oslo"])
+    assert [row["text"] for row in rows()[::2]] == sentences
+
+
+@pytest.mark.parametrize("name", ["Wham! Bam! Toys", "Who? Press", "Gebr. Okt. Werke", "好！公司"])
+def test_no_sentence_ends_inside_a_known_name(name):
+    label([f"It  rained.\nAda ran {name} then. Bo left."], [f"Ada,ran,{name}", "Bo,met,Ada"])
+    assert [row["text"] for row in rows()] == [f"Ada ran {name} then."] * 2
+
+
+@pytest.mark.parametrize("mark", "\u00ad\u200b\u200c\u200d\u200e\u202a\u2060\ufeff")
+def test_invisible_characters_hide_no_name(mark):
+    label([f"So.{mark} Ada ran Ac{mark}me.{mark}"], [f"Ada{mark},ran,Acme"])
+    assert (rows()[0]["text"], rows()[0]["t"]["pos"]) == ("Ada ran Acme.", [8, 12])
+
+
+def test_duplicate_articles_and_doubtful_labels_are_named():
+    facts = ["Ada,works_for,Acme", "Bo,Works For,Acme", "Bo,none,Ada"]
+    done = label(["Ada ran Acme.", "Bo ran Acme.", "Ada  ran Acme.\n"], facts)
+    assert "duplicate articles, whose sentences count again: 1 ('2 repeats 0')" in done.err
+    assert "different relations: 'Works For' and 'works_for'" in done.err
+    assert "count as relations: 'none'. Write NA" in done.err

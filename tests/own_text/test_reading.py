@@ -153,7 +153,7 @@ def test_what_a_folder_leaves_out_is_reported(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.jsonl", '{"body": "x"}', 'line 1: the row has no "text"'),
+        ("a.jsonl", '{"words": "x"}', 'line 1: the row has no "text"'),
         ("a.jsonl", '{"id": 1, "text": "x"}\n{"id": "1", "text": "y"}', "line 2.*already used"),
         ("a.jsonl", '{"text": null}', "no article with any text"),
         ("a.txt", "Ada".encode("utf-16-le"), "not UTF-8"),
@@ -238,3 +238,35 @@ def test_bad_articles_can_be_reported_and_passed_over(tmp_path):
     assert [item.id for items in read for item in items] == ["b.txt", "a.jsonl#2"]
     assert [fault.source for fault in faults] == ["a.txt", "c.txt", "a.jsonl"]
     assert "c.txt: the article has over 1,000,000 characters" in faults[1].message
+
+
+def test_joiners_stay_where_they_shape_a_script():
+    assert all(tidy(text) == text for text in ("می\u200cرود", "👩\u200d🔬"))
+
+
+def test_the_text_may_go_by_a_common_other_name(tmp_path):
+    saved(tmp_path / "a.csv", "Body,id\nA.,1")
+    saved(tmp_path / "a.jsonl", '{"id": 1, "content": "A."}')
+    saved(tmp_path / "b.csv", "id,content,text\n1,news,A.")
+    for name in ("a.csv", "a.jsonl", "b.csv"):
+        assert list(read_documents(tmp_path / name, "en")) == [Document("1", "A.", "en")]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cells"),
+    [
+        ('"Go," he said.\tx\n"a ""b"""\ty', ['"Go," he said.', 'a "b"']),
+        ('"Go.\tx\n\nStay."\tx\n"Now.\tx', ['"Go.', 'Stay."', '"Now.']),
+        ('"Two\n\tlines"\tx\nz\ty', ["Two\n\tlines", "z"]),
+    ],
+)
+def test_a_quote_in_a_tsv_may_be_the_sentences_own(tmp_path, lines, cells):
+    rows = read_sheet(saved(tmp_path / "s.tsv", "a\tb\n" + lines), Columns(("a", "b")))
+    assert [row["a"] for _, row in rows] == cells
+
+
+def test_a_trailing_separator_is_harmless_unless_a_comma_shifted_the_cells(tmp_path):
+    rows = 'name,type,aliases\n"Acme, Inc.",ORG,,\n'
+    assert list(read_knowledge(None, saved(tmp_path / "e.csv", rows)).entities) == ["Acme, Inc."]
+    with pytest.raises(InputError, match=r"line 3: the row has 4 cells.*in quotes"):
+        read_knowledge(None, saved(tmp_path / "e.csv", rows + "Zed, Ltd.,ORG,"))

@@ -1,27 +1,37 @@
 """Event labels from a sheet: a row a sentence, and the same `event` for those of one event."""
 
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
 from factloom.console import warn
+from factloom.corpus.readers.doubts import means_nothing
 from factloom.corpus.readers.fields import shown, tidy
-from factloom.corpus.readers.rows import BadRow, Rows
-from factloom.corpus.text.sheets import Columns, read_sheet
+from factloom.corpus.readers.rows import BadRow, Lines, Rows
+from factloom.corpus.text.sheets import QUOTING, Columns, read_sheet
 from factloom.corpus.text.tally import Tally
 
 COLUMNS = Columns(("article", "sentence", "event"), ("sentence_no", "language", "group"))
+
+_SENTENCE_END = re.compile(r"[.!?…][\"'”’»)]*$")
 
 
 def sheet_articles(path: Path) -> Rows:
     """Each article as a CASE row, at the line of its first sentence."""
     articles: dict[str, list[tuple[int, dict[str, str]]]] = defaultdict(list)
+    cut, blanks = Lines(), set()
     for line, row in read_sheet(path, COLUMNS):
         if isinstance(row, BadRow):
             yield line, row
             continue
         cells = {name: tidy(cell) for name, cell in row.items()}
         cells["event"] = cells["event"].casefold()  # typed by hand
+        if cells["event"] and means_nothing(cells["event"]):
+            blanks.add(shown(cells["event"]))
+            cells["event"] = ""
+        if _SENTENCE_END.search(cells["event"]) and not _SENTENCE_END.search(cells["sentence"]):
+            cut.add(line)
         if "sentence_no" in cells:
             cells["sentence_no"] = cells["sentence_no"].removesuffix(
                 ".0"
@@ -30,6 +40,11 @@ def sheet_articles(path: Path) -> Rows:
             yield line, BadRow(fault)
         else:
             articles[cells["article"]].append((line, cells))
+    if cut:
+        warn(f"{path}: rows whose event looks like the rest of their sentence: {cut}. {QUOTING}")
+    if blanks:
+        words = ", ".join(sorted(blanks))
+        warn(f"{path}: read as no event: {words}. Leave such a cell empty, or rename the event.")
     # With no blank event anywhere, the sheet lists only event sentences, and trains no detector.
     is_whole = any(not cells["event"] for rows in articles.values() for _, cells in rows)
     spellings = Counter(name.casefold().rstrip(".") for name in articles)

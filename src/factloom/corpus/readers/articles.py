@@ -14,6 +14,7 @@ from factloom.corpus.readers.languages import language_of_file, language_of_row
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow, memory_rows, parse_rows
 from factloom.corpus.records import Article, OnFault
+from factloom.corpus.text.documents import MAX_CHARACTERS
 from factloom.corpus.text.sheets import SUFFIXES
 from factloom.files import text_lines
 
@@ -59,6 +60,8 @@ class _ArticleParser(Parser[Article]):
             line,
             _others(row, numbers),
         )
+        if sum(map(len, article.sentences)) > MAX_CHARACTERS:
+            raise BadRow(f"the article has over {MAX_CHARACTERS:,} characters. Split it.")
         self.claim(str(article_id), "article id", line)
         return [article]
 

@@ -1,6 +1,7 @@
 """Checks of single values. `what` names the value as a message should; None means absent."""
 
 import difflib
+import re
 import reprlib
 import unicodedata
 from collections.abc import Sequence
@@ -9,8 +10,16 @@ from typing import Any
 from factloom.corpus.readers.rows import BadRow
 from factloom.corpus.records import NA, Id
 
+MAX_TEXT = 100_000  # characters in a sentence, a name or any other value of a row
+
 _NA_SPELLINGS = frozenset({"na", "no_relation", "other"})
 _MAX_NUMBER = 2**63 - 1  # what a Parquet column holds
+# Soft hyphens, zero-width spaces, direction marks; and joiners, but where they shape a script.
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff\ufff9-\ufffb]"
+    "|(?<![\u0600-\u0dff\u1000-\u109f\u1780-\u18af\u2600-\u27bf\ufe0f\U0001f000-\U0001faff])"
+    "[\u200c\u200d]"
+)
 
 _brief = reprlib.Repr()
 _brief.maxstring, _brief.maxlevel = 70, 2
@@ -28,9 +37,14 @@ def nfc(value: str) -> str:
     return unicodedata.normalize("NFC", value)
 
 
+def visible(text: str, gap: str = "") -> str:
+    """The text with `gap` for each character that nobody can see in it."""
+    return text if text.isascii() else _INVISIBLE.sub(gap, text)
+
+
 def tidy(text: str) -> str:
-    """The form in which sentences and names are compared: composed, with single spaces."""
-    return nfc(" ".join(text.split()))
+    """The form in which sentences and names are compared: visible, composed, with single spaces."""
+    return nfc(" ".join(visible(text).split()))
 
 
 def required(row: dict[str, Any], key: str, fix: str, owner: str = "the row") -> Any:
@@ -65,10 +79,12 @@ def integer(value: Any, what: str) -> int:
     return value
 
 
-def string(value: Any, what: str) -> str:
+def string(value: Any, what: str, limit: int = MAX_TEXT) -> str:
     """Text exactly as it was written, so that offsets into it still hold."""
     if not isinstance(value, str):
         raise BadRow(f"{what} is {shown(value)}. It must be text, in quotes.")
+    if len(value) > limit:
+        raise BadRow(f"{what} has over {limit:,} characters. Split it into shorter ones.")
     if not value.isascii():
         try:
             value.encode()

@@ -9,9 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from factloom.corpus.readers.fields import shown
+from factloom.corpus.readers.fields import MAX_TEXT, shown
 from factloom.corpus.readers.rows import BadRow, parse_rows
 from factloom.files import text_lines
+
+REST_UNREAD = "The rest of the file was not read."
 
 _CHUNK = 16_384  # characters read ahead
 _NOT_SPACE = re.compile(r"\S")
@@ -34,7 +36,7 @@ def scan(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
             try:
                 yield from _array_items(cursor)
             except BadRow as bad:
-                yield cursor.line, BadRow(f"{bad} The rest of the file was not read.")
+                yield cursor.line, BadRow(f"{bad} {REST_UNREAD}")
                 return
         else:
             yield cursor.line, _record(cursor)
@@ -132,6 +134,8 @@ def _record(cursor: _Cursor) -> Any:
 
 def _python_literal(line: str) -> dict[Any, Any] | None:
     """Some toolkits write `str(row)` where JSON was meant."""
+    if len(line) > 2 * MAX_TEXT:  # Python's parser needs hundreds of bytes a character
+        return None
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes such as "\\d"
             value = ast.literal_eval(line)

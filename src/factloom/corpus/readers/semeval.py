@@ -46,7 +46,7 @@ def entries(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
 class SemEvalParser(Parser[Mention]):
     def parse(self, row: tuple[str, str | None], line: int) -> list[Mention]:
         sentence, label = row
-        if not (match := _SENTENCE.fullmatch(sentence)):
+        if not (match := _SENTENCE.fullmatch(fields.string(sentence, "the sentence"))):
             raise BadRow(f"{shown(sentence)} does not start with an id. {_LAYOUT}")
         sentence_id, marked = fields.nfc(match[1]), match[2]
         if _NO_NAME.search(marked):  # RELX itself has three

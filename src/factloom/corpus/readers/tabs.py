@@ -11,11 +11,11 @@ from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow
 from factloom.corpus.readers.spans import Span, gap
 from factloom.corpus.records import Mention
+from factloom.corpus.text.sheets import unquoted
 
 COLUMNS = "head id, tail id, head name, tail name, relation, text"
 _LAYOUT = f"The columns, with no title or header row above them, are: {COLUMNS}."
 _END = "###END###"
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _MAX_CANDIDATES = 30  # occurrences of one name that are weighed against the other's
 
 
@@ -47,7 +47,9 @@ class TabsParser(Parser[Mention]):
         return [mention]
 
     def _cells(self, row: str) -> list[str]:
-        cells = [_unquoted(cell.strip()) for cell in fields.nfc(row).split("\t")]
+        cells = [
+            unquoted(cell.strip()) for cell in fields.nfc(fields.string(row, "the row")).split("\t")
+        ]
         if len(cells) == 5 and not self.labelled:
             cells.insert(4, "")
         if len(cells) < 6:
@@ -58,12 +60,6 @@ class TabsParser(Parser[Mention]):
         # Before the end mark a tab is part of the text; with no mark it starts an extra column.
         text, marked, _ = " ".join(cells[5:]).partition(_END)
         return [*cells[:5], text.strip() if marked else cells[5]]
-
-
-def _unquoted(cell: str) -> str:
-    """Undo the quotes that a spreadsheet puts around a cell."""
-    match = _QUOTED.fullmatch(cell)
-    return match[1].replace('""', '"').strip() if match else cell
 
 
 def _occurrences(name: str, text: str, role: str) -> list[_Occurrence]:

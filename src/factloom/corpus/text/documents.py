@@ -17,10 +17,13 @@ from factloom.errors import InputError
 from factloom.files import files_under, printable, text_lines
 
 MAX_CHARACTERS = 1_000_000
+COLUMNS = sheets.Columns(
+    ("text",),
+    ("id", "language", "date", "title"),
+    {"text": ("content", "body", "full_text", "article_text")},
+)
 
-_COLUMNS = sheets.Columns(("text",), ("id", "language", "date", "title"))
 _JSON = (".jsonl", ".ndjson", ".json")
-_TOO_LONG = f"the article has over {MAX_CHARACTERS:,} characters. Split it into shorter ones."
 
 
 class Document(NamedTuple):
@@ -112,7 +115,7 @@ def _text(path: Path) -> str:
     is_huge = path.exists() and path.stat().st_size > 5 * MAX_CHARACTERS  # at 4 bytes a character
     text = "" if is_huge else "\n".join(line for _, line in text_lines(path))
     if is_huge or len(text) > MAX_CHARACTERS:
-        raise InputError(f"{path}: {_TOO_LONG}")
+        raise InputError(f"{path}: the article has over {MAX_CHARACTERS:,} characters. Split it.")
     if "\0" in text:  # UTF-16 with no byte-order mark decodes without an error
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text
@@ -123,7 +126,7 @@ def _rows(path: Path) -> Rows:
     if suffix in _JSON:
         return scan(text_lines(path))
     if suffix in sheets.SUFFIXES:
-        return sheets.read_sheet(path, _COLUMNS)
+        return sheets.read_sheet(path, COLUMNS)
     if suffix == ".parquet":
         return _parquet_rows(path)
     raise InputError(
@@ -139,9 +142,9 @@ def _parquet_rows(path: Path) -> Rows:
     try:
         with path.open("rb") as stream, pyarrow.parquet.ParquetFile(stream) as file:
             header = file.schema_arrow.names
-            if not _COLUMNS.in_header(header):
-                raise _COLUMNS.not_found(path, header)
-            names = {key: header[at] for key, at in _COLUMNS.places(header, str(path)).items()}
+            if not COLUMNS.in_header(header):
+                raise COLUMNS.not_found(path, header)
+            names = {key: header[at] for key, at in COLUMNS.places(header, str(path)).items()}
             batches = file.iter_batches(batch_size=256, columns=list(names.values()))
             rows = (row for batch in batches for row in batch.to_pylist())
             for number, row in enumerate(rows, start=1):
@@ -158,12 +161,12 @@ class _DocumentParser(Parser[Document]):
 
     def parse(self, row: Any, line: int) -> list[Document]:
         self._count += 1
-        row = {str(key).strip().lower(): v for key, v in fields.mapping(row, "the row").items()}
+        row = dict(zip(COLUMNS.keys(fields.mapping(row, "the row")), row.values(), strict=True))
         if "text" not in row:
             fields.required(row, "text", "Give the whole article under that key.")
-        text = "" if row["text"] is None else fields.string(row["text"], '"text"')
-        if len(text) > MAX_CHARACTERS:
-            raise BadRow(_TOO_LONG)
+        text = (
+            "" if row["text"] is None else fields.string(row["text"], "the article", MAX_CHARACTERS)
+        )
         position = f"{self.source}#{self._count}" if self.source else str(line)
         name = str(fields.identifier(row.get("id"), '"id"')) or position
         language = languages.stated(row.get("language"))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from factloom.console import warn
 from factloom.corpus.readers import fields
+from factloom.corpus.readers.doubts import doubt_relations
 from factloom.corpus.readers.fields import shown, tidy
 from factloom.corpus.readers.rows import BadRow, parse_rows
 from factloom.corpus.records import NA
@@ -47,7 +48,7 @@ def read_knowledge(facts: Path | None, entities: Path | None) -> Knowledge:
 
 
 def _filled(row: dict[str, str], column: str) -> str:
-    if not (value := tidy(row[column])):
+    if not (value := tidy(fields.string(row[column], f"the {column}"))):
         raise BadRow(f"the {column} is empty. Fill it in, or remove the row.")
     return value
 
@@ -114,4 +115,5 @@ def _read_facts(path: Path, directory: _Directory) -> Facts:
             facts[head, tail] = tuple(sorted(relations)) or (NA,)
     if circular:
         warn(f"{path}: left out facts whose head is their tail: {circular}.")
+    doubt_relations(path, (name for names in facts.values() for name in names))
     return facts

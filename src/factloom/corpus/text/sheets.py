@@ -2,14 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from factloom.console import warn
-from factloom.corpus.readers.fields import shown
+from factloom.corpus.readers.fields import shown, visible
 from factloom.corpus.readers.rows import BadRow, Rows
 from factloom.corpus.text.workbooks import worksheets
 from factloom.errors import InputError
@@ -20,20 +21,33 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 _TOP = 30  # lines in which the header must stand
 _MAX_CELL = 2**31 - 1  # a cell may hold a whole article
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
-_QUOTING = "Put a cell that holds the separator or a quote in quotes, and double its own quotes."
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+QUOTING = "Put a cell that holds the separator or a quote in quotes, and double its own quotes."
 
-_Cells = Iterable[tuple[int, Sequence[str]]]
+_Cells = Iterable[tuple[int, Sequence[str] | BadRow]]
+
+
+class _NoHeader(InputError):
+    pass
 
 
 class Columns(NamedTuple):
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    synonyms: Mapping[str, tuple[str, ...]] = {}  # read where a column's own name is absent
+
+    def keys(self, header: Iterable[object]) -> list[str]:
+        keys = _keys(map(str, header))
+        for name, others in self.synonyms.items():
+            if found := next((key for key in (name, *others) if key in keys), None):
+                keys[keys.index(found)] = name
+        return keys
 
     def in_header(self, cells: Sequence[str]) -> bool:
-        return set(self.required) <= set(_keys(cells))
+        return set(self.required) <= set(self.keys(cells))
 
     def places(self, header: Sequence[str], where: str) -> dict[str, int]:
-        keys = _keys(header)
+        keys = self.keys(header)
         present = [name for name in (*self.required, *self.optional) if name in keys]
         if twice := [name for name in present if keys.count(name) > 1]:
             raise InputError(f"{where}: two columns are named {twice[0]!r}. Rename one.")
@@ -44,9 +58,9 @@ class Columns(NamedTuple):
         return {name: keys.index(name) for name in present}
 
     def not_found(self, path: Path, found: object) -> InputError:
-        return InputError(
+        return _NoHeader(
             f"{path} has no header with {', '.join(map(repr, self.required))}: it starts with "
-            f"{shown(found)}. Name the columns in a row above the data."
+            f"{shown(found)}. Name or rename the columns so, in a row above the data."
         )
 
 
@@ -58,6 +72,23 @@ def read_sheet(path: Path, columns: Columns) -> Rows:
     if suffix == ".xlsx":
         return _from_workbook(path, columns)
     return _from_text(path, columns, "\t,;" if suffix == ".tsv" else ",;\t")
+
+
+def has_header(path: Path, columns: Columns) -> bool:
+    """Whether a file is a sheet with these columns."""
+    if path.suffix.lower() not in SUFFIXES or not path.is_file():  # a pipe can be read only once
+        return False
+    try:
+        next(iter(read_sheet(path, columns._replace(optional=()))), None)
+    except _NoHeader:
+        return False
+    return True
+
+
+def unquoted(cell: str) -> str:
+    """Undo the quotes that a spreadsheet puts around a cell."""
+    match = _QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"').strip() if match else cell
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -77,8 +108,8 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _keys(cells: Sequence[str]) -> list[str]:
-    return [cell.strip().lower() for cell in cells]
+def _keys(cells: Iterable[str]) -> list[str]:
+    return [visible(cell).strip().lower() for cell in cells]
 
 
 def _from_text(path: Path, columns: Columns, separators: str) -> Rows:
@@ -89,25 +120,57 @@ def _from_text(path: Path, columns: Columns, separators: str) -> Rows:
         for separator in separators:
             header = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             if columns.in_header(header):
-                cells = _split(path, chain(top[number:], lines), number, separator)
+                below = chain(top[number:], lines)
+                cells = _split(path, below, separator, len(header), f"{separator} " in line)
                 return _named(cells, header, columns.places(header, f"{path} line {number}"))
     raise columns.not_found(path, next((line for _, line in top if line.strip()), ""))
 
 
-def _split(path: Path, lines: Iterable[tuple[int, str]], above: int, separator: str) -> _Cells:
-    # Strict, or a quote that is never closed would swallow the rows below it.
-    reader = csv.reader(
-        (line + "\n" for _, line in lines), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    number = above + 1
-    try:
-        for cells in reader:
+def _split(
+    path: Path, lines: Iterator[tuple[int, str]], separator: str, width: int, is_spaced: bool
+) -> _Cells:
+    """The rows under a header of `width` cells, which may have a space after its separators."""
+    taken: list[tuple[int, str]] = []  # the lines of the row in hand
+    again: deque[tuple[int, str]] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, None):
+            taken.append(line)
+            yield line[1] + "\n"
+
+    while True:
+        taken.clear()
+        try:  # Strict, or a quote that is never closed would swallow the rows below it.
+            cells = next(
+                csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+            )
+        except StopIteration:
+            return
+        except csv.Error:
+            cells = None
+        number, first = taken[0]
+        # Most programs write TSV with no quoting, so there a quote may be a sentence's own.
+        are_rows = all(line.count("\t") == width - 1 > 0 for _, line in taken if line.strip())
+        if separator == "\t" and (are_rows if taken[1:] else cells is None):
+            cells = [unquoted(cell.strip()) for cell in first.split("\t")]
+            again.extendleft(reversed(taken[1:]))
+        if cells is None:
+            problem = "a cell opens with a quote and does not end with one."
+            raise InputError(f"{path} line {number}: {problem} {QUOTING}")
+        # Empty cells past the header's are harmless, unless prose was cut at its comma.
+        if len(cells) > width and (
+            any(map(str.strip, cells[width:]))
+            or (
+                not is_spaced
+                and re.search(rf"[^\s{separator}]{separator} +\w", _QUOTED.sub("", first))
+            )
+        ):
+            yield (
+                number,
+                BadRow(f"the row has {len(cells)} cells and the header {width}. {QUOTING}"),
+            )
+        else:
             yield number, [_unguarded(cell) for cell in cells]
-            number = above + reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            f"{path} line {number}: a cell opens with a quote and does not end with one. {_QUOTING}"
-        ) from None
 
 
 def _from_workbook(path: Path, columns: Columns) -> Rows:
@@ -131,10 +194,7 @@ def _from_workbook(path: Path, columns: Columns) -> Rows:
 def _named(rows: _Cells, header: Sequence[str], places: dict[str, int]) -> Rows:
     keys = _keys(header)
     for line, cells in rows:
-        if not any(map(str.strip, cells)) or _keys(cells) == keys:  # joined files repeat the header
-            continue
-        if any(map(str.strip, cells[len(header) :])):
-            problem = f"the row has {len(cells)} cells and the header {len(header)}."
-            yield line, BadRow(f"{problem} {_QUOTING}")
-        else:
+        if isinstance(cells, BadRow):
+            yield line, cells
+        elif any(map(str.strip, cells)) and _keys(cells) != keys:  # joined files repeat the header
             yield line, {name: cells[at] if at < len(cells) else "" for name, at in places.items()}

@@ -6,24 +6,26 @@ from pathlib import Path
 from factloom.corpus.readers.article_sheets import COLUMNS
 from factloom.corpus.readers.articles import read_articles
 from factloom.corpus.readers.json_records import scan
-from factloom.corpus.records import Article
+from factloom.corpus.records import Article, OnFault
+from factloom.corpus.text import documents
 from factloom.corpus.text.documents import given_language, read_documents
 from factloom.corpus.text.sentences import split_sentences
-from factloom.corpus.text.sheets import SUFFIXES, read_sheet
-from factloom.errors import InputError
+from factloom.corpus.text.sheets import SUFFIXES, has_header
 from factloom.files import text_lines
 
 Places = list[tuple[int, int]]  # of an article's sentences in its text
 
 
-def read_input(path: Path, language: str) -> tuple[list[Article], list[Places] | None]:
+def read_input(
+    path: Path, language: str, on_fault: OnFault | None = None
+) -> tuple[list[Article], list[Places] | None]:
     """There are places only for whole articles, whose sentences are then numbered from 1."""
     if not _is_whole(path):
         default = given_language(language)
-        read = read_articles(path, labelled=False)
+        read = read_articles(path, labelled=False, on_fault=on_fault)
         return [article._replace(language=article.language or default) for article in read], None
     articles, places = [], []
-    for document in read_documents(path, language):
+    for document in read_documents(path, language, on_fault):
         sentences = split_sentences(document)
         numbers, texts = range(1, len(sentences) + 1), (sentence.text for sentence in sentences)
         articles.append(Article(document.id, tuple(numbers), tuple(texts), None, document.language))
@@ -38,13 +40,9 @@ def _is_whole(path: Path) -> bool:
     if not path.is_file():  # a pipe can be read only once
         return False
     if suffix in SUFFIXES:
-        try:
-            list(islice(read_sheet(path, COLUMNS), 1))
-        except InputError:
-            return True
-        return False
+        return not has_header(path, COLUMNS)
     first = next((row for _, row in islice(scan(text_lines(path)), 1)), None)
     if not isinstance(first, dict):
         return suffix == ".txt" and first is not None
-    keys = {str(key).strip().lower() for key in first}
+    keys = documents.COLUMNS.keys(first)
     return "text" in keys and "sentences" not in keys

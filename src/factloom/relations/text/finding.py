@@ -1,11 +1,14 @@
 """Finding the entities of an article, and doing so by the names in a sheet."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
+from factloom.corpus.text.documents import Document
 from factloom.corpus.text.knowledge import Entity
 from factloom.corpus.text.matching import Matcher, plain
+from factloom.corpus.text.sentences import Sentence, split_sentences
 
 
 class Found(NamedTuple):
@@ -31,6 +34,8 @@ class SheetFinder:
                 owners[name].append(entity)
         self._names, self._owners = list(owners), list(owners.values())
         self._matcher = Matcher(self._names)
+        punctuated = [name for name in self._names if re.search(r"[^\w\s'-].", name)]
+        self.punctuated = Matcher(punctuated) if punctuated else None  # a splitter might cut these
         self.ambiguous: Counter[str] = Counter()
 
     def find(self, sentences: Sequence[str], language: str = "") -> list[list[Found]]:
@@ -61,6 +66,7 @@ class BothFinders:
 
     def __init__(self, known: SheetFinder, tagger: Finder) -> None:
         self._known, self._tagger = known, tagger
+        self.punctuated = known.punctuated
         self.ambiguous = tagger.ambiguous = known.ambiguous
 
     def find(self, sentences: Sequence[str], language: str = "") -> list[list[Found]]:
@@ -82,3 +88,9 @@ class BothFinders:
     def _as_known(self, tagged: Entity) -> Entity:
         known = self._known.named(tagged.name)
         return known._replace(type=known.type or tagged.type) if known else tagged
+
+
+def sentences_for(finder: Finder, document: Document) -> list[Sentence]:
+    """An article's sentences, none of which ends inside a name that the finder knows."""
+    names = finder.punctuated if isinstance(finder, SheetFinder | BothFinders) else None
+    return split_sentences(document, names)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from factloom.console import warn
+from factloom.corpus.readers.fields import tidy
 from factloom.corpus.records import NA
 from factloom.corpus.text.documents import Document
 from factloom.corpus.text.knowledge import Knowledge
@@ -34,7 +35,7 @@ class Labeller:
         self._na_pairs = array("Q")  # as hashes, since there can be millions
 
     def rows(self, documents: Iterable[Document]) -> Iterator[dict[str, Any]]:
-        for sentence in self._scanner.sentences(documents):
+        for sentence in self._scanner.sentences(_noting_duplicates(documents)):
             for sighting in sightings(*sentence):
                 for relation in self._relations(sighting.pair):
                     self._rows += 1
@@ -92,6 +93,18 @@ class Labeller:
             self._na_pairs.append(draw)
             return (NA,)
         return ()
+
+
+def _noting_duplicates(documents: Iterable[Document]) -> Iterator[Document]:
+    firsts: dict[bytes, str] = {}
+    duplicates = Tally()
+    for document in documents:
+        digest = hashlib.blake2b(tidy(document.text).encode(), digest_size=16).digest()
+        if (first := firsts.setdefault(digest, document.id)) != document.id:
+            duplicates.add(f"{document.id} repeats {first}")
+        yield document
+    if duplicates:
+        warn(f"duplicate articles, whose sentences count again: {duplicates}. Remove the copies.")
 
 
 def _row(sighting: Sighting, relation: str) -> dict[str, Any]:

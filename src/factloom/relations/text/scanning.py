@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from factloom.console import progress, warn
 from factloom.corpus.text.documents import Document
-from factloom.corpus.text.sentences import Sentence, split_sentences
+from factloom.corpus.text.sentences import Sentence
 from factloom.corpus.text.tally import Tally
-from factloom.relations.text.finding import Finder, Found
+from factloom.relations.text.finding import Finder, Found, sentences_for
 
 # Beyond these a sentence is a table or a list, whose pairs grow as the square of its names.
 MAX_ENTITIES = 20
@@ -39,7 +39,7 @@ class Scanner:
         """Each sentence within the limits, with its language and its entities."""
         for document in progress(documents, "reading", "articles", leave=False):
             self._articles += 1
-            sentences = split_sentences(document)
+            sentences = sentences_for(self._finder, document)
             entities = self._finder.find([s.text for s in sentences], document.language)
             for sentence, found in zip(sentences, entities, strict=True):
                 distinct = len({item.entity.id for item in found})
