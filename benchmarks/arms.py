@@ -14,7 +14,7 @@ from transformers import AutoModel
 from benchmarks.workloads import Sample, examples_of
 from factloom.learning import hub
 from factloom.learning.batching import Example
-from factloom.learning.loop import Course, fit
+from factloom.learning.loop import TrainingPlan, fit
 from factloom.learning.quantised import quantise
 from factloom.learning.runtime import Runtime, choose_runtime
 from factloom.learning.trainer import training
@@ -22,7 +22,7 @@ from factloom.settings.training import TrainSettings
 
 BATCH = 16
 
-Batches = Iterable[tuple[Course, list[Example], int]]  # and the length to pad them to
+Batches = Iterable[tuple[TrainingPlan, list[Example], int]]  # and the length to pad them to
 
 
 def _timed(work: Callable[[], Any], transformer: Any, count: int) -> float:
@@ -45,7 +45,7 @@ def _padded_run(model: Any, batches: Batches, train: bool, runtime: Runtime, cou
     optimiser = torch.optim.AdamW(both.parameters(), lr=2e-5, fused=True)
 
     def work() -> None:
-        for course, examples, length in batches:
+        for plan, examples, length in batches:
             columns = np.zeros((3, len(examples), length), dtype=np.int64)
             for row, example in enumerate(examples):
                 columns[0, row, : len(example)] = example.ids
@@ -58,7 +58,7 @@ def _padded_run(model: Any, batches: Batches, train: bool, runtime: Runtime, cou
                 logits = head(hidden.float(), examples)
             if train:
                 targets = torch.from_numpy(np.array([example.target for example in examples]))
-                course.loss(logits, targets.to(runtime.device)).div(len(examples)).backward()
+                plan.loss(logits, targets.to(runtime.device)).div(len(examples)).backward()
                 torch.nn.utils.clip_grad_norm_(both.parameters(), 1.0)
                 optimiser.step()
                 optimiser.zero_grad()
@@ -72,11 +72,11 @@ def recipe(sample: Sample, encoder: str, train: bool, count: int) -> float:
     model = sample.model(encoder, runtime, pad_slots="all")
     chosen = sample.examples[:count]
 
-    def batches() -> Iterator[tuple[Course, list[Example], int]]:
+    def batches() -> Iterator[tuple[TrainingPlan, list[Example], int]]:
         for start in range(0, len(chosen), BATCH):
             records = [record for example in chosen[start : start + BATCH] for record in example]
-            course = sample.course(model, records)
-            yield course, examples_of(course), model.settings.max_length
+            plan = sample.plan(model, records)
+            yield plan, examples_of(plan), model.settings.max_length
 
     return _padded_run(model, batches(), train, runtime, len(chosen))
 
@@ -86,11 +86,11 @@ def plain(sample: Sample, encoder: str, train: bool) -> float:
     runtime = choose_runtime()
     model = sample.model(encoder, runtime, pad_slots=0)
 
-    def batches() -> Iterator[tuple[Course, list[Example], int]]:
-        course = sample.course(model, sample.records)
-        examples = sorted(examples_of(course), key=len, reverse=True)
+    def batches() -> Iterator[tuple[TrainingPlan, list[Example], int]]:
+        plan = sample.plan(model, sample.records)
+        examples = sorted(examples_of(plan), key=len, reverse=True)
         for start in range(0, len(examples), BATCH):
-            yield course, examples[start : start + BATCH], len(examples[start])
+            yield plan, examples[start : start + BATCH], len(examples[start])
 
     return _padded_run(model, batches(), train, runtime, len(sample.examples))
 
@@ -108,8 +108,8 @@ def ours(sample: Sample, encoder: str, train: bool, int8: bool = False) -> float
         model = sample.model(encoder, trainer.runtime)
 
         def work() -> None:
-            course = dataclasses.replace(sample.course(model, sample.records), validate=lambda: 0)
+            plan = dataclasses.replace(sample.plan(model, sample.records), validate=lambda: 0)
             devices = trainer.runtime, trainer.accelerator
-            fit(model.network, course, settings, *devices, Path(scratch) / "checkpoint")
+            fit(model.network, plan, settings, *devices, Path(scratch) / "checkpoint")
 
         return _timed(work, model.network.encoder.transformer, count)

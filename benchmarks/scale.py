@@ -59,21 +59,25 @@ def to_batches(task: Task, folder: Path) -> None:
     from factloom.learning.batching import by_token_budget
     from factloom.learning.runtime import choose_runtime
     from factloom.relations import bags
-    from factloom.relations import training as pare
 
     model = Sample(task, [], [], ["NA", *RELATIONS]).model(SMALL_ENCODER, choose_runtime("cpu"))
     parts: dict[str, tuple[Any, ...]] = {
-        "relations": (tables.load_mentions, bags.gather, bags.Bags, pare),
-        "events": (tables.load_articles, pairs.gather, pairs.Pairs, esci),
+        "relations": (
+            tables.load_mentions,
+            bags.gather,
+            bags.Bags,
+            type(model).plan if task == "relations" else None,
+        ),
+        "events": (tables.load_articles, pairs.gather, pairs.Pairs, esci.plan_for),
     }
-    load, gather, stored, training = parts[task]
+    load, gather, stored, plan_for = parts[task]
     for split in ("train", "val"):
         gather(load(folder / f"corpus/{split}.parquet"), model.vocabulary).save(folder / split)
-    course = training.course_for(model, stored.load(folder / "train"), stored.load(folder / "val"))
+    plan = plan_for(model, stored.load(folder / "train"), stored.load(folder / "val"))
     rng = np.random.default_rng(0)
-    order = rng.permutation(course.draw(rng))
+    order = rng.permutation(plan.draw(rng))
     for start in range(0, len(order), 16):
-        list(by_token_budget([course.example(i, rng) for i in order[start : start + 16]], 2048))
+        list(by_token_budget([plan.example(i, rng) for i in order[start : start + 16]], 2048))
 
 
 def write_scores(folder: Path, bags: int) -> None:

@@ -41,7 +41,7 @@ WORK = (
 def useful_operations(sample: Sample, encoder: str, train: bool) -> tuple[float, float]:
     """The encoder's matmul operations for the text of one example, and that text's tokens."""
     model = sample.model(encoder, choose_runtime("cpu"))
-    lengths = [example.visible for example in examples_of(sample.course(model, sample.records))]
+    lengths = [example.visible for example in examples_of(sample.plan(model, sample.records))]
     config = AutoConfig.from_pretrained(encoder)
     width = config.hidden_size
     linear = 8 * width**2 + 4 * width * config.intermediate_size

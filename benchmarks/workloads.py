@@ -20,11 +20,11 @@ from factloom.corpus.records import NA, Article
 from factloom.events import pairs
 from factloom.events import training as esci
 from factloom.learning.batching import Example
-from factloom.learning.loop import Course
+from factloom.learning.loop import TrainingPlan
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import bags
-from factloom.relations import training as pare
+from factloom.relations.predictor import model_class
 from factloom.settings.datasets import DatasetSettings, Task
 from factloom.settings.events import EventSettings
 from factloom.settings.relations import RelationSettings
@@ -43,24 +43,24 @@ class Sample:
             network = EventSettings(encoder=encoder, architecture="esci")
             return esci.untrained(vocabulary, network, runtime, pairs.gather([], vocabulary))
         chosen = RelationSettings(encoder=encoder, **settings)
-        return pare.untrained(vocabulary, self.labels, chosen, runtime)
+        return model_class(chosen).untrained(vocabulary, self.labels, chosen, runtime)
 
-    def course(self, model: Any, records: list[Any]) -> Course:
+    def plan(self, model: Any, records: list[Any]) -> TrainingPlan:
         """Tokenise records for training."""
         if self.task == "events":
             found = pairs.gather(records, model.vocabulary)
             with np.errstate(divide="ignore"):  # one batch may hold a single class
-                return esci.course_for(model, found, found)
+                return esci.plan_for(model, found, found)
         gathered = bags.gather(records, model.vocabulary)
-        return pare.course_for(model, gathered, gathered)
+        return model.plan(gathered, gathered)
 
     def predict(self, model: Any) -> Any:
         return model.group(self.records) if self.task == "events" else model.score(self.records)
 
 
-def examples_of(course: Course) -> list[Example]:
+def examples_of(plan: TrainingPlan) -> list[Example]:
     rng = np.random.default_rng(0)
-    return [course.example(index, rng) for index in course.draw(rng)]
+    return [plan.example(index, rng) for index in plan.draw(rng)]
 
 
 def _training_records(task: Task, dataset: str) -> Iterator[Any]:

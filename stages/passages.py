@@ -1,15 +1,11 @@
-"""Gather mentions into bags of marked token ids, from which passages are joined."""
+"""Prepare what a relation model trains on: for PARE, bags of marked token ids."""
 
 from factloom.corpus.tables import load_mentions
 from factloom.files import replacing_folder
-from factloom.learning.vocabulary import Vocabulary
 from factloom.pipeline.stage import stage
-from factloom.relations.bags import gather
-from factloom.relations.encoders import encoder_source
+from factloom.relations.predictor import model_class
 
 if __name__ == "__main__":
     with stage() as job, replacing_folder(job.project.tokens(job.name)) as out:
-        vocabulary = Vocabulary.of_encoder(encoder_source(job.model))
-        vocabulary.save(out)
-        for split in ("train", "val"):
-            gather(load_mentions(job.corpus / f"{split}.parquet"), vocabulary).save(out / split)
+        train, val = (load_mentions(job.corpus / f"{split}.parquet") for split in ("train", "val"))
+        model_class(job.model).prepare(train, val, job.model, out)

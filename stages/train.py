@@ -8,14 +8,13 @@ if __name__ == "__main__":
     with stage() as job:
         become_torchrun(job.model.train, "stages.train")
         tokens, out = job.project.tokens(job.name), job.project.model(job.name)
-        train, val, vocabulary = tokens / "train", tokens / "val", Vocabulary.load(tokens)
         if job.task == "relations":
-            from factloom.relations import training as pare
-            from factloom.relations.bags import Bags
+            from factloom.relations.predictor import model_class
 
-            pare.train(Bags.load(train), Bags.load(val), vocabulary, job.model, out)
+            model_class(job.model).train(tokens, job.model, out)
         else:
             from factloom.events import training as esci
             from factloom.events.pairs import Pairs
 
+            train, val, vocabulary = tokens / "train", tokens / "val", Vocabulary.load(tokens)
             esci.train(Pairs.load(train), Pairs.load(val), vocabulary, job.model, out, job.prepared)

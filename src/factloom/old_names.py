@@ -25,6 +25,7 @@ MOVED = {
     "factloom.ops.stage": "factloom.pipeline.stage",
     "factloom.ops.studies": "factloom.pipeline.studies",
     "factloom.ops.validation.gate": "factloom.validation.gate",
+    "factloom.relations.encoders": "factloom.relations.training",
 }
 
 

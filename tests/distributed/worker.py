@@ -18,9 +18,9 @@ EXAMPLES = 7
 def measure(encoder, out):
     settings = TrainSettings(device="cpu", processes=int(os.environ.get("WORLD_SIZE", 1)))
     with training(settings) as trainer:
-        network, course = untrained("relations", encoder, trainer)
-        stepper = Stepper(network, course.loss, settings, trainer.accelerator, 60)
-        examples = [course.example(i, np.random.default_rng(0)) for i in range(EXAMPLES)]
+        network, plan = untrained("relations", encoder, trainer)
+        stepper = Stepper(network, plan.loss, settings, trainer.accelerator, 60)
+        examples = [plan.example(i, np.random.default_rng(0)) for i in range(EXAMPLES)]
         results = {}
         for size in BATCH_SIZES:
             results[f"{size} loss"] = stepper.accumulate(examples[:size])

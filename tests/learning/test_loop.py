@@ -19,6 +19,8 @@ from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import bags
 from factloom.relations import training as pare
+from factloom.relations.models.bag_model import label_list
+from factloom.relations.models.pare import Pare
 from factloom.settings.events import EventSettings
 from factloom.settings.relations import RelationSettings
 from factloom.settings.training import TrainSettings
@@ -44,10 +46,10 @@ def prepared(task, encoder, **train):
 def untrained(task, encoder, trainer):
     module, data, vocabulary, settings = prepared(task, encoder)
     if task == "relations":
-        model = pare.untrained(vocabulary, pare.label_list(data), settings, trainer.runtime)
-    else:
-        model = esci.untrained(vocabulary, settings, trainer.runtime, data)
-    return model.network, module.course_for(model, data, data)
+        model = Pare.untrained(vocabulary, label_list(data), settings, trainer.runtime)
+        return model.network, model.plan(data, data)
+    model = esci.untrained(vocabulary, settings, trainer.runtime, data)
+    return model.network, module.plan_for(model, data, data)
 
 
 def train(task, encoder, out, **settings):
@@ -62,12 +64,12 @@ def test_every_weight_gets_a_gradient_whatever_the_token_budget(task, tmp_path):
     gradients = []
     for budget in (1, 100_000):
         with training(TrainSettings(device="cpu")) as trainer:
-            network, course = untrained(task, encoder, trainer)
+            network, plan = untrained(task, encoder, trainer)
             if task == "events":
                 network.head.dropout.p = 0
             rng = np.random.default_rng(0)
-            stepper = Stepper(network, course.loss, trainer.settings, trainer.accelerator, budget)
-            stepper.accumulate([course.example(index, rng) for index in range(7)])
+            stepper = Stepper(network, plan.loss, trainer.settings, trainer.accelerator, budget)
+            stepper.accumulate([plan.example(index, rng) for index in range(7)])
             gradients.append({name: p.grad for name, p in network.named_parameters()})
     assert all(gradient.any() for gradient in gradients[0].values())
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
@@ -92,15 +94,15 @@ def test_the_seed_decides_the_weights(task, encoder, tmp_path):
 def test_the_best_epoch_is_kept(encoder, tmp_path):
     settings = TrainSettings(device="cpu", epochs=3)
     with training(settings) as trainer:
-        network, course = untrained("relations", encoder, trainer)
+        network, plan = untrained("relations", encoder, trainer)
         scores, queries = iter([0.2, 0.9, 0.5]), []
 
         def validate():
             queries.append(network.head.queries.detach().clone())
             return next(scores)
 
-        course = dataclasses.replace(course, validate=validate)
-        fit(network, course, settings, trainer.runtime, trainer.accelerator, tmp_path / "c")
+        plan = dataclasses.replace(plan, validate=validate)
+        fit(network, plan, settings, trainer.runtime, trainer.accelerator, tmp_path / "c")
     assert [torch.equal(network.head.queries, kept) for kept in queries] == [False, True, False]
 
 

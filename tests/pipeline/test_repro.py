@@ -57,7 +57,7 @@ def test_a_whole_task_can_be_removed_and_a_model_added(project, encoder):
 @pytest.mark.parametrize(
     ("changed", "affected"),
     [
-        ("relations/passages.py", {"relations": {"train", "evaluate", "register"}}),
+        ("relations/models/cil.py", {"relations": {"passages", "train", "evaluate", "register"}}),
         ("events/model.py", {"events": {"train", "evaluate", "register"}}),
         ("registry/promotion.py", {"relations": {"register"}, "events": {"register"}}),
         ("validation/gate.py", {"relations": {"validate"}, "events": {"validate"}}),

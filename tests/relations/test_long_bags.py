@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from factloom.files import write_json_lines
-from factloom.relations.long_bags import warn_of_little_padding
+from factloom.relations.models.pare import warn_of_little_padding
 from factloom.settings.relations import RelationSettings
 from tests.projects import cli, relation_rows, settings
 

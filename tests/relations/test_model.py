@@ -9,10 +9,8 @@ from factloom.corpus.readers.mentions import mentions_from
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import gather
-from factloom.relations.model import PareHead
+from factloom.relations.models.pare import Pare, PareHead, tell_text_from_padding
 from factloom.relations.passages import passage
-from factloom.relations.priming import prime
-from factloom.relations.training import untrained
 from factloom.settings.relations import RelationSettings
 from tests import encoders
 from tests.encoders import sample_rows
@@ -24,7 +22,7 @@ def predictor(encoder, batch_tokens=None, **settings):
     torch.manual_seed(0)
     chosen = RelationSettings(encoder=encoder, **settings)
     runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
-    return untrained(Vocabulary.of_encoder(encoder), ["NA", "x", "y"], chosen, runtime)
+    return Pare.untrained(Vocabulary.of_encoder(encoder), ["NA", "x", "y"], chosen, runtime)
 
 
 def joined(sentences, special):
@@ -65,7 +63,7 @@ def test_priming_scores_text_above_padding(encoder):
     model = predictor(encoder)
     bags, network = gather(mentions_from(ROWS), model.vocabulary), model.network
     passages = [model.example(bags, bags.members[n], False) for n in range(len(bags))]
-    prime(network, passages[1:])
+    tell_text_from_padding(network, passages[1:])
     logits = network.head.classifier(network.encoder(passages[:1]))[0, :, 0]
     assert logits[: passages[0].visible].mean() > 1 > -1 > logits[passages[0].visible :].mean()
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from factloom.corpus.records import Mention
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 from factloom.relations.bags import Bags, gather, mark
+from factloom.relations.models.bag_model import draw_bags
 from factloom.relations.passages import nearest_to_markers, passage, share_out, shown
-from factloom.relations.training import draw_bags
 from factloom.settings.relations import RelationSettings
 
 H, H_, T, T_ = MARKERS = [-1, -2, -3, -4]

@@ -10,12 +10,16 @@ from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import training
 from factloom.relations.bags import gather
-from factloom.relations.encoders import encoder_source
+from factloom.relations.models.att import Attention
+from factloom.relations.models.avg import Average
+from factloom.relations.models.cil import Noise
+from factloom.relations.models.distre import names_first
+from factloom.relations.models.mnre import CrossLingual
+from factloom.relations.models.one import Best
+from factloom.relations.models.rival import ABSENT, EntityPooling
 from factloom.relations.passages import inside_names
-from factloom.relations.rivals import aggregation
-from factloom.relations.rivals.pooling import EntityPooling
-from factloom.relations.rivals.sentences import Noise, names_first
-from factloom.relations.training import course_for, untrained
+from factloom.relations.predictor import model_class
+from factloom.relations.training import encoder_source
 from factloom.settings.relations import RelationSettings
 from tests import encoders
 from tests.encoders import sample_rows
@@ -42,7 +46,7 @@ def predictor(sources, architecture, batch_tokens=None):
     vocabulary = Vocabulary.of_encoder(encoder_source(chosen))
     labels = ["NA", *sorted({row["relation"] for row in ROWS} - {"NA"})]
     runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
-    return untrained(vocabulary, labels, chosen, runtime, ["de", "en"])
+    return model_class(chosen).untrained(vocabulary, labels, chosen, runtime, ["de", "en"])
 
 
 @pytest.mark.parametrize(
@@ -100,12 +104,12 @@ def test_priming_starts_each_label_at_its_share(encoder, chosen, bias, primed, t
 def test_every_weight_gets_a_gradient(sources, architecture):
     model = predictor(sources, architecture)
     bags = gather(mentions_from(ROWS, labelled=True), model.vocabulary)
-    course, rng = course_for(model, bags, bags), np.random.default_rng(0)
-    batch = [course.example(bag, rng) for bag in range(len(bags))]
+    plan, rng = model.plan(bags, bags), np.random.default_rng(0)
+    batch = [plan.example(bag, rng) for bag in range(len(bags))]
     targets = torch.from_numpy(np.array([example.target for example in batch]))
     outputs = model.network.train()(batch)
     assert (outputs.shape[1] > targets.shape[1]) == (architecture in ("cil", "distre"))
-    course.loss(outputs, targets).backward()
+    plan.loss(outputs, targets).backward()
     for name, weight in model.network.named_parameters():
         assert weight.grad.isfinite().all(), name
         assert weight.grad.any() or "key.bias" in name, name
@@ -124,11 +128,11 @@ def test_scores_depend_on_neither_batch_mates_nor_row_order(sources, architectur
 def bag():
     """Three sentences and a filler; the first two share a language."""
     torch.manual_seed(0)
-    return torch.randn(1, 4, 6), torch.tensor([[0, 0, 1, aggregation.ABSENT]])
+    return torch.randn(1, 4, 6), torch.tensor([[0, 0, 1, ABSENT]])
 
 
 def test_avg_classifies_the_mean_and_one_takes_the_best_sentence(bag):
-    average, one, sentences = aggregation.Average(6, 5), aggregation.One(6, 5), bag[0][0, :3]
+    average, one, sentences = Average(6, 5), Best(6, 5), bag[0][0, :3]
     torch.testing.assert_close(average(*bag)[0], average.classifier(sentences.mean(dim=0)))
     torch.testing.assert_close(one(*bag)[0], one.classifier(sentences).amax(dim=0))
 
@@ -138,7 +142,7 @@ def attended(classifier, label, query, sentences):
 
 
 def test_att_classifies_each_relations_own_summary(bag):
-    head = aggregation.Attention(6, 5)
+    head = Attention(6, 5)
     head.diagonal.data.normal_()
     for label, query in enumerate(head.classifier.weight * head.diagonal):
         expected = attended(head.classifier, label, query, bag[0][0, :3])
@@ -146,7 +150,7 @@ def test_att_classifies_each_relations_own_summary(bag):
 
 
 def test_mnre_averages_every_query_over_every_language(bag):
-    head = aggregation.CrossLingual(6, 5, languages=3)
+    head = CrossLingual(6, 5, languages=3)
     head.queries.data.normal_()
     each = [
         attended(head.classifier, 2, queries[2], sentences)
@@ -161,8 +165,8 @@ def test_the_heads_have_the_papers_sizes():
         parts = EntityPooling(768, []), kind(1536, 25)
         return sum(weight.numel() for part in parts for weight in part.parameters())
 
-    assert size(aggregation.Attention) == 2_400_793
-    assert size(aggregation.One) == size(aggregation.Average) == 2_399_257
+    assert size(Attention) == 2_400_793
+    assert size(Best) == size(Average) == 2_399_257
 
 
 def test_distre_meets_the_pair_before_the_text(encoder):

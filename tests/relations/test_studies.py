@@ -21,11 +21,10 @@ from factloom.registry.loading import load_predictor
 from factloom.relations import metrics
 from factloom.relations.bags import gather
 from factloom.relations.calibration import best_threshold, platt
-from factloom.relations.evidence import attend
+from factloom.relations.predictor import model_class
 from factloom.relations.studies import robustness
 from factloom.relations.studies.permutation import permuted
 from factloom.relations.studies.sampling import pair_of
-from factloom.relations.training import untrained
 from factloom.settings.relations import RelationSettings
 from tests.encoders import sample_rows
 from tests.projects import cli, relation_rows
@@ -39,7 +38,9 @@ def predictor(encoder, **chosen):
     torch.manual_seed(0)
     labels = ["NA", *sorted({name for m in TEST for name in m.relations} - {"NA"})]
     own = RelationSettings(encoder=encoder, **chosen)
-    return untrained(Vocabulary.of_encoder(encoder), labels, own, choose_runtime("cpu"))
+    return model_class(own).untrained(
+        Vocabulary.of_encoder(encoder), labels, own, choose_runtime("cpu")
+    )
 
 
 def names(mention):
@@ -196,7 +197,8 @@ def test_evidence_is_ranked_and_is_of_the_scores_that_were_given(encoder, archit
         [m._replace(head=1, tail=2) for m in TEST[:4]],
     )
     bags, scores = gather(rows, model.vocabulary), model.score(rows)
-    attended = attend(model, bags, bags.members[0])
+    with torch.no_grad():
+        attended = model.attend(bags, bags.members[0])
     np.testing.assert_allclose(expit(attended.logits), scores.values[0], atol=1e-6)
     (record,) = model.explain(rows, scores)
     for sentences in record["evidence"].values():

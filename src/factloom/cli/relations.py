@@ -38,22 +38,17 @@ def train(
     from factloom.corpus.holdout import train_and_val
     from factloom.corpus.readers.mentions import read_mentions
     from factloom.corpus.reviews import reviewed_mentions
-    from factloom.learning.vocabulary import Vocabulary
-    from factloom.relations.bags import gather
-    from factloom.relations.encoders import encoder_source
-    from factloom.settings.relations import RelationSettings
+    from factloom.settings.relations import CommonSettings
 
-    settings = begin(RelationSettings, assignments, output)
+    settings = begin(CommonSettings, assignments, output)
     splits = train_and_val(read_mentions, train, val)
     if reviewed:
         validating = list(splits[1])
         splits = reviewed_mentions(splits[0], validating, reviewed), validating
-    vocabulary = Vocabulary.of_encoder(encoder_source(settings))
-    bags, held_out = (gather(mentions, vocabulary) for mentions in splits)
 
-    from factloom.relations import training
+    from factloom.relations.training import train_on
 
-    training.train(bags, held_out, vocabulary, settings, output)
+    train_on(*splits, settings, output)
     finish(output, as_json)
 
 

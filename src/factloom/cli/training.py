@@ -11,10 +11,10 @@ from factloom.learning import saved
 from factloom.learning.launch import become_torchrun
 from factloom.settings.events import EventSettings
 from factloom.settings.params import overridden, parse_assignments
-from factloom.settings.relations import RelationSettings
+from factloom.settings.relations import CommonSettings
 from factloom.settings.section import parse
 
-S = TypeVar("S", RelationSettings, EventSettings)
+S = TypeVar("S", CommonSettings, EventSettings)
 
 
 def begin(kind: type[S], assignments: list[str] | None, output: Path) -> S:

@@ -70,9 +70,9 @@ class EventPredictor:
             if fitted:
                 features = Features.restore(fitted["features"]["network"], tools, None)
             model.features["network"] = features
-            model.network, _ = restore(
-                folder, lambda encoder, _: build_network(encoder, settings, features), runtime
-            )
+            with reporting_damage(folder):
+                model.network = build_network(restore(folder, runtime)[0], settings, features)
+                model.network.load_head(folder)
         if settings.architecture != "esci":
             frozen = folder / (saved.FROZEN_ENCODER if model.network else saved.ENCODER)
             encoder = Encoder.for_prediction(frozen, runtime)

@@ -29,7 +29,7 @@ from factloom.learning import saved
 from factloom.learning.batching import Example
 from factloom.learning.digests import digest, unit_hashes
 from factloom.learning.encoder import Encoder
-from factloom.learning.loop import Course
+from factloom.learning.loop import TrainingPlan
 from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
@@ -65,10 +65,10 @@ def train(
     with training(settings.train) as trainer:
         model = untrained(vocabulary, settings, trainer.runtime, pairs, prepared)
         model.embedder = embedder
-        course = course_for(model, pairs, held_out)
+        plan = plan_for(model, pairs, held_out)
         complete = partial(_complete, model, pairs, held_out)
         assert model.network is not None
-        trainer.train_and_save(model.network, course, vocabulary, complete, seen, out)
+        trainer.train_and_save(model.network, plan, vocabulary, complete, seen, out)
 
 
 def untrained(
@@ -170,7 +170,7 @@ def _conll_f1(model: EventPredictor, held_out: Pairs, scores: np.ndarray) -> flo
     return metrics.score(held_out.articles, by_id(records))["conll_f1"]
 
 
-def course_for(model: EventPredictor, pairs: Pairs, held_out: Pairs) -> Course:
+def plan_for(model: EventPredictor, pairs: Pairs, held_out: Pairs) -> TrainingPlan:
     settings, special = model.settings, model.vocabulary.special
     pairs, held_out = model.with_features(pairs), model.with_features(held_out)
     known = np.flatnonzero(pairs.same_event != UNKNOWN)
@@ -187,7 +187,7 @@ def course_for(model: EventPredictor, pairs: Pairs, held_out: Pairs) -> Course:
         model.decision = choose(alone, held_out.articles, {1: scores})
         return _conll_f1(model, held_out, scores)
 
-    return Course(
+    return TrainingPlan(
         draw=lambda _: known,
         example=example,
         loss=partial(cross_entropy, weight=class_weights, reduction="sum"),

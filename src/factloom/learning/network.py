@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from factloom.console import progress
@@ -37,6 +37,10 @@ class Network(nn.Module):
         # On a GPU, an LSTM's weights share one buffer, which safetensors may refuse.
         head = {name: weight.cpu() for name, weight in self.head.state_dict().items()}
         save_file(head, folder / saved.HEAD)
+
+    def load_head(self, folder: Path) -> None:
+        self.head.load_state_dict(load_file(folder / saved.HEAD))
+        self.eval()
 
 
 def infer(

@@ -1,16 +1,14 @@
 """Reading the weights and the tokenizer of a saved model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 
 from factloom.errors import InputError
 from factloom.learning import saved
 from factloom.learning.encoder import Encoder
-from factloom.learning.network import Network
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 
@@ -25,12 +23,5 @@ def reporting_damage(folder: Path) -> Iterator[None]:
         raise InputError(f"the model at {folder} is damaged. Copy or train it again.") from error
 
 
-def restore(
-    folder: Path, build: Callable[[Encoder, Vocabulary], Network], runtime: Runtime
-) -> tuple[Network, Vocabulary]:
-    encoder = Encoder.for_prediction(folder / saved.ENCODER, runtime)
-    with reporting_damage(folder):
-        vocabulary = Vocabulary.load(folder)
-        network = build(encoder, vocabulary)
-        network.head.load_state_dict(load_file(folder / saved.HEAD))
-    return network.eval(), vocabulary
+def restore(folder: Path, runtime: Runtime) -> tuple[Encoder, Vocabulary]:
+    return Encoder.for_prediction(folder / saved.ENCODER, runtime), Vocabulary.load(folder)

@@ -1,4 +1,4 @@
-"""From a task's network and course to a saved model, on the devices that the settings ask for."""
+"""From a task's network and plan to a saved model, on the devices that the settings ask for."""
 
 import dataclasses
 import tempfile
@@ -15,7 +15,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from factloom.errors import RunError
 from factloom.files import write_json
 from factloom.learning import saved
-from factloom.learning.loop import Course, best_epoch, fit
+from factloom.learning.loop import TrainingPlan, best_epoch, fit
 from factloom.learning.network import Network
 from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Vocabulary
@@ -32,7 +32,7 @@ class Trainer:
     def train_and_save(
         self,
         network: Network,
-        course: Course,
+        plan: TrainingPlan,
         vocabulary: Vocabulary,
         complete: Callable[[Path], dict[str, Any]],
         trained_on: np.ndarray,
@@ -41,14 +41,14 @@ class Trainer:
         """`complete` is called after training. It may add to the folder, and returns the card."""
         # Beside the model and not in it, since DVC may clear a stage's outputs.
         checkpoint = out.resolve().with_name(f".{out.resolve().name}.checkpoint")
-        standing = fit(network, course, self.settings, self.runtime, self.accelerator, checkpoint)
+        state = fit(network, plan, self.settings, self.runtime, self.accelerator, checkpoint)
         if self.accelerator.is_main_process:
-            history = standing.history
-            outcome = {"metric": course.metric, "best_epoch": best_epoch(history)["epoch"]}
+            history = state.history
+            outcome = {"metric": plan.metric, "best_epoch": best_epoch(history)["epoch"]}
             with saved.writing(out, trained_on) as folder:
                 network.save(folder)
                 vocabulary.save(folder)
-                write_json(folder / saved.TIMING, {"epoch_seconds": standing.epoch_seconds})
+                write_json(folder / saved.TIMING, {"epoch_seconds": state.epoch_seconds})
                 saved.write_card(folder, outcome | {"history": history} | complete(folder))
             checkpoint.unlink(missing_ok=True)
         self.accelerator.wait_for_everyone()

@@ -78,6 +78,9 @@ def _imports(path: Path) -> tuple[str, ...]:
             elif isinstance(node, ast.ImportFrom) and node.module:
                 yield node.module
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
+                if node.module == "pkgutil":  # how a task finds its architectures, by their names
+                    for model in (path.parent / "models").rglob("*.py"):
+                        yield ".".join(model.relative_to(_PACKAGE.parent).with_suffix("").parts)
 
     own = (name for name in names() if name.startswith("factloom."))
     return tuple(present for name in own for present in MOVED.get(name, name).split())

@@ -13,7 +13,7 @@ from factloom.errors import InputError
 from factloom.learning import saved
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
-from factloom.relations.training import untrained
+from factloom.relations.models.pare import Pare
 from factloom.settings.relations import RelationSettings
 
 _ENCODER = "passage_encoder.bert."
@@ -38,7 +38,7 @@ def import_checkpoint(
     labels = [NA, *sorted(set(listed) - {NA})]
     vocabulary = Vocabulary.of_encoder(encoder).with_unused_markers(first_marker)
     settings = RelationSettings(encoder=encoder, prime_classifier=False)
-    network = untrained(vocabulary, labels, settings, choose_runtime("cpu")).network
+    network = Pare.untrained(vocabulary, labels, settings, choose_runtime("cpu")).network
     theirs = {key.removeprefix(_ENCODER): state[key] for key in state if key.startswith(_ENCODER)}
     head = {f"classifier.{part}": state.get(f"{classifier}.{part}") for part in ("weight", "bias")}
     try:

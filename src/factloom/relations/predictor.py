@@ -1,85 +1,81 @@
-"""Scoring entity pairs with a trained model."""
+"""What every relation architecture gives: preparing, training, loading and scoring."""
 
+from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
 
+from factloom.console import progress
 from factloom.corpus.readers.mentions import mentions_from, read_mentions
 from factloom.corpus.readers.rows import given_file
 from factloom.corpus.records import Mention
+from factloom.errors import InputError
 from factloom.files import read_json
 from factloom.learning import saved
-from factloom.learning.batching import Example
-from factloom.learning.encoder import Encoder
-from factloom.learning.network import Network, infer
-from factloom.learning.restoring import reporting_damage, restore
+from factloom.learning.network import Network
+from factloom.learning.restoring import reporting_damage
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
-from factloom.relations.bags import Bags, gather
-from factloom.relations.evidence import Witness, with_evidence
-from factloom.relations.long_bags import note_unread, warn_of_little_padding
-from factloom.relations.model import FirstTokenHead, NamesHead, PareHead
-from factloom.relations.passages import passage, share_out, shown
+from factloom.relations.evidence import quoted
 from factloom.relations.predictions import Scores, to_records
-from factloom.relations.rivals.model import rival
-from factloom.relations.rivals.sentences import framed, names_first, sentence_bag
-from factloom.settings.relations import RelationSettings
+from factloom.settings.relations import ARCHITECTURES, CommonSettings
 from factloom.settings.section import parse
 
-RIVAL_SENTENCES = 64  # the most of a bag that a rival predicts from
+
+def model_class(settings: CommonSettings) -> Any:
+    return resolve_name(ARCHITECTURES[settings.architecture].model)
 
 
-def build_network(
-    encoder: Encoder,
-    vocabulary: Vocabulary,
-    settings: RelationSettings,
-    labels: int,
-    languages: int,
-) -> Network:
-    if settings.architecture != "pare":
-        return rival(settings.architecture, encoder, vocabulary.special, labels, max(languages, 1))
-    if settings.summary == "cls":
-        return Network(encoder, FirstTokenHead(encoder.width, labels))
-    sizes = encoder.width, labels, settings.max_length
-    if settings.summary == "attention_and_names":
-        return Network(encoder, NamesHead(*sizes, vocabulary.special.markers))
-    return Network(encoder, PareHead(*sizes))
+class RelationPredictor(ABC):
+    """An architecture needs `restore` and `score`; and `prepare` and `train`, if it learns."""
 
-
-@dataclass
-class RelationPredictor:
     network: Network
     vocabulary: Vocabulary
     labels: list[str]  # NA first
-    settings: RelationSettings
+    settings: CommonSettings
     runtime: Runtime
-    languages: list[str] = field(default_factory=list)  # that the training data named
-    calibration: Sequence[float] = (1, 0)  # the logits' scale and shift
+    languages: Sequence[str] = ()  # that the training data named
     knowledge: dict[str, Any] | None = None  # the entities and facts that `label` found
-    longest_bag: int | None = None  # the tokens of the longest training bag, where it is known
 
     @classmethod
-    def load(cls, folder: Path, runtime: Runtime, **overrides: Any) -> Self:
-        card = saved.read_card(folder)
-        labels, languages = card["labels"], card.get("languages", [])
-        settings = parse(RelationSettings, card["settings"] | overrides, "settings")
-        parts = restore(
-            folder,
-            lambda encoder, words: build_network(
-                encoder, words, settings, len(labels), len(languages)
-            ),
-            runtime,
+    def prepare(
+        cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
+    ) -> None:
+        """Write what `train` reads into an empty folder. Each stream can be read once."""
+        raise InputError(
+            f"a {settings.architecture} model is not trained. Choose another architecture."
         )
-        model = cls(*parts, labels, settings, runtime, languages)
-        model.longest_bag = card.get("longest_bag")
+
+    @classmethod
+    def train(cls, prepared: Path, settings: Any, out: Path) -> None:
+        """Save a trained model at `out`."""
+        raise NotImplementedError
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, folder: Path, card: dict[str, Any], settings: Any, runtime: Runtime) -> Self:
+        """The model that a folder holds."""
+
+    @abstractmethod
+    def score(self, mentions: Iterable[Mention], *, quiet: bool = False) -> Scores:
+        """Every label but NA, for each pair in the order of first mention."""
+
+    def evidence(self, bag: Sequence[Mention], columns: Sequence[int]) -> list[list[dict]]:
+        """For each column of the scores, one pair's sentences, the weightiest first."""
+        return [[quoted(mention, 1 / len(bag)) for mention in bag] for _ in columns]
+
+    @staticmethod
+    def load(folder: Path, runtime: Runtime, **overrides: Any) -> "RelationPredictor":
+        """A saved model of any architecture."""
+        card = saved.read_card(folder)
+        settings = parse(CommonSettings, card["settings"] | overrides, "settings")
         with reporting_damage(folder):
-            if settings.calibrate:
-                model.calibration = read_json(folder / saved.FITTED)["calibration"]
+            model = model_class(settings).restore(folder, card, settings, runtime)
             if (folder / saved.KNOWLEDGE).exists():
                 model.knowledge = read_json(folder / saved.KNOWLEDGE)
         return model
@@ -98,71 +94,13 @@ class RelationPredictor:
         return list(self.explain(listed, self.score(listed)))
 
     def explain(self, mentions: Sequence[Mention], scores: Scores) -> Iterator[dict[str, Any]]:
-        return with_evidence(Witness(self, mentions), scores)
-
-    def score(self, mentions: Iterable[Mention], *, quiet: bool = False) -> Scores:
-        bags = gather(mentions, self.vocabulary)
-        if len(bags) and not quiet:
-            self._report_long_bags(bags)
-        with self.runtime.explaining_memory("--batch-tokens"):
-            return self.score_bags(bags)
-
-    def _report_long_bags(self, bags: Bags) -> None:
-        lengths, sizes = bags.lengths(), np.diff(bags.members.offsets)
-        large = np.flatnonzero((lengths > self.settings.max_length) | (sizes > RIVAL_SENTENCES))
-        read = [np.hstack(self.readings(bags, bags.members[bag])).size for bag in large.tolist()]
-        note_unread(int((sizes[large] > read).sum()), len(bags), self.settings)
-        if self.longest_bag is not None:
-            warn_of_little_padding(lengths, self.longest_bag, self.settings)
-
-    def score_bags(self, bags: Bags, *, together: bool = False) -> Scores:
-        orders = [bags.members[bag] for bag in range(len(bags))]
-        logits = self.logits(bags, orders, together=together)
-        return Scores(bags.pairs, self.labels[1:], self.probabilities(logits))
-
-    def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        scale, shift = self.calibration
-        return expit(scale * logits + shift)
-
-    def logits(
-        self, bags: Bags, orders: Sequence[np.ndarray], *, together: bool = False
-    ) -> np.ndarray:
-        """The logits, without NA's, of each list of sentences taken as a bag in that order."""
-        if not orders:
-            return np.zeros((0, len(self.labels) - 1))
-        each = [self.readings(bags, order) for order in orders]
-        readings = [rows for parts in each for rows in parts]
-        logits = infer(
-            self.network,
-            len(readings),
-            lambda n: self.example(bags, readings[n], self.settings.mask_names == 1),
-            self.runtime,
-            together=together,
-        )
-        starts = np.cumsum([0, *map(len, each[:-1])])
-        # In double precision, or confident scores would all round to 1 and tie.
-        return np.maximum.reduceat(logits[:, 1:], starts).astype(np.float64)
-
-    def readings(self, bags: Bags, order: np.ndarray) -> list[np.ndarray]:
-        """The sentences of each input that the model makes of a bag."""
-        if self.settings.architecture != "pare":
-            return [order[:RIVAL_SENTENCES]]
-        lengths = bags.sentences.offsets[order + 1] - bags.sentences.offsets[order]
-        return [order[part] for part in share_out(lengths, self.settings)]
-
-    def example(
-        self, bags: Bags, rows: np.ndarray, hide_names: bool, target: np.ndarray | None = None
-    ) -> Example:
-        special, settings = self.vocabulary.special, self.settings
-        sentences = [shown(bags.sentences[row], special, settings, hide_names)[0] for row in rows]
-        if settings.architecture == "pare":
-            return passage(sentences, special, settings, target)
-        if settings.architecture == "distre":
-            inputs = [names_first(each, special, settings.max_length) for each in sentences]
-        else:
-            inputs = [framed(each, special) for each in sentences]
-        # By name, so that the numbers do not depend on the order of the file.
-        _, languages = np.unique(
-            [bags.languages[n] for n in bags.spoken[rows]], return_inverse=True
-        )
-        return sentence_bag(inputs, languages, target)
+        """Predictions with evidence for each relation above the threshold, or else for the best."""
+        bags = defaultdict(list)
+        for mention in mentions:
+            bags[str(mention.head), str(mention.tail)].append(mention)
+        records = progress(to_records(scores), "evidence", "bags", total=len(bags), leave=False)
+        for record, values in zip(records, scores.values, strict=True):
+            chosen = np.flatnonzero((values > self.settings.threshold) | (values == values.max()))
+            found = self.evidence(bags[str(record["head"]), str(record["tail"])], chosen.tolist())
+            names = (scores.relations[column] for column in chosen)
+            yield record | {"evidence": dict(zip(names, found, strict=True))}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializeAsAny, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from factloom.errors import InputError, nearest
@@ -13,11 +13,11 @@ from factloom.files import text_lines
 from factloom.settings.datasets import DatasetSettings, Task
 from factloom.settings.events import EventSettings
 from factloom.settings.operations import FlowSettings, PromotionSettings, ServerSettings
-from factloom.settings.relations import RelationSettings
+from factloom.settings.relations import CommonSettings
 from factloom.settings.section import Name, Section, parse
 from factloom.settings.studies import StudySettings
 
-ModelSettings = RelationSettings | EventSettings
+ModelSettings = CommonSettings | EventSettings
 TASKS: tuple[Task, ...] = ("relations", "events")
 
 
@@ -42,7 +42,7 @@ class TaskParams(Section):
 
 
 class RelationParams(TaskParams):
-    models: dict[Name, RelationSettings] = {}
+    models: dict[Name, SerializeAsAny[CommonSettings]] = {}
 
 
 class EventParams(TaskParams):
@@ -122,7 +122,7 @@ class Params(Section):
                     f"contests.{name}: its models are of different datasets. Split it."
                 )
             rivals = (
-                m for m in models if isinstance(m, RelationSettings) and m.architecture != "pare"
+                m for m in models if isinstance(m, CommonSettings) and m.architecture != "pare"
             )
             if name in _PARE_NAMES and (rival := next(rivals, None)):
                 raise ValueError(

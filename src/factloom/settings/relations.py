@@ -1,9 +1,10 @@
-"""The settings of a relation model."""
+"""The settings of a relation model, and the table of architectures."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from factloom.errors import nearest
 from factloom.settings.section import Name, Section
 from factloom.settings.training import SMALL_ENCODER, TrainSettings
 
@@ -15,18 +16,44 @@ def _count_or_all(value: Any) -> Any:
 
 
 PadSlots = Annotated[int | Literal["all"], BeforeValidator(_count_or_all)]
-Architecture = Literal["pare", "att", "avg", "one", "mnre", "cil", "distre", "pcnn"]
 
 _PARE_ONLY = ("pad_slots", "separators", "markers", "summary", "max_passages")
 
 
-class RelationSettings(Section):
+class CommonSettings(Section):
+    """The keys of every architecture. Parsing gives the subclass that the table names."""
+
     dataset: Name | None = None
     """A key of `relations.datasets`. Required in params.yaml."""
     encoder: str = Field(default=SMALL_ENCODER, min_length=1)
     """A Hugging Face model name or folder; for `pcnn`, word vectors. Required in params.yaml."""
-    architecture: Architecture = "pare"
+    architecture: str = "pare"
     """`pare`, or a rival: `att`, `avg`, `one`, `mnre`, `cil`, `distre` or `pcnn`."""
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    """A score above this counts as a fact in the F1 figures."""
+    train: TrainSettings = TrainSettings()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _of_its_architecture(cls, values: Any, handler: Any) -> Any:
+        if isinstance(values, dict):
+            name = values.get("architecture", cls.model_fields["architecture"].default)
+            entry = ARCHITECTURES.get(str(name), ARCHITECTURES["pare"])
+            if entry.settings is not cls:
+                return entry.settings.model_validate(values)
+        return handler(values)
+
+    @field_validator("architecture")
+    @classmethod
+    def _is_listed(cls, name: str) -> str:
+        if name not in ARCHITECTURES:
+            raise ValueError(f"found {name!r}. {nearest(name, ARCHITECTURES)}")
+        return name
+
+
+class RelationSettings(CommonSettings):
+    """Of PARE and its rivals, which read bags."""
+
     max_length: int = Field(default=512, ge=16)
     """The most tokens in a passage, or in a rival's sentence."""
     pad_slots: PadSlots = 4
@@ -47,11 +74,8 @@ class RelationSettings(Section):
     """The share of training bags whose two names are hidden. At 1 prediction hides them too."""
     na_ratio: float | None = Field(default=None, gt=0)
     """The most NA bags for each other bag, drawn anew each epoch. Default: all of them."""
-    threshold: float = Field(default=0.5, gt=0, lt=1)
-    """A score above this counts as a fact in the F1 figures."""
     calibrate: bool = False
     """Fit the scores' scale and the threshold to the validation data."""
-    train: TrainSettings = TrainSettings()
 
     @model_validator(mode="after")
     def _rivals_take_no_pare_setting(self) -> Self:
@@ -65,3 +89,20 @@ class RelationSettings(Section):
         if self.summary == "attention_and_names" and not self.markers:
             raise ValueError("this summary finds the names by their markers. Set markers to true.")
         return self
+
+
+class Architecture(NamedTuple):
+    settings: type[CommonSettings]
+    model: str  # a RelationPredictor, by name, so that reading settings does not import torch
+
+
+ARCHITECTURES = {
+    "pare": Architecture(RelationSettings, "factloom.relations.models.pare:Pare"),
+    "att": Architecture(RelationSettings, "factloom.relations.models.att:Att"),
+    "avg": Architecture(RelationSettings, "factloom.relations.models.avg:Avg"),
+    "one": Architecture(RelationSettings, "factloom.relations.models.one:One"),
+    "mnre": Architecture(RelationSettings, "factloom.relations.models.mnre:Mnre"),
+    "cil": Architecture(RelationSettings, "factloom.relations.models.cil:Cil"),
+    "distre": Architecture(RelationSettings, "factloom.relations.models.distre:Distre"),
+    "pcnn": Architecture(RelationSettings, "factloom.relations.models.pcnn:Pcnn"),
+}

@@ -11,7 +11,7 @@ from factloom.console import progress
 from factloom.corpus.records import Mention
 from factloom.relations import metrics
 from factloom.relations.evidence import Witness
-from factloom.relations.model import PareHead
+from factloom.relations.models.pare import Pare
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.studies.sampling import Pair, held_out, of_pairs, sample
@@ -33,19 +33,19 @@ def analyse(
         (p for p, ok in zip(gold, is_right, strict=True) if ok), settings.sample or _BAGS
     )
     parts = {"encoder": model.network.encoder, "head": model.network.head}
-    attends = isinstance(model.network.head, PareHead)
+    attended = None
+    if isinstance(model, Pare) and model.settings.summary != "cls":
+        attended = attention(model, of_pairs(mentions, right), gold)
     return {
         "threshold": threshold,
         "parameters": {n: sum(p.numel() for p in part.parameters()) for n, part in parts.items()},
         "by_relation": metrics.by_relation(gold, scores, threshold),
-        "attention": attention(model, of_pairs(mentions, right), gold) if attends else None,
+        "attention": attended,
         "mistakes": _mistakes(model, mentions, list(gold), scores.values, truth),
     }
 
 
-def attention(
-    model: RelationPredictor, mentions: Sequence[Mention], gold: metrics.Gold
-) -> dict[str, Any]:
+def attention(model: Pare, mentions: Sequence[Mention], gold: metrics.Gold) -> dict[str, Any]:
     """The share on padding for true and false relations, and each relation's favourite words."""
     witness = Witness(model, mentions)
     on_padding: dict[bool, list[float]] = {True: [], False: []}
@@ -93,8 +93,6 @@ def _mistakes(
         cells = np.argwhere(wrong & (truth == missed))
         confidence = values[tuple(cells.T)] * (1 if missed else -1)
         chosen += cells[np.argsort(confidence, kind="stable")[:_MISTAKES]].tolist()
-    witness = Witness(model, of_pairs(mentions, {pairs[row] for row, _ in chosen}))
-    bag_of = {(str(head), str(tail)): bag for bag, (head, tail) in enumerate(witness.bags.pairs)}
     return [
         {
             "pair": pairs[row],
@@ -102,7 +100,7 @@ def _mistakes(
             "score": float(values[row, column]),
             "is_missed": bool(truth[row, column]),
             "gold": [model.labels[n + 1] for n in np.flatnonzero(truth[row])],
-            "evidence": witness.sentences(witness.attend(bag_of[pairs[row]]), column)[:_SENTENCES],
+            "evidence": model.evidence(of_pairs(mentions, {pairs[row]}), [column])[0][:_SENTENCES],
         }
         for row, column in chosen
     ]

@@ -10,19 +10,14 @@ from factloom.corpus.tables import load_mentions
 from factloom.learning.folds import Side, deal, run_folds
 from factloom.learning.runtime import runtime_for
 from factloom.learning.significance import spread
-from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics, training
-from factloom.relations.bags import gather
-from factloom.relations.encoders import encoder_source
 from factloom.relations.predictor import RelationPredictor
-from factloom.settings.relations import RelationSettings
+from factloom.settings.relations import CommonSettings
 
 
 def cross_validate(
-    tables: Sequence[Path], settings: RelationSettings, folds: int, cache: Path
+    tables: Sequence[Path], settings: CommonSettings, folds: int, cache: Path
 ) -> dict[str, Any]:
-    vocabulary = Vocabulary.of_encoder(encoder_source(settings))
-
     def rows() -> Iterator[Mention]:
         return (mention for table in tables for mention in load_mentions(table))
 
@@ -32,8 +27,7 @@ def cross_validate(
         def part(side: Side) -> Iterator[Mention]:
             return (row for row in rows() if sides.get(split_key(row), "train") == side)
 
-        bags, held_out = gather(part("train"), vocabulary), gather(part("val"), vocabulary)
-        training.train(bags, held_out, vocabulary, settings, out)
+        training.train_on(part("train"), part("val"), settings, out)
         model = RelationPredictor.load(out, runtime_for(settings.train))
         gold = metrics.gold_facts(part("test"))
         return metrics.score(gold, model.score(part("test")), model.settings.threshold)

@@ -13,6 +13,7 @@ from factloom.corpus.tables import load_mentions
 from factloom.learning.significance import spread
 from factloom.relations import metrics
 from factloom.relations.bags import Bags, gather
+from factloom.relations.models.bag_model import BagModel
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.studies.permutation import permuted
@@ -66,12 +67,14 @@ def random_orders(bags: Bags, count: int) -> list[list[tuple[int, ...]]]:
 def _orders(
     model: RelationPredictor, mentions: Sequence[Mention], predicted: Scores, count: int
 ) -> dict[str, Any]:
+    if not isinstance(model, BagModel):  # the others put no pair's sentences in an order
+        return {"count": 0, "auc": None, "macro_f1": None}
     bags, gold = gather(mentions, model.vocabulary), metrics.gold_facts(mentions)
     draws, usual = random_orders(bags, count), [bags.members[bag] for bag in range(len(bags))]
 
     def read(order: Any) -> tuple[tuple[int, ...], ...]:
         """Orders that give the model the same input are run once. A rival's input is a set."""
-        arrange: Any = tuple if model.settings.architecture == "pare" else sorted
+        arrange: Any = tuple if model.reads_in_order else sorted
         return tuple(tuple(arrange(rows)) for rows in model.readings(bags, np.array(order)))
 
     own = predicted.of([(str(head), str(tail)) for head, tail in bags.pairs])

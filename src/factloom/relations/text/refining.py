@@ -13,7 +13,7 @@ from factloom.relations.evidence import Witness, deciding
 from factloom.relations.text.extraction import Fact
 
 if TYPE_CHECKING:
-    from factloom.relations.predictor import RelationPredictor
+    from factloom.relations.models.bag_model import BagModel
 
 _ENOUGH = 10  # known facts of a relation, to tell which types it joins
 
@@ -38,7 +38,7 @@ def of_fitting_types(facts: Sequence[Fact], known: Knowledge) -> list[Fact]:
 
 
 def most_attended_first(
-    facts: Sequence[Fact], mentions: Iterable[Mention], model: RelationPredictor
+    facts: Sequence[Fact], mentions: Iterable[Mention], model: BagModel
 ) -> list[Fact]:
     """Sentences that the model had no room to read come last."""
     several = {(fact.head.id, fact.tail.id) for fact in facts if len(fact.evidence) > 1}

@@ -1,14 +1,59 @@
-"""Word vectors as an encoder of no layers, so that PCNN shares the loop and the saved format."""
+"""PCNN with attention (Zeng et al., 2015). Its word vectors are an encoder of no layers."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import torch
+from torch import Tensor, nn
+
 from factloom.corpus.word_vectors import locate, read_vectors
+from factloom.errors import about
 from factloom.files import replacing_folder, sha256
 from factloom.learning import hub
+from factloom.learning.batching import Example
 from factloom.locks import holding
 from factloom.project import user_cache
+from factloom.relations.models.att import Att
+from factloom.relations.models.rival import marker_spans
+from factloom.settings.relations import RelationSettings
 
+_FILTERS, _POSITION_WIDTH, _FARTHEST = 230, 5, 60
 _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *(f"[unused{n}]" for n in range(1, 5)))
+
+
+class Pcnn(Att):
+    @staticmethod
+    def encoder_source(settings: RelationSettings) -> str:
+        with about("`encoder`, which for pcnn names word vectors"):
+            return word_encoder(settings.encoder)
+
+    def pooling(self, width: int) -> nn.Module:
+        return Piecewise(width, self.vocabulary.special.markers)
+
+
+class Piecewise(nn.Module):
+    """A convolution, and its maximum before, between and after the two entities."""
+
+    def __init__(self, width: int, markers: list[int]) -> None:
+        super().__init__()
+        self.markers, self.width = markers, 3 * _FILTERS
+        self.distances = nn.ModuleList(
+            nn.Embedding(2 * _FARTHEST + 1, _POSITION_WIDTH) for _ in range(2)
+        )
+        self.convolution = nn.Conv1d(width + 2 * _POSITION_WIDTH, _FILTERS, 3, padding=1)
+        self.dropout = nn.Dropout(0.5)
+
+    def forward(self, hidden: Tensor, sentences: Sequence[Example]) -> Tensor:
+        starts = marker_spans(sentences, self.markers, hidden)[..., :1]  # (sentences, 2, 1)
+        steps = torch.arange(hidden.shape[1], device=hidden.device)
+        filled = steps < torch.tensor([len(s) for s in sentences], device=hidden.device)[:, None]
+        distances = (steps - starts).clamp(-_FARTHEST, _FARTHEST) + _FARTHEST
+        places = [table(distances[:, role]) for role, table in enumerate(self.distances)]
+        inputs = torch.cat([hidden, *places], dim=-1) * filled.unsqueeze(-1)
+        features = self.convolution(inputs.mT)  # (sentences, filters, length)
+        piece = torch.where(filled, (steps > starts).sum(dim=1), -1)[:, None]
+        pooled = [features.masked_fill(piece != n, -torch.inf).amax(dim=-1) for n in range(3)]
+        return self.dropout(torch.cat(pooled, dim=-1).tanh())
 
 
 def word_encoder(vectors: str) -> str:
@@ -23,7 +68,6 @@ def word_encoder(vectors: str) -> str:
 
 
 def _convert(source: Path, folder: Path) -> None:
-    import torch
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
     from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 

@@ -1,0 +1,1 @@
+"""One module an architecture. `settings.relations.ARCHITECTURES` lists them."""

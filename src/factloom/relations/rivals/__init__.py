@@ -1,1 +1,0 @@
-"""The models that PARE is compared with. Each encodes a bag's sentences one by one."""
