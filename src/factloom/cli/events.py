@@ -20,11 +20,17 @@ Data = Annotated[
 
 
 @app.command()
-def check(file: Data, as_json: options.Json = False) -> None:
+def check(
+    file: Data,
+    as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
+) -> None:
     """Read and validate a file, and count what it holds."""
+    from factloom.cli import bad_rows
     from factloom.validation.counts import count_events
 
-    show(count_events(file), as_json)
+    with bad_rows.skipping(file, skip_bad_rows) as on_fault:
+        show(count_events(file, on_fault=on_fault), as_json)
 
 
 @app.command()
@@ -35,8 +41,10 @@ def train(
     assignments: options.Assignments = None,
     reviewed: options.Reviewed = None,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Train an event model with no pipeline."""
+    from factloom.cli import bad_rows
     from factloom.cli.training import begin, finish
     from factloom.corpus.holdout import train_and_val
     from factloom.corpus.readers.articles import read_articles
@@ -47,7 +55,9 @@ def train(
     from factloom.settings.events import EventSettings
 
     settings = begin(EventSettings, assignments, output)
-    articles, validating = map(list, train_and_val(read_articles, train, val))
+    articles, validating = map(
+        list, train_and_val(bad_rows.reader(read_articles, skip_bad_rows), train, val)
+    )
     if 0 < len(validating) < _FEW_ARTICLES:
         warn(f"the validation score means little, with so few articles: {len(validating)}.")
     if reviewed:
@@ -106,8 +116,10 @@ def predict(
     precision: options.Precision = "auto",
     batch_tokens: options.BatchTokens = None,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Group each article's sentences by event."""
+    from factloom.cli import bad_rows
     from factloom.events.review import write_review
     from factloom.events.text.reading import read_input
     from factloom.events.text.writing import write_events
@@ -115,7 +127,9 @@ def predict(
 
     options.check_output(output, file)
     options.check_review_sheet(to_review, output)
-    articles, places = read_input(file, language or "")
+    with bad_rows.skipping(file, skip_bad_rows) as on_fault:
+        articles, places = read_input(file, language or "", on_fault)
+    bad_rows.check_any(articles, file)
     predictor = load_predictor(model, device, precision, batch_tokens, task="events")
 
     from factloom.events.text.grouping import group
@@ -137,8 +151,10 @@ def translate(
         typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as backend=google."),
     ] = None,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Translate articles to English. No text leaves this machine unless you choose Google."""
+    from factloom.cli import bad_rows
     from factloom.corpus.readers.articles import as_row, read_articles
     from factloom.corpus.translation.translator import in_english, shared_memory
     from factloom.files import write_json_lines
@@ -149,20 +165,34 @@ def translate(
     options.check_output(output, file)
     settings = parse(TranslationSettings, parse_assignments(assignments or ()), "--set")
     english = in_english(
-        read_articles(file, labelled=False), settings, shared_memory(), may_send=True
+        bad_rows.reader(read_articles, skip_bad_rows, labelled=False)(file),
+        settings,
+        shared_memory(),
+        may_send=True,
     )
     write_json_lines(output, (as_row(article._replace(language="en")) for article in english))
     show({"translations": str(output), "articles": len(english)}, as_json)
 
 
 @app.command()
-def score(gold: Data, pred: options.Predictions, as_json: options.Json = False) -> None:
+def score(
+    gold: Data,
+    pred: options.Predictions,
+    as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
+) -> None:
     """Measure predictions against gold clusters. Articles are matched by id."""
+    from factloom.cli import bad_rows
     from factloom.corpus.readers.articles import read_articles
     from factloom.events import metrics
     from factloom.events.predictions import read_clusters
 
-    show(metrics.score(list(read_articles(gold)), read_clusters(pred)), as_json)
+    show(
+        metrics.score(
+            list(bad_rows.reader(read_articles, skip_bad_rows)(gold)), read_clusters(pred)
+        ),
+        as_json,
+    )
 
 
 @app.command()
@@ -172,13 +202,18 @@ def compare(
     b: options.Predictions,
     more: options.MoreSystems = None,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Test whether two systems' predictions really differ."""
+    from factloom.cli import bad_rows
     from factloom.corpus.readers.articles import read_articles
     from factloom.events import comparison, metrics
     from factloom.events.predictions import read_clusters
 
-    articles, paths = list(read_articles(gold)), [a, b, *(more or ())]
+    articles, paths = (
+        list(bad_rows.reader(read_articles, skip_bad_rows)(gold)),
+        [a, b, *(more or ())],
+    )
     systems = [read_clusters(path) for path in paths]
     for path, clusters in zip(paths, systems, strict=True):
         with about(f"{path} against {gold}"):

@@ -46,6 +46,9 @@ ReviewSize = Annotated[int, typer.Option(min=1, help="The rows of that sheet.")]
 Reviewed = Annotated[
     list[Path] | None, typer.Option(help="An answered review sheet to learn from. May be repeated.")
 ]
+SkipBadRows = Annotated[
+    bool, typer.Option("--skip-bad-rows", help="Go on without rows that cannot be read.")
+]
 MoreSystems = Annotated[
     list[Path] | None, typer.Argument(help="More predictions, each also tested against A.")
 ]

@@ -12,16 +12,27 @@ from factloom.errors import about
 app = typer.Typer(help="Which relations hold between two entities.", no_args_is_help=True)
 app.add_typer(own_text.app)
 
-Data = Annotated[Path, typer.Argument(help="OpenNRE lines, a tab file, DocRED, SemEval or RELX.")]
+Data = Annotated[
+    Path,
+    typer.Argument(
+        help="OpenNRE, DocRED, SemEval, RELX, FewRel, DeepKE, doccano, Label Studio or tabs."
+    ),
+]
 Threshold = Annotated[float, typer.Option(min=0, max=1, help="A score above this is a fact.")]
 
 
 @app.command()
-def check(file: Data, as_json: options.Json = False) -> None:
+def check(
+    file: Data,
+    as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
+) -> None:
     """Read and validate a file, and count what it holds."""
+    from factloom.cli import bad_rows
     from factloom.validation.counts import count_relations
 
-    show(count_relations(file), as_json)
+    with bad_rows.skipping(file, skip_bad_rows) as on_fault:
+        show(count_relations(file, on_fault=on_fault), as_json)
 
 
 @app.command()
@@ -32,8 +43,10 @@ def train(
     assignments: options.Assignments = None,
     reviewed: options.Reviewed = None,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Train PARE or a rival with no pipeline."""
+    from factloom.cli import bad_rows
     from factloom.cli.training import begin, finish
     from factloom.corpus.holdout import train_and_val
     from factloom.corpus.readers.mentions import read_mentions
@@ -41,7 +54,7 @@ def train(
     from factloom.settings.relations import CommonSettings
 
     settings = begin(CommonSettings, assignments, output)
-    splits = train_and_val(read_mentions, train, val)
+    splits = train_and_val(bad_rows.reader(read_mentions, skip_bad_rows), train, val)
     if reviewed:
         validating = list(splits[1])
         splits = reviewed_mentions(splits[0], validating, reviewed), validating
@@ -69,8 +82,10 @@ def predict(
     precision: options.Precision = "auto",
     batch_tokens: options.BatchTokens = None,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Score every relation for each entity pair of a file."""
+    from factloom.cli import bad_rows
     from factloom.corpus.readers.mentions import read_mentions
     from factloom.files import write_json_lines
     from factloom.registry.loading import load_predictor
@@ -82,7 +97,7 @@ def predict(
     options.check_review_sheet(to_review, output)
     changes = {} if pad_slots is None else parse_assignments([f"pad_slots={pad_slots}"])
     predictor = load_predictor(model, device, precision, batch_tokens, task="relations", **changes)
-    mentions: Any = read_mentions(file, labelled=False)
+    mentions: Any = bad_rows.reader(read_mentions, skip_bad_rows, labelled=False)(file)
     mentions = list(mentions) if evidence or to_review else mentions
     scores = predictor.score(mentions)
     records = predictor.explain(mentions, scores) if evidence else to_records(scores)
@@ -98,14 +113,19 @@ def score(
     pred: options.Predictions,
     threshold: Threshold = 0.5,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Measure predictions against gold labels."""
+    from factloom.cli import bad_rows
     from factloom.corpus.readers.mentions import read_mentions
     from factloom.relations import metrics
     from factloom.relations.predictions import read_scores
+    from factloom.relations.unscored import warn_of_unscored
 
-    facts = metrics.gold_facts(read_mentions(gold))
-    show(metrics.score(facts, read_scores(pred), threshold), as_json)
+    facts = metrics.gold_facts(bad_rows.reader(read_mentions, skip_bad_rows)(gold))
+    scores = read_scores(pred)
+    warn_of_unscored(facts, scores, pred)
+    show(metrics.score(facts, scores, threshold), as_json)
 
 
 @app.command()
@@ -116,17 +136,21 @@ def compare(
     more: options.MoreSystems = None,
     threshold: Threshold = 0.5,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Test whether two systems' predictions really differ."""
+    from factloom.cli import bad_rows
     from factloom.corpus.readers.mentions import read_mentions
     from factloom.relations import comparison, metrics
     from factloom.relations.predictions import read_scores
+    from factloom.relations.unscored import warn_of_unscored
 
-    facts = metrics.gold_facts(read_mentions(gold))
+    facts = metrics.gold_facts(bad_rows.reader(read_mentions, skip_bad_rows)(gold))
     paths = [a, b, *(more or ())]
     systems = [read_scores(path) for path in paths]
     for path, scores in zip(paths, systems, strict=True):
         with about(f"{path} against {gold}"):
             metrics.score(facts, scores)
+        warn_of_unscored(facts, scores, path)
     tests = [comparison.compare(facts, systems[0], x, [threshold] * 2) for x in systems[1:]]
     show_comparisons(tests, paths[1:], as_json)

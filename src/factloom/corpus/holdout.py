@@ -1,6 +1,6 @@
 """Training and validation records for a command that runs with no pipeline."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,7 +24,18 @@ def train_and_val(
     if all(assign(record, VAL_SHARE, 0) == "val" for record in read(train)):  # very little data
         return read(train), ()
     note(f"No --val file: holding out {VAL_SHARE:.0%} of {train.name} for validation.")
-    return (
-        (record for record in read(train) if assign(record, VAL_SHARE, 0) == "train"),
-        (record for record in read(train) if assign(record, VAL_SHARE, 0) == "val"),
-    )
+    held_out: list[list[R]] = []  # by a whole pass, which saves another and its warnings
+
+    def side(wanted: str) -> Iterator[R]:
+        if wanted == "val" and held_out:
+            yield from held_out[0]
+            return
+        others = []
+        for record in read(train):
+            if assign(record, VAL_SHARE, 0) == wanted:
+                yield record
+            elif wanted == "train":
+                others.append(record)
+        held_out.append(others)
+
+    return side("train"), side("val")

@@ -8,7 +8,18 @@ from factloom.settings.section import Section
 
 Task = Literal["relations", "events"]
 Split = Literal["train", "val", "test"]
-RelationFormat = Literal["auto", "opennre", "tabs", "docred", "semeval", "relx_distant"]
+RelationFormat = Literal[
+    "auto",
+    "opennre",
+    "tabs",
+    "docred",
+    "semeval",
+    "relx_distant",
+    "doccano",
+    "label_studio",
+    "deepke",
+    "fewrel",
+]
 
 
 def _as_list(value: Any) -> Any:

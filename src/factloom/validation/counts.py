@@ -8,7 +8,8 @@ from typing import TypeVar
 from factloom import console
 from factloom.corpus.readers.articles import read_articles
 from factloom.corpus.readers.mentions import read_mentions
-from factloom.corpus.records import NA
+from factloom.corpus.readers.rows import RowError
+from factloom.corpus.records import NA, OnFault
 from factloom.errors import InputError
 from factloom.settings.datasets import RelationFormat
 from factloom.validation.faults import Faults
@@ -16,10 +17,12 @@ from factloom.validation.faults import Faults
 Record = TypeVar("Record")
 
 
-def count_relations(path: Path, format: RelationFormat = "auto") -> dict[str, int]:
+def count_relations(
+    path: Path, format: RelationFormat = "auto", on_fault: OnFault | None = None
+) -> dict[str, int]:
     """Count rows, bags, and the distinct facts and relations apart from NA."""
     faults = Faults()
-    mentions = read_mentions(path, format, labelled=False, on_fault=faults)
+    mentions = read_mentions(path, format, labelled=False, on_fault=on_fault or faults)
     rows = 0
     bags: dict[tuple[str, str], int] = {}
     relations: dict[str, int] = {}
@@ -33,10 +36,10 @@ def count_relations(path: Path, format: RelationFormat = "auto") -> dict[str, in
     return {"rows": rows, "bags": len(bags), "facts": len(facts), "relations": len(relations)}
 
 
-def count_events(path: Path) -> dict[str, int]:
+def count_events(path: Path, on_fault: OnFault | None = None) -> dict[str, int]:
     """Count articles, their event sentences, and the pairs of sentences within an article."""
     faults = Faults()
-    articles = read_articles(path, labelled=False, on_fault=faults)
+    articles = read_articles(path, labelled=False, on_fault=on_fault or faults)
     sizes = [len(article.sentences) for article in _checked(articles, faults, path)]
     pairs = sum(comb(size, 2) for size in sizes)
     return {"articles": len(sizes), "sentences": sum(sizes), "pairs": pairs}
@@ -48,6 +51,6 @@ def _checked(records: Iterator[Record], faults: Faults, path: Path) -> Iterator[
         empty = False
         yield record
     if faults.total:
-        raise InputError(str(faults))
+        raise RowError(str(faults))
     if empty:
-        raise InputError(f"{path} is empty: it has no rows. Give a file with at least one.")
+        raise InputError(f"{path} is empty: it has no rows that can be used. Give at least one.")

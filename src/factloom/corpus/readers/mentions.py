@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from factloom.console import warn
-from factloom.corpus.readers import semeval
+from factloom.corpus.readers import deepke, fewrel, semeval
+from factloom.corpus.readers.annotated import DoccanoParser, LabelStudioParser
 from factloom.corpus.readers.docred import DocRedParser
+from factloom.corpus.readers.doubts import doubt_relations
 from factloom.corpus.readers.fields import shown
 from factloom.corpus.readers.json_records import scan
 from factloom.corpus.readers.languages import language_of_file
@@ -19,6 +21,7 @@ from factloom.corpus.readers.relx_distant import RelxDistantParser
 from factloom.corpus.readers.rows import BadRow, Rows, memory_rows, parse_rows
 from factloom.corpus.readers.tabs import COLUMNS, TabsParser
 from factloom.corpus.records import Mention, OnFault
+from factloom.corpus.text.sheets import SUFFIXES, has_header, read_sheet
 from factloom.errors import InputError, nearest
 from factloom.files import text_lines
 
@@ -31,6 +34,10 @@ _PARSERS: dict[str, type[Parser[Mention]]] = {
     "docred": DocRedParser,
     "semeval": semeval.SemEvalParser,
     "relx_distant": RelxDistantParser,
+    "doccano": DoccanoParser,
+    "label_studio": LabelStudioParser,
+    "deepke": deepke.DeepKeParser,
+    "fewrel": fewrel.FewRelParser,
 }
 _LOOK_AHEAD = 50  # lines or records in which to find one that shows the format
 
@@ -45,11 +52,16 @@ def read_mentions(
     """Stream a file's mentions. A bad row raises InputError, or goes to `on_fault` if given."""
     if format != "auto" and format not in _PARSERS:
         raise InputError(f"unknown format {format!r}. {nearest(format, ['auto', *_PARSERS])}")
-    name, rows = _rows(text_lines(path), format)
+    name, rows = _rows(path, format)
+    rows = fewrel.sentences(rows) if name == "fewrel" else rows
     parser = _PARSERS[name](path.name, language_of_file(path), labelled)
-    mention = None
+    mention, labels = None, set[str]()
     for mention in parse_rows(rows, parser.parse, path, on_fault):
+        labels.update(mention.relations)
         yield mention
+    doubt_relations(path, labels)
+    for what, lines in parser.doubts.items():
+        warn(f"{path}: {what}: {lines}.")
     for what, count in parser.left_out.items():
         warn(f"{path}: left out {what}: {count:,}.")
     if mention is None and on_fault is None:
@@ -63,8 +75,14 @@ def mentions_from(
     return parse_rows(memory_rows(rows), OpenNreParser("", "", labelled).parse)
 
 
-def _rows(lines: Rows, format: str) -> tuple[str, Rows]:
+def _rows(path: Path, format: str) -> tuple[str, Rows]:
     """The format, settled, and the rows as its parser takes them. A pipe is read only once."""
+    suffix = path.suffix.lower()
+    if (format == "deepke" and suffix in SUFFIXES) or (
+        format == "auto" and (suffix == ".xlsx" or has_header(path, deepke.COLUMNS))
+    ):
+        return "deepke", read_sheet(path, deepke.COLUMNS)
+    lines: Rows = text_lines(path)
     if format == "auto":
         start, lines = _peek(lines)
         format = next(filter(None, (_format_of_line(line) for _, line in start)), "")
@@ -97,15 +115,25 @@ def _format_of_line(line: str) -> str | None:
 def _format_of_record(record: Any) -> str | None:
     if not isinstance(record, dict):
         return None
-    if "h" in record or "t" in record:
-        return "opennre"
-    if "vertexSet" in record or "sents" in record:
+    keys = record.keys()
+    if "h" in keys or "t" in keys:
+        return "fewrel" if fewrel.is_sentence(record) else "opennre"
+    if "vertexSet" in keys or "sents" in keys:
         return "docred"
-    return "relx_distant" if "entity1" in record or "entity1_indices" in record else None
+    if "entity1" in keys or "entity1_indices" in keys:
+        return "relx_distant"
+    if keys & {"annotations", "annotation_id"}:
+        return "label_studio"
+    if "entities" in keys or (isinstance(record.get("label"), list) and "text" in keys):
+        return "doccano"
+    if {"sentence", "head", "tail"} <= set(map(str.lower, map(str, keys))):
+        return "deepke"
+    return "fewrel" if fewrel.is_file(record) else None
 
 
 def _unknown_format(line: str) -> BadRow:
     return BadRow(
         f"{shown(line)} is in no known format. Give one JSON object a line, SemEval sentences, "
+        "a .csv sheet with the columns sentence, relation, head and tail, "
         f"or columns separated by tabs, not commas or semicolons ({COLUMNS})."
     )

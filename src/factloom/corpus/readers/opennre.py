@@ -21,8 +21,8 @@ class OpenNreParser(Parser[Mention]):
             text = fields.joined(tokens, '"token"')
         else:
             text = fields.string(fields.required(row, "text", _SENTENCE), '"text"')
-        head, head_span, head_type = _entity(row, "h", "head", text, tokens)
-        tail, tail_span, tail_type = _entity(row, "t", "tail", text, tokens)
+        head, head_span, head_type, head_name = _entity(row, "h", "head", text, tokens)
+        tail, tail_span, tail_type, tail_name = _entity(row, "t", "tail", text, tokens)
         mention = Mention(
             head,
             tail,
@@ -38,6 +38,12 @@ class OpenNreParser(Parser[Mention]):
             line,
             article if isinstance(article := row.get("article"), str) else "",
         )
+        self.doubt_span(mention.text, head_span, head_name, line)
+        self.doubt_span(mention.text, tail_span, tail_name, line)
+        if spans.look_swapped(mention.text, (head_span, tail_span), (head_name, tail_name)):
+            self.doubts[
+                "rows whose head and tail look swapped: each span has the other's name"
+            ].add(line)
         return [mention]
 
     def _labels(self, row: dict[str, Any]) -> tuple[str, ...]:
@@ -50,8 +56,8 @@ class OpenNreParser(Parser[Mention]):
 
 def _entity(
     row: dict[str, Any], key: str, role: str, text: str, tokens: Sequence[str] | None
-) -> tuple[Id, spans.Span, str]:
-    """An entity's id, its span in the composed text, and its type."""
+) -> tuple[Id, spans.Span, str, str]:
+    """An entity's id, its span in the composed text, its type and its name."""
     owner = f'"{key}"'
     entity = fields.mapping(fields.required(row, key, _ENTITIES), owner)
     name = str(fields.identifier(entity.get("name"), f"the {role} name"))
@@ -64,4 +70,4 @@ def _entity(
     entity_id = fields.identifier(entity.get("id"), f"the {role} id")
     if entity_id == "":
         entity_id = name or fields.nfc(text)[span[0] : span[1]]
-    return entity_id, span, fields.name(entity.get("type"), f"the {role} type")
+    return entity_id, span, fields.name(entity.get("type"), f"the {role} type"), name

@@ -29,6 +29,8 @@ class RelxDistantParser(Parser[Mention]):
             source=self.source,
             line=line,
         )
+        for span in (head_span, tail_span):
+            self.doubt_span(mention.text, span, "", line)
         return [mention]
 
 

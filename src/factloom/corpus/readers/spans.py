@@ -33,9 +33,15 @@ def character_span(text: str, span: Span, role: str, name: str = "") -> Span:
     """Where a span of `text` lies in `nfc(text)`."""
     start, end = span
     if name and text[start:end] != name and _key(text[start:end]) != _key(name):
+        for moved in (_recounted(text, span, "utf-16-le", 2), _recounted(text, span, "utf-8", 1)):
+            if _key(text[moved[0] : moved[1]]) == _key(name):
+                return _settled(text, moved, role)
         text = _as_counted(text, span, role, name)
-    elif not name and not _is_words(text, span) and _is_words(nfc(text), span):
-        text = nfc(text)  # its accents were decomposed after the offsets were counted
+    elif not name and not _is_words(text, span):
+        if _is_words(nfc(text), span):
+            text = nfc(text)  # its accents were decomposed after the offsets were counted
+        elif _is_words(text, moved := _recounted(text, span, "utf-16-le", 2)):
+            span = moved  # by a browser or Java, to which an emoji is two characters
     _check_bounds(span, len(text), role, "characters")
     return _settled(text, span, role)
 
@@ -52,6 +58,25 @@ def token_span(tokens: Sequence[str], text: str, span: Span, role: str, name: st
     _check_bounds(span, len(tokens), role, "tokens")
     first = sum(map(len, tokens[:start])) + start
     return _settled(text, (first, first + len(covered)), role)
+
+
+def look_swapped(text: str, places: tuple[Span, Span], names: tuple[str, str]) -> bool:
+    """Whether each of two spans spells the other's name."""
+    first, second = (text[start:end] for start, end in places)
+    return (
+        first != names[0]
+        and all(names)
+        and _key(first) == _key(names[1]) != _key(second) == _key(names[0])
+    )
+
+
+def _recounted(text: str, span: Span, encoding: str, unit: int) -> Span:
+    """A span that counts an encoding's units of so many bytes, in characters; empty if outside."""
+    encoded = text.encode(encoding)
+    if not 0 <= span[0] < span[1] <= len(encoded) // unit:
+        return 0, 0
+    start, end = (len(encoded[: at * unit].decode(encoding, "ignore")) for at in span)
+    return start, end
 
 
 def _key(text: str) -> str:

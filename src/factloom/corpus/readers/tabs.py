@@ -28,17 +28,17 @@ class _Occurrence(NamedTuple):
 class TabsParser(Parser[Mention]):
     def parse(self, row: str, line: int) -> list[Mention]:
         head, tail, head_name, tail_name, relation, text = self._cells(row)
-        heads, tails = _occurrences(head_name, text, "head"), _occurrences(tail_name, text, "tail")
-        pairs = product(heads[:_MAX_CANDIDATES], tails[:_MAX_CANDIDATES])
-        best_head, best_tail = min(pairs, key=_badness)
+        heads = occurrences(head_name, text, "head", layout=_LAYOUT)
+        tails = occurrences(tail_name, text, "tail", layout=_LAYOUT)
+        head_span, tail_span = closest(heads, tails)
         for *_, (start, end) in heads + tails:
             text = text[:start] + text[start:end].replace("_", " ") + text[end:]
         mention = Mention(
             head or head_name,
             tail or tail_name,
             text,
-            *best_head.span,
-            *best_tail.span,
+            *head_span,
+            *tail_span,
             fields.row_labels(relation, "relation in column 5", self.labelled),
             self.language,
             source=self.source,
@@ -62,11 +62,13 @@ class TabsParser(Parser[Mention]):
         return [*cells[:5], text.strip() if marked else cells[5]]
 
 
-def _occurrences(name: str, text: str, role: str) -> list[_Occurrence]:
-    """Where a name stands in the text, whole words first."""
+def occurrences(
+    name: str, text: str, role: str, near: int | None = None, layout: str = ""
+) -> list[_Occurrence]:
+    """Where a name stands in the text, whole words first; or the one place nearest to `near`."""
     spaced_name, spaced_text = _spaced(name).strip(), _spaced(text)
     if not spaced_name:
-        raise BadRow(f"the {role} name is empty. {_LAYOUT}")
+        raise BadRow(f"the {role} name is empty. {layout}".rstrip())
     found = list(_find_all(spaced_name, spaced_text))
     if all(_inside_word(span, text) for span in found):
         pattern = re.compile(re.escape(spaced_name), re.IGNORECASE)
@@ -74,13 +76,20 @@ def _occurrences(name: str, text: str, role: str) -> list[_Occurrence]:
     if not found:
         raise BadRow(
             f"the {role} name {shown(name)} does not occur in the text {shown(text)}. "
-            f"Spell it as the text does. {_LAYOUT}",
+            f"Spell it as the text does. {layout}".rstrip(),
             "span",
         )
+    if near is not None:
+        found = [min(found, key=lambda span: abs(span[0] - near))]
     return sorted(
         _Occurrence(_inside_word(span, text), text[span[0] : span[1]] != name, span)
         for span in found
     )
+
+
+def closest(heads: list[_Occurrence], tails: list[_Occurrence]) -> tuple[Span, Span]:
+    head, tail = min(product(heads[:_MAX_CANDIDATES], tails[:_MAX_CANDIDATES]), key=_badness)
+    return head.span, tail.span
 
 
 def _spaced(text: str) -> str:

@@ -1,0 +1,56 @@
+"""`--skip-bad-rows`: going on past the rows that a reader refuses, and saying which they were."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from factloom.console import warn
+from factloom.corpus.readers.json_records import REST_UNREAD
+from factloom.corpus.readers.rows import Lines, RowError
+from factloom.corpus.records import Fault, OnFault
+from factloom.errors import InputError
+from factloom.validation.faults import Faults
+
+Record = TypeVar("Record")
+
+
+@contextmanager
+def skipping(path: Path, skip: bool) -> Iterator[OnFault | None]:
+    """The `on_fault` for a block that reads a file. Without `skip`, a refusal names the option."""
+    faults, lines = Faults(), Lines()
+
+    def on_fault(fault: Fault) -> None:
+        if fault.message.endswith(REST_UNREAD):
+            raise InputError(fault.message)
+        faults(fault)
+        lines.add(fault.line)
+
+    try:
+        yield on_fault if skip else None
+    except InputError as error:
+        if isinstance(error, RowError) and REST_UNREAD not in str(error):
+            raise InputError(f"{error} To go on without bad rows, add --skip-bad-rows.") from None
+        raise InputError(f"{faults}\n{error}".lstrip()) from None
+    if lines:
+        warn(f"{path}: skipped bad rows: {faults.total if path.is_dir() else lines}.\n{faults}")
+
+
+def check_any(found: object, path: Path) -> None:
+    if not found:
+        raise InputError(f"{path} has no rows that can be used. Give a file with at least one.")
+
+
+def reader(
+    read: Callable[..., Iterable[Record]], skip: bool, **options: Any
+) -> Callable[[Path], Iterator[Record]]:
+    """`read` as the option has it."""
+
+    def records(path: Path) -> Iterator[Record]:
+        record = None
+        with skipping(path, skip) as on_fault:
+            for record in read(path, on_fault=on_fault, **options):
+                yield record
+        check_any(record, path)
+
+    return records
