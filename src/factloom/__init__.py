@@ -19,8 +19,13 @@ __version__ = "0.1.0"
 old_names.install()
 
 
-def load(model: str | PathLike[str], *, device: str = "auto") -> RelationPredictor | EventPredictor:
-    """Load a saved model folder, or a registry URI such as `models:/pare@champion`."""
+def load(
+    model: str | PathLike[str], *, device: str = "auto", task: str | None = None
+) -> RelationPredictor | EventPredictor:
+    """Load a saved model folder, a registry URI such as `models:/pare@champion`, or `starter`.
+
+    `task`, "relations" or "events", says which starter; a model of another task is refused.
+    """
     from factloom.registry.loading import load_predictor
 
-    return load_predictor(str(model), device)
+    return load_predictor(str(model), device, task=task)

@@ -21,7 +21,8 @@ def rounded(record):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}-{path.name}")
-def test_a_stored_model_predicts_as_it_did(model):
+def test_a_stored_model_predicts_as_it_did(model, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent)  # where the stock encoder of format 4 is found
     stored = read_json(model.with_suffix(".json"))
     predictions = factloom.load(model).predict(stored["rows"])
     assert predictions == [rounded(record) for record in stored["predictions"]]

@@ -8,6 +8,7 @@ from factloom import __version__
 from factloom.cli import events, models, project, relations, up
 from factloom.environment import share_cores, switch_off_telemetry
 from factloom.errors import reported
+from factloom.learning.allocator import reuse_freed_memory
 
 app = typer.Typer(
     help="Turn text into facts and events, and keep the models that do it current.",
@@ -37,6 +38,7 @@ def _options(
 ) -> None:
     switch_off_telemetry()
     share_cores()
+    reuse_freed_memory()
 
 
 def main(arguments: list[str] | None = None) -> None:

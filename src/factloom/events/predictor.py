@@ -24,7 +24,7 @@ from factloom.learning import saved
 from factloom.learning.encoder import Encoder
 from factloom.learning.network import Network, infer
 from factloom.learning.ragged import Ragged
-from factloom.learning.restoring import reporting_damage, restore
+from factloom.learning.restoring import reporting_damage, restore_encoder, restore_vocabulary
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.project import Prepared
@@ -54,6 +54,7 @@ class EventPredictor:
     features: dict[str, Features] = field(default_factory=dict)  # "network", "linear"
     embedder: Embedder | None = None
     detector: Linear | None = None
+    version: str = ""  # of a saved model
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime, prepared: Prepared | None = None) -> Self:
@@ -63,19 +64,19 @@ class EventPredictor:
         with reporting_damage(folder):
             fitted = read_json(folder / saved.FITTED) if card["format_version"] > 1 else {}
             decision = Decision(**fitted["decision"]) if fitted else options(settings)[0]
-            model = cls(Vocabulary.load(folder), settings, runtime, tools, decision)
-        model.languages = card.get("languages", [])
+            model = cls(restore_vocabulary(folder), settings, runtime, tools, decision)
+        model.languages, model.version = card.get("languages", []), saved.version(folder)
         if settings.architecture != "linear":
             features = Features(tools, None)
             if fitted:
                 features = Features.restore(fitted["features"]["network"], tools, None)
             model.features["network"] = features
             with reporting_damage(folder):
-                model.network = build_network(restore(folder, runtime)[0], settings, features)
+                model.network = build_network(restore_encoder(folder, runtime), settings, features)
                 model.network.load_head(folder)
         if settings.architecture != "esci":
-            frozen = folder / (saved.FROZEN_ENCODER if model.network else saved.ENCODER)
-            encoder = Encoder.for_prediction(frozen, runtime)
+            part = saved.FROZEN_ENCODER if model.network else saved.ENCODER
+            encoder = restore_encoder(folder, runtime, part)
             model.embedder = Embedder(encoder, model.vocabulary, runtime)
             state = fitted["features"]["linear"]
             model.features["linear"] = Features.restore(state, tools, model.embedder)

@@ -12,8 +12,6 @@ from transformers import AutoModel
 from factloom.errors import InputError
 from factloom.learning import hub, packing
 from factloom.learning.batching import Example
-from factloom.learning.quantised import quantise
-from factloom.learning.runtime import Runtime
 
 
 class Encoder(nn.Module):
@@ -34,23 +32,16 @@ class Encoder(nn.Module):
             packing.use_packing(transformer)
 
     @classmethod
-    def load(cls, name: str | Path, device: torch.device) -> Self:
+    def load(cls, name: str | Path, device: torch.device, revision: str | None = None) -> Self:
         with hub.loading(str(name)):
             transformer, report = AutoModel.from_pretrained(
-                name, dtype=torch.float32, output_loading_info=True
+                name, revision=revision, dtype=torch.float32, output_loading_info=True
             )
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise InputError(f"the encoder {str(name)!r} lacks weights, such as {missing[0]}.")
         if transformer.config.is_encoder_decoder:
             raise InputError(f"{str(name)!r} is an encoder-decoder. Choose a BERT-like encoder.")
         return cls(transformer, device)
-
-    @classmethod
-    def for_prediction(cls, name: str | Path, runtime: Runtime) -> Self:
-        encoder = cls.load(name, runtime.device)
-        if runtime.precision == "int8":
-            quantise(encoder.transformer)
-        return encoder.eval()
 
     def save(self, folder: Path) -> None:
         with hub.quietly():
@@ -78,8 +69,11 @@ class Encoder(nn.Module):
         self.transformer.requires_grad_(False)
         stack[-layers:].requires_grad_(True)
 
-    def forward(self, examples: Sequence[Example]) -> Tensor:
-        """The fp32 outputs as (examples, longest, width), zero past each example's end."""
+    def forward(self, examples: Sequence[Example], added: Tensor | None = None) -> Tensor:
+        """The fp32 outputs as (examples, longest, width), zero past each example's end.
+
+        `added` is (all the examples' tokens end to end, width), to add to their word embeddings.
+        """
         lengths = np.array([len(example) for example in examples])
         steps = np.arange(lengths.max())
         filled = steps < lengths[:, None]  # (examples, longest)
@@ -92,14 +86,23 @@ class Encoder(nn.Module):
             inputs["token_type_ids"] = np.concatenate([example.segments for example in examples])
         if self._packs:
             row = {name: self._tensor(values[None]) for name, values in inputs.items()}
+            if added is not None:
+                row["inputs_embeds"] = self._embedded(row.pop("input_ids")) + added
             hidden = self.transformer(**row, runs=packing.runs_of(examples))[0].squeeze(0).float()
             canvas = hidden.new_zeros(filled.size, self.width)
             canvas.index_copy_(0, self._tensor(np.flatnonzero(filled)), hidden)
             return canvas.unflatten(0, filled.shape)
         batch = {name: self._tensor(_spread(values, filled)) for name, values in inputs.items()}
+        if added is not None:
+            words = self._embedded(batch.pop("input_ids"))
+            places = self._tensor(filled).nonzero(as_tuple=True)
+            batch["inputs_embeds"] = words.index_put(places, added.to(words), accumulate=True)
         visible = steps < np.array([example.visible for example in examples])[:, None]
         hidden = self.transformer(**batch, attention_mask=self._tensor(visible))[0].float()
         return hidden * self._tensor(filled).unsqueeze(-1)
+
+    def _embedded(self, ids: Tensor) -> Tensor:
+        return self.transformer.get_input_embeddings()(ids)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.as_tensor(values, dtype=torch.long, device=self.transformer.device)

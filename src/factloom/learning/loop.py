@@ -17,7 +17,6 @@ from accelerate import Accelerator
 
 import factloom
 from factloom.console import note, progress, warn
-from factloom.learning.allocator import reuse_freed_memory
 from factloom.learning.batching import Example
 from factloom.learning.checkpoint import Checkpoint, TrainingState
 from factloom.learning.digests import digest
@@ -55,7 +54,6 @@ def fit(
     checkpoint_path: Path,
 ) -> TrainingState:
     """Train in place, and leave the best epoch's weights."""
-    reuse_freed_memory()
     if settings.top_layers:
         network.encoder.train_only_top(settings.top_layers)
     with (

@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from factloom.console import progress
+from factloom.errors import InputError
 from factloom.learning import saved
-from factloom.learning.allocator import reuse_freed_memory
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.encoder import Encoder
 from factloom.learning.runtime import Runtime
@@ -39,6 +39,8 @@ class Network(nn.Module):
         save_file(head, folder / saved.HEAD)
 
     def load_head(self, folder: Path) -> None:
+        if not (folder / saved.HEAD).is_file():
+            raise InputError(f"the model at {folder} lacks {saved.HEAD}. Copy or train it again.")
         self.head.load_state_dict(load_file(folder / saved.HEAD))
         self.eval()
 
@@ -61,7 +63,6 @@ def infer(
     mine = np.arange(rank, count, world)
     results: list[tuple[np.ndarray, np.ndarray]] = []
     network.eval()
-    reuse_freed_memory()
     bar = progress(None, "predicting", "examples", total=len(mine), disable=rank > 0, leave=False)
     with bar, torch.no_grad(), runtime.autocast():
         for start in range(0, len(mine), _WINDOW):

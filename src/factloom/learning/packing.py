@@ -77,6 +77,7 @@ def packed_attention(
 def use_packing(transformer: Any) -> None:
     AttentionInterface.register(PACKED_ATTENTION, packed_attention)
     transformer.set_attn_implementation(PACKED_ATTENTION)
-    for module in transformer.modules():
-        if type(module) is nn.Dropout:
-            module.__class__ = QuickDropout
+    for parent in list(transformer.modules()):
+        for name, child in parent.named_children():
+            if type(child) is nn.Dropout:
+                setattr(parent, name, QuickDropout(child.p).train(child.training))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 
 from factloom.errors import InputError, RunError
+from factloom.learning.allocator import reuse_freed_memory
 from factloom.settings.training import TrainSettings
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
@@ -57,4 +58,6 @@ def choose_runtime(
 
 
 def runtime_for(settings: TrainSettings) -> Runtime:
+    """For training and for stages, where the process is our own to tune."""
+    reuse_freed_memory()
     return choose_runtime(settings.device, settings.precision, settings.batch_tokens)

@@ -13,14 +13,17 @@ from factloom.files import read_json, replacing_folder, sha256, write_json
 from factloom.learning.digests import digest
 from factloom.learning.ragged import save_array
 
-FORMAT_VERSION = 3  # Earlier ones are the same, with fewer settings and optional parts.
+FORMAT_VERSION = 4  # Earlier ones are the same, with fewer settings and optional parts.
 
 CARD = "model.json"
 ENCODER = "encoder"
 HEAD = "head.safetensors"
 TRAINED_ON = "trained_on.npy"
-_BEHAVIOUR = (f"{ENCODER}/model.safetensors", HEAD, "tokenizer.json", "special_ids.json")
-_FILES = (CARD, f"{ENCODER}/config.json", TRAINED_ON, *_BEHAVIOUR)
+TOKENIZER = "tokenizer.json"
+SPECIAL_IDS = "special_ids.json"
+_BEHAVIOUR = (f"{ENCODER}/model.safetensors", HEAD, TOKENIZER, SPECIAL_IDS)
+_WHOLE = (f"{ENCODER}/config.json", f"{ENCODER}/model.safetensors", TOKENIZER)
+CHANGES = "encoder_changes.safetensors"  # to the stock encoder, which a compact folder only names
 
 TIMING = "timing.json"  # apart from the card, which the same data and seed give byte for byte
 KNOWLEDGE = "knowledge.json"
@@ -28,7 +31,7 @@ FITTED = "fitted.json"
 FROZEN_ENCODER = "frozen_encoder"
 TAGGERS = "taggers"
 WORD_VECTORS = "word_vectors.txt"
-_OPTIONAL_BEHAVIOUR = (KNOWLEDGE, FITTED, f"{FROZEN_ENCODER}/model.safetensors")
+_OPTIONAL_BEHAVIOUR = (KNOWLEDGE, FITTED, f"{FROZEN_ENCODER}/model.safetensors", CHANGES)
 _OPTIONAL = (TIMING, KNOWLEDGE, FITTED, FROZEN_ENCODER, TAGGERS, WORD_VECTORS)
 
 
@@ -63,8 +66,8 @@ def read_card(folder: Path) -> dict[str, Any]:
             f"the model at {folder} has format {card['format_version']}, and this factloom reads "
             f"up to {FORMAT_VERSION}. Upgrade factloom."
         )
-    is_linear = card.get("settings", {}).get("architecture") == "linear"
-    needed = (name for name in _FILES if name != HEAD or not is_linear)
+    needed = [TRAINED_ON, SPECIAL_IDS]
+    needed += _WHOLE if "stock" not in card else [CHANGES] if card["stock"]["changed"] else []
     if missing := [name for name in needed if not (folder / name).is_file()]:
         raise InputError(f"the model at {folder} lacks {missing[0]}. Copy or train it again.")
     return card
@@ -76,14 +79,22 @@ def check_replaceable(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file. A model is saved as a folder.")
-    ours = {*_FILES, *_OPTIONAL, ENCODER}
-    found = {path.relative_to(folder).as_posix() for path in folder.glob("*")}
-    found |= {path.relative_to(folder).as_posix() for path in folder.glob(f"{ENCODER}/*")}
-    if others := found - ours if CARD in found else found:
+    found = {path.name for path in folder.iterdir()}
+    for encoder in (ENCODER, FROZEN_ENCODER):
+        found |= {f"{encoder}/{path.name}" for path in folder.glob(f"{encoder}/*")}
+    ours = {CARD, TRAINED_ON, ENCODER, f"{FROZEN_ENCODER}/config.json"}
+    ours |= {*_WHOLE, *_BEHAVIOUR, *_OPTIONAL, *_OPTIONAL_BEHAVIOUR}
+    # Other programs write a model.json too.
+    if others := found - ours if {CARD, TRAINED_ON} <= found else found:
         raise InputError(
             f"{folder} holds {min(others)}, which saving a model there would delete. "
             "Choose a new or empty folder."
         )
+
+
+def version(folder: Path) -> str:
+    """What a model's results say that they came from."""
+    return fingerprint(folder)[:12]
 
 
 def fingerprint(folder: Path) -> str:
@@ -93,4 +104,5 @@ def fingerprint(folder: Path) -> str:
     settings = {key: value for key, value in card["settings"].items() if key not in about_training}
     paths = (folder / name for name in (*_BEHAVIOUR, *_OPTIONAL_BEHAVIOUR))
     files = [sha256(path) for path in paths if path.exists()]
+    files += [card["stock"]] if "stock" in card else []
     return digest(card["task"], card.get("labels"), sorted(settings.items()), files)

@@ -55,13 +55,20 @@ class Trainer:
 
 
 @contextmanager
-def training(settings: TrainSettings) -> Iterator[Trainer]:
-    """Take the devices, and seed the weights that are about to be made."""
+def training(settings: TrainSettings, *, idle_weights: bool = False) -> Iterator[Trainer]:
+    """Take the devices, and seed the weights that are about to be made.
+
+    `idle_weights` says that a step may leave some weights without a gradient.
+    """
     runtime = runtime_for(settings)
     accelerator = Accelerator(
         cpu=runtime.device.type == "cpu",
         mixed_precision="no" if runtime.precision == "fp32" else runtime.precision,
-        kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(
+                broadcast_buffers=False, find_unused_parameters=idle_weights
+            )
+        ],
     )
     if accelerator.num_processes != (wanted := settings.processes * settings.nodes):
         raise RunError(

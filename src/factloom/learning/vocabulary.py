@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from factloom.errors import InputError
 from factloom.files import read_json, write_json
-from factloom.learning import hub
+from factloom.learning import hub, saved
 
 Offsets = list[tuple[int, int]]
 
@@ -41,11 +41,11 @@ class Vocabulary:
         )
 
     @classmethod
-    def of_encoder(cls, name: str) -> Self:
+    def of_encoder(cls, name: str, revision: str | None = None) -> Self:
         from transformers import AutoTokenizer
 
         with hub.loading(name):
-            source = AutoTokenizer.from_pretrained(name)
+            source = AutoTokenizer.from_pretrained(name, revision=revision)
         start = _first(source.cls_token_id, source.bos_token_id)
         separator = _first(source.sep_token_id, source.eos_token_id)
         if start is None or separator is None or not hasattr(source, "backend_tokenizer"):
@@ -89,13 +89,15 @@ class Vocabulary:
         return [self.special.unknown if token in self._reserved else token for token in ids]
 
     def save(self, folder: Path) -> None:
-        (folder / "tokenizer.json").write_text(self._tokenizer.to_str(), encoding="utf-8")
-        write_json(folder / "special_ids.json", asdict(self.special))
+        (folder / saved.TOKENIZER).write_text(self._tokenizer.to_str(), encoding="utf-8")
+        write_json(folder / saved.SPECIAL_IDS, asdict(self.special))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        tokenizer = Tokenizer.from_buffer((folder / "tokenizer.json").read_bytes())
-        return cls(tokenizer, SpecialIds(**read_json(folder / "special_ids.json")))
+    def load(cls, folder: Path, stock: "Vocabulary | None" = None) -> Self:
+        """With `stock`, its tokenizer stands for the folder's."""
+        path = folder / saved.TOKENIZER
+        tokenizer = stock._tokenizer if stock else Tokenizer.from_buffer(path.read_bytes())
+        return cls(tokenizer, SpecialIds(**read_json(folder / saved.SPECIAL_IDS)))
 
 
 def _first(preferred: int | None, other: int | None) -> int | None:

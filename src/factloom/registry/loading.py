@@ -15,13 +15,23 @@ from factloom.project import Project
 from factloom.registry.connection import connected
 from factloom.registry.versions import RegisteredModel, saved_folder
 from factloom.settings.events import EventSettings
+from factloom.settings.params import TASKS
 from factloom.settings.section import parse
 
+_STARTERS = Path(__file__).parents[1] / "starters"
 _VERSION_URI = re.compile(r"models:/(?P<name>[^/@]+)[/@](?P<reference>[^/@]+)/?")
 
 
 @contextmanager
-def model_folder(model: str) -> Iterator[Path]:
+def model_folder(model: str, task: str | None = None) -> Iterator[Path]:
+    if model == "starter" and not Path(model).is_dir():
+        if task not in TASKS:
+            raise InputError(
+                "each task has a starter. Name the task in Python, as in "
+                '`factloom.load("starter", task="relations")` or "events".'
+            )
+        yield _STARTERS / task
+        return
     if not model.startswith(("models:", "runs:")):
         yield Path(model)
         return
@@ -49,7 +59,7 @@ def load_predictor(
 ) -> Any:
     """The predictor of the model's task. With `task`, a model of the other task is refused."""
     switch_off_telemetry()
-    with model_folder(model) as folder:
+    with model_folder(model, task) as folder:
         found = saved.read_card(folder)["task"]
         if task not in (None, found):
             raise InputError(f"{model} is a model for {found}. Use `factloom {found} predict`.")

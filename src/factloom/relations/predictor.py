@@ -39,6 +39,7 @@ class RelationPredictor(ABC):
     labels: list[str]  # NA first
     settings: CommonSettings
     runtime: Runtime
+    version = ""  # of a saved model
     languages: Sequence[str] = ()  # that the training data named
     knowledge: dict[str, Any] | None = None  # the entities and facts that `label` found
 
@@ -78,6 +79,7 @@ class RelationPredictor(ABC):
             model = model_class(settings).restore(folder, card, settings, runtime)
             if (folder / saved.KNOWLEDGE).exists():
                 model.knowledge = read_json(folder / saved.KNOWLEDGE)
+        model.version = saved.version(folder)
         return model
 
     def predict(
