@@ -42,7 +42,7 @@ def _sentence_pieces():
     return XLMRobertaTokenizer(vocab=[*special, *pieces, ("<mask>", 0.0)])
 
 
-def make(folder, model_type, dropout=0.1):
+def make(folder, model_type, dropout=0.1, **more):
     import torch
     from transformers import AutoConfig, AutoModel
 
@@ -56,7 +56,7 @@ def make(folder, model_type, dropout=0.1):
         hidden_dropout_prob=dropout,
         attention_probs_dropout_prob=dropout,
         pad_token_id=tokenizer.pad_token_id,
-        **sizes,
+        **sizes | more,
     )
     torch.manual_seed(0)
     AutoModel.from_config(config).save_pretrained(folder)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,9 +23,22 @@ def example(length, hidden=0):
     return Example(ids, np.arange(length), np.zeros(length, dtype=int), length - hidden)
 
 
-@pytest.mark.parametrize("kind", ["bert", "xlm-roberta", "distilbert", "electra", "albert"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "bert",
+        "xlm-roberta",
+        "distilbert",
+        "electra",
+        "albert",
+        "deberta",
+        "deberta-v2",
+        "convbert",
+        "squeezebert",
+    ],
+)
 def test_a_batch_gives_what_transformers_gives_for_each_example_alone(kind, tmp_path):
-    folder = encoders.make(tmp_path, kind)
+    folder = encoders.make(tmp_path, kind, embedding_size=32, initializer_range=0.2)
     examples = [example(9, hidden=2), example(9, hidden=2), example(9), example(4), example(30, 5)]
     hidden = Encoder.load(folder, CPU).eval()(examples)
     reference = AutoModel.from_pretrained(folder).eval()
@@ -33,6 +47,24 @@ def test_a_batch_gives_what_transformers_gives_for_each_example_alone(kind, tmp_
         expected = reference(torch.tensor(item.ids)[None], attention_mask=mask[None].long())[0][0]
         torch.testing.assert_close(row[: len(item)], expected, atol=1e-5, rtol=1e-4)
         assert not row[len(item) :].any()
+
+
+@pytest.mark.parametrize("kind", ["bert", "albert", "convbert"])  # packed, padded, and one by one
+def test_what_is_added_to_the_embeddings_reaches_its_own_token(kind, tmp_path):
+    model = Encoder.load(encoders.make(tmp_path, kind, initializer_range=0.2), CPU).eval()
+    examples = [example(5), example(9)]
+    others = [replace(each, ids=each.ids + 1) for each in examples]
+    table = model.transformer.get_input_embeddings().weight
+    ids = np.concatenate([each.ids for each in examples])
+    moved = model(examples, table[ids + 1] - table[ids])
+    torch.testing.assert_close(moved, model(others), atol=1e-4, rtol=1e-4)
+
+
+def test_the_first_deberta_runs_in_bf16(tmp_path):
+    model = Encoder.load(encoders.make(tmp_path, "deberta"), CPU).eval()
+    with torch.autocast("cpu", torch.bfloat16):
+        halved = model([example(7)])
+    torch.testing.assert_close(halved, model([example(7)]))
 
 
 def test_dropout_drops_its_share_everywhere_and_keeps_the_mean():

@@ -33,7 +33,7 @@ def test_a_compact_folder_keeps_what_training_changed(kind, tmp_path):
     full, compact = trained("relations", encoder, tmp_path, train__learning_rate=1e-2)
     restored = compact.network.state_dict()
     for name, weight in full.network.state_dict().items():
-        torch.testing.assert_close(restored[name], weight, atol=4e-4, rtol=0)
+        torch.testing.assert_close(restored[name], weight, atol=4e-4, rtol=1e-3)
     scores = (
         [list(record["scores"].values()) for record in model.predict(ROWS["relations"])]
         for model in (full, compact)

@@ -187,6 +187,16 @@ def test_cils_second_view_changes_words_and_spares_the_pair(sources):
     assert special.blank in view
 
 
+@pytest.mark.parametrize("kind", ["electra", "albert"])
+def test_embeddings_of_another_width_suit_cil_and_are_refused_by_distre(kind, tmp_path):
+    write_json_lines(rows := tmp_path / "rows.jsonl", ROWS)
+    options = settings(encoder=encoders.make(tmp_path / kind, kind), train__epochs=1)
+    command = "relations", "train", rows, "--val", rows, "-o", tmp_path / "m", *options, "--set"
+    assert cli(*command, "architecture=cil").status == 0
+    refused = cli(*command, "architecture=distre")
+    assert (refused.status, f"cannot guess words with {kind}" in refused.err) == (2, True)
+
+
 def test_a_rival_refuses_a_setting_of_pare(tmp_path):
     options = ("--set", "architecture=att", "--set", "markers=false")
     refused = cli("relations", "train", "x", "-o", tmp_path / "m", *options)

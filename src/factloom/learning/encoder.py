@@ -1,27 +1,35 @@
 """A Hugging Face encoder that reads a list of examples."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel
 
 from factloom.errors import InputError
 from factloom.learning import hub, packing
 from factloom.learning.batching import Example
 
+# These mix neighbouring tokens whatever the mask says, so they would read a batch's filler.
+_READ_FILLER = frozenset({"convbert", "fnet", "funnel", "mobilebert", "nystromformer", "yoso"})
+# In these a masked token, such as a pad slot, attends evenly to all, the filler among them.
+_SLOTS_READ_FILLER = frozenset({"deberta", "deberta-v2"})
+
 
 class Encoder(nn.Module):
     def __init__(self, transformer: Any, device: torch.device) -> None:
         super().__init__()
         if getattr(transformer, "pooler", None) is not None:
-            transformer.pooler = None
+            transformer.pooler = nn.Identity()  # not None, since SqueezeBERT calls it regardless
         self.transformer = transformer.to(device)
         config = transformer.config
         self.width: int = config.hidden_size
+        self.word_width: int = transformer.get_input_embeddings().embedding_dim
         self._has_segments = getattr(config, "type_vocab_size", 0) > 1
         # RoBERTa and its kin count positions from just past their padding index.
         table = getattr(getattr(transformer, "embeddings", None), "position_embeddings", None)
@@ -75,6 +83,12 @@ class Encoder(nn.Module):
         `added` is (all the examples' tokens end to end, width), to add to their word embeddings.
         """
         lengths = np.array([len(example) for example in examples])
+        kind = self.transformer.config.model_type
+        has_slots = any(example.visible < len(example) for example in examples)
+        if np.ptp(lengths) and (kind in _READ_FILLER or (has_slots and kind in _SLOTS_READ_FILLER)):
+            parts = [None] * len(examples) if added is None else added.split(lengths.tolist())
+            alone = [self([each], part)[0] for each, part in zip(examples, parts, strict=True)]
+            return pad_sequence(alone, batch_first=True)
         steps = np.arange(lengths.max())
         filled = steps < lengths[:, None]  # (examples, longest)
         inputs = {
@@ -98,7 +112,13 @@ class Encoder(nn.Module):
             places = self._tensor(filled).nonzero(as_tuple=True)
             batch["inputs_embeds"] = words.index_put(places, added.to(words), accumulate=True)
         visible = steps < np.array([example.visible for example in examples])[:, None]
-        hidden = self.transformer(**batch, attention_mask=self._tensor(visible))[0].float()
+        # The first DeBERTa masks with a number that half precision cannot hold.
+        with (
+            torch.autocast(self.transformer.device.type, enabled=False)
+            if kind == "deberta"
+            else nullcontext()
+        ):
+            hidden = self.transformer(**batch, attention_mask=self._tensor(visible))[0].float()
         return hidden * self._tensor(filled).unsqueeze(-1)
 
     def _embedded(self, ids: Tensor) -> Tensor:

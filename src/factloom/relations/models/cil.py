@@ -26,8 +26,10 @@ _COMMON_WORDS = 100
 
 class Cil(Att):
     def build(self, encoder: Encoder) -> Network:
-        head = self.head(width := encoder.width)
-        head["guesser"] = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
+        head, width = self.head(encoder.width), encoder.word_width
+        head["guesser"] = nn.Sequential(
+            nn.Linear(encoder.width, width), nn.GELU(), nn.LayerNorm(width)
+        )
         network = CilNetwork(encoder, head)
         network.blank = self.vocabulary.special.blank
         return network

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from factloom.errors import InputError
 from factloom.learning.batching import Example
 from factloom.learning.encoder import Encoder
 from factloom.learning.network import Network
@@ -20,6 +21,11 @@ _NEXT_WORD_WEIGHT = 0.5
 
 class Distre(Att):
     def build(self, encoder: Encoder) -> Network:
+        if encoder.word_width != encoder.width:
+            raise InputError(
+                f"distre cannot guess words with {encoder.transformer.config.model_type}, whose "
+                "embeddings and outputs differ in width. Choose an encoder such as gpt2."
+            )
         return DistreNetwork(encoder, self.head(encoder.width))
 
     def pooling(self, width: int) -> nn.Module:
