@@ -60,20 +60,26 @@ def _pair(mention: Mention) -> tuple[str, str]:
     return str(mention.head), str(mention.tail)
 
 
-def reviewed_mentions(
-    train: Iterable[Mention], held_out: Iterable[Mention], sheets: Sequence[Path]
-) -> Iterator[Mention]:
-    """The training rows as the sheets correct them, and then the sheets' own rows."""
+def answered_facts(sheets: Sequence[Path]) -> list[tuple[tuple[list[Mention], str], bool]]:
+    """The sentences and the relation of each answered row, and whether the fact holds."""
 
     def unpack(data: Any, row: dict[str, str]) -> tuple[list[Mention], str]:
         if not (rows := list(mentions_from(data))):
             raise InputError("no sentence")
         return rows, fields.label(row["relation"], "the relation")
 
+    return _answers(sheets, Columns(("correct", "relation", "data")), unpack)
+
+
+def reviewed_mentions(
+    train: Iterable[Mention], held_out: Iterable[Mention], sheets: Sequence[Path]
+) -> Iterator[Mention]:
+    """The training rows as the sheets correct them, and then the sheets' own rows."""
+
     def keys(mention: Mention) -> set[Any]:
         return {frozenset(_pair(mention)), mention.group} - {""}
 
-    answers = _answers(sheets, Columns(("correct", "relation", "data")), unpack)
+    answers = answered_facts(sheets)
     barred = {key for mention in held_out for key in keys(mention)}
     usable = [answer for answer in answers if barred.isdisjoint(keys(answer[0][0][0]))]
     _report(len(usable), len(answers) - len(usable))

@@ -27,16 +27,24 @@ def write_review(
     for mention in mentions:
         if (pair := (str(mention.head), str(mention.tail))) in wanted:
             evidence[pair].setdefault(mention.text, mention)
-    rows = []
+    questions = []
     for bag, column in zip(bags, columns, strict=True):
-        shown = list(evidence[tuple(map(str, scores.pairs[bag]))].values())[:_SENTENCES]
+        sentences = list(evidence[tuple(map(str, scores.pairs[bag]))].values())
+        questions.append((scores.relations[column], scores.values[bag, column], sentences))
+    write_questions(path, questions)
+
+
+def write_questions(path: Path, questions: Iterable[tuple[str, float, list[Mention]]]) -> None:
+    """A row for each relation, with its score and the sentences of its pair."""
+    rows = []
+    for relation, score, sentences in questions:
+        shown = sentences[:_SENTENCES]
         while len(data := packed([_row(m) for m in shown])) > LONGEST_CELL and len(shown) > 1:
             shown.pop()
         first, texts = shown[0], "\n".join(mention.text for mention in shown)
         head = first.text[first.head_start : first.head_end]
         tail = first.text[first.tail_start : first.tail_end]
-        score = f"{scores.values[bag, column]:.4f}"
-        rows.append((head, scores.relations[column], tail, "", texts, score, data))
+        rows.append((head, relation, tail, "", texts, f"{score:.4f}", data))
     write_csv(path, ("head", "relation", "tail", "correct", "evidence", "score", "data"), rows)
     note(f"{path} asks about {len(rows):,} facts. Write yes or no under `correct`.")
 

@@ -135,10 +135,10 @@ def full_names(types: Mapping[str, str]) -> dict[str, list[str]]:
         spellings[kind_of(entity_type), key_of(name, entity_type)].append(name)
     fullest, longer, couples = {}, defaultdict(list), set()
     for (kind, _), names in spellings.items():
-        if _is_couple(names):
+        if is_couple(names):
             couples.update(names)
             continue
-        full = max(names, key=lambda name: _merit(name, kind))
+        full = max(names, key=lambda name: merit(name, kind))
         fullest |= dict.fromkeys(names, full)
         for form in short_forms(full, types[full]):
             longer["" if form.isupper() else kind, form].append(full)
@@ -156,13 +156,13 @@ def full_names(types: Mapping[str, str]) -> dict[str, list[str]]:
     }
 
 
-def _is_couple(names: list[str]) -> bool:
+def is_couple(names: list[str]) -> bool:
     """Mr Lund and Mrs Lund are two people."""
     titles = {word for name in names for word in words_of(name)[:1]}
     return bool(titles & _MEN and titles & _WOMEN)
 
 
-def _merit(name: str, kind: str) -> tuple[bool, bool, int]:
+def merit(name: str, kind: str) -> tuple[bool, bool, int]:
     """The spelling to show: without a title or an article, not shouted, and then the longest."""
     first = next(iter(words_of(name)), "")
     is_bare = first != "the" and not (kind == "PER" and first in _TITLES)
