@@ -4,8 +4,10 @@ import pytest
 
 from factloom.corpus.catalog.fetch import fetch
 from factloom.corpus.manifest import Manifest
+from factloom.corpus.readers.mentions import read_mentions
 from factloom.errors import InputError
 from factloom.settings.datasets import DatasetSettings
+from tests.corpus.test_readers_formats import FILES
 
 
 @pytest.fixture(autouse=True)
@@ -139,6 +141,29 @@ def test_gids_has_our_split_and_shares_can_be_set(tmp_path):
     assert manifest.files == {"train": ["test.tsv"], "test": ["dev.tsv"]}
     assert manifest.val_share == 0.15
     assert run(tmp_path, catalog="gids", val_share=0.3).val_share == 0.3
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "other", "format"),
+    [
+        ("gids", ["train.tsv", "dev.tsv", "test.tsv"], "relation2id.txt", "tabs"),
+        (
+            "redocred",
+            [f"{s}_revised.json" for s in ("train", "dev", "test")],
+            "pid2name.json",
+            "docred",
+        ),
+    ],
+)
+def test_official_splits_hold_nothing_out(tmp_path, name, files, other, format):
+    put(tmp_path / "data", *files[1:], other)
+    with pytest.raises(InputError, match=rf"from https://\S+/{files[0]}"):
+        run(tmp_path, catalog=f"{name}_official")
+    (tmp_path / "data" / files[0]).write_text(FILES[format], encoding="utf-8")
+    manifest = run(tmp_path, catalog=f"{name}_official")
+    assert manifest.files == {"train": files[:1], "val": files[1:2], "test": files[2:]}
+    assert (manifest.val_share, manifest.test_share) == (0, 0)
+    assert list(read_mentions(tmp_path / "raw" / files[0], manifest.format))
 
 
 def test_the_sample_ignores_the_mirror(tmp_path):

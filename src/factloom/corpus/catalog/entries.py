@@ -42,7 +42,7 @@ _SAMPLE = Entry(
 _GIDS = _published(
     "gids",
     sources.GIDS,
-    File("test.tsv", "train"),  # We could not obtain the upstream training file.
+    File("test.tsv", "train"),  # `gids_official` has the authors' split
     File("dev.tsv", "test"),
     File("relation2id.txt", "labels"),
 )
@@ -140,6 +140,20 @@ _RELATIONS = {
         obtain="Download DiS-ReX by hand, from the link at https://github.com/dair-iitd/DiS-ReX.",
     ),
 }
+
+
+def _official(name: str, base: str, *split_files: str) -> Entry:
+    """An entry with the authors' own training, validation and test files in place of our split."""
+    ours = _RELATIONS[name]
+    data = _published(name, base, *map(File, split_files, _SPLITS))
+    others = (file for file in ours.layouts[0] if file.role not in _SPLITS)
+    return replace(ours, layouts=((*data, *others),))
+
+
+_RELATIONS["gids_official"] = _official("gids", sources.GIDS, "train.tsv", "dev.tsv", "test.tsv")
+_RELATIONS["redocred_official"] = _official(
+    "redocred", sources.REDOCRED, "train_revised.json", "dev_revised.json", "test_revised.json"
+)
 
 _EVENTS = {
     "sample_events": _SAMPLE,

@@ -25,6 +25,9 @@ SHA256 = {
     "redocred/dev_revised.json": (
         "051ee1d057204a5d08ef5502beacdadf191245b5eaf0e29ec2c607cf002c016f"
     ),
+    "redocred/test_revised.json": (
+        "ea673b7ef91e16510d7eb88863d3903e47318dc5653ef361266f27ae3b84723c"
+    ),
     "relx/RELX_en.txt": "6bce9ce923c069411c5671a346c52ec5a7f460b0df9373291c570a73e4168a45",
     "relx/RELX_de.txt": "e71242725e42584d0b63fdd0d754cf021a3472bc496fe60fdb9b3deef9d46353",
     "relx/RELX_es.txt": "c99ac0addad2ba1c760a240599507851cfebb82d79eec1568f82fe25b2a60065",
