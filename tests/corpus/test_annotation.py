@@ -1,3 +1,5 @@
+import json
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -69,6 +71,14 @@ def test_a_missing_tagger_names_the_command_that_fetches_it(taggers, tmp_path):
     for folder in (taggers, str(tmp_path)):
         with pytest.raises(InputError, match=r"stanza\.download\('de', model_dir="):
             Annotator(folder).annotate([("de", "Hallo")])
+
+
+def test_an_alias_of_a_language_finds_its_tagger(taggers, annotator, tmp_path):
+    index = json.loads(Path(taggers, "resources.json").read_text()) | {"no": {"alias": "en"}}
+    (tmp_path / "resources.json").write_text(json.dumps(index))
+    (tmp_path / "en").symlink_to(Path(taggers, "en"))
+    [analysis] = Annotator(str(tmp_path)).annotate([("no", ARREST[1])])
+    assert analysis.words == annotator.annotate([ARREST])[0].words
 
 
 def test_word_vectors_as_people_save_them(tmp_path):

@@ -84,6 +84,7 @@ def test_tabs(save):
         ("Ada", "Rome", "Ada loves Romeo", "[Ada] loves {Rome}o"),
         ("Jo_of_Ely", "Ely", "Jo_of_Ely sang", "[Jo of {Ely]} sang"),
         ("Ada", "Bo", "Ada said Ada met Bo", "Ada said [Ada] met {Bo}"),
+        ("O'Neil", "Bo", "O’Neil met Bo", "[O’Neil] met {Bo}"),
         ("Bo", "Bo", "Bo met Bo", "[Bo] met {Bo}"),
         ("ada_li", "bo", "Ada\xa0Li met Bo", "[Ada\xa0Li] met {Bo}"),
         ("Ada", "Bo", '"Ada said ""hi"" to Bo"', '[Ada] said "hi" to {Bo}'),

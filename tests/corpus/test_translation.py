@@ -1,7 +1,11 @@
+import string
+from unittest import mock
+
 import pytest
+from google.auth.exceptions import RefreshError
 
 from factloom.corpus.records import Article
-from factloom.corpus.translation import google
+from factloom.corpus.translation import google, local
 from factloom.corpus.translation.translator import in_english
 from factloom.errors import InputError, PassingError, RunError
 from factloom.files import write_json_lines
@@ -78,6 +82,31 @@ def test_a_refused_key_is_not_retried_or_shown(translate, service, monkeypatch):
         translate()
     assert service.requests == 1
     assert "wrong-secret" not in str(refused.value)
+
+
+@pytest.mark.parametrize("retryable", [False, True])
+def test_expired_credentials_are_no_outage(translate, retryable):
+    refusal = RefreshError("invalid_grant", retryable=retryable)
+    with (
+        mock.patch("google.cloud.translate_v2.Client.translate", side_effect=refusal) as request,
+        pytest.raises(RunError, match="cannot reach" if retryable else "Log in again"),
+    ):
+        translate()
+    assert request.call_count == (google.ATTEMPTS if retryable else 1)
+
+
+def test_names_keep_letters_that_the_tokenizer_lacks(translator, capsys):
+    from transformers import AutoTokenizer, T5Tokenizer
+
+    pieces = ["<pad>", "</s>", "<unk>", *"▁é:", *string.ascii_letters]
+    tokenizer = T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
+    with mock.patch.object(AutoTokenizer, "from_pretrained", return_value=tokenizer):
+        backend = local.Local(TranslationSettings(model=translator))
+    [batch] = backend.batches(["José Muñoz vio aquí a Søren 马"])
+    with mock.patch.object(backend._model, "generate", side_effect=lambda ids, **_: ids):
+        [echo] = backend.translate("es", batch)
+    assert echo.strip().endswith(": José Muñoz vio aqui a Søren")
+    assert "cannot read, and leaves out: 1 ('马')" in capsys.readouterr().err
 
 
 def test_nothing_is_sent_over_the_budget_or_for_a_prediction(translate, service):

@@ -42,6 +42,13 @@ def tagger_folder(taggers: str | None) -> Path:
     return Path(DEFAULT_MODEL_DIR)
 
 
+def tagger_language(folder: Path, language: str) -> str:
+    """Stanza's own code for a language, which names its subfolder: `zh-hans` for `zh`."""
+    index = folder / "resources.json"
+    known = read_json(index).get(language, {}) if index.is_file() else {}
+    return str(known.get("alias", language))
+
+
 class Annotator:
     """Annotates each distinct sentence once. `kept` is a file that `save` wrote."""
 
@@ -87,7 +94,9 @@ def _load(language: str, taggers: str | None) -> Any:
 
     folder = tagger_folder(taggers)
     try:
-        offered = read_json(folder / "resources.json")[language]["packages"]["default"]
+        offered = read_json(folder / "resources.json")[tagger_language(folder, language)][
+            "packages"
+        ]["default"]
         return stanza.Pipeline(
             language,
             str(folder),

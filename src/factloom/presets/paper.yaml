@@ -131,11 +131,7 @@ relations:
     disrex_avg: {<<: *disrex_rival, architecture: avg}
     disrex_one: {<<: *disrex_rival, architecture: one}
     disrex_mnre: {<<: *disrex_rival, architecture: mnre}
-    disrex_pcnn:
-      <<: *disrex_rival
-      architecture: pcnn
-      encoder: glove
-      train: {epochs: 15, batch_size: 160, learning_rate: 1.0e-3}
+    # No pcnn: GloVe is English. Add one whose `encoder` is a file of multilingual word vectors.
 
   contests:
     pare:

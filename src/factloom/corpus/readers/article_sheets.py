@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from factloom.console import warn
 from factloom.corpus.readers.doubts import means_nothing
@@ -47,7 +48,7 @@ def sheet_articles(path: Path) -> Rows:
         warn(f"{path}: read as no event: {words}. Leave such a cell empty, or rename the event.")
     # With no blank event anywhere, the sheet lists only event sentences, and trains no detector.
     is_whole = any(not cells["event"] for rows in articles.values() for _, cells in rows)
-    spellings = Counter(name.casefold().rstrip(".") for name in articles)
+    spellings = Counter(normalize("NFKC", name).casefold().rstrip(".") for name in articles)
     if alike := Tally(name for name, count in spellings.items() if count > 1):
         warn(f"{path}: articles that differ only in spelling are read as different ones: {alike}.")
     eventless = Tally()

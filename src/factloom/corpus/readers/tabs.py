@@ -11,6 +11,7 @@ from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow
 from factloom.corpus.readers.spans import Span, gap
 from factloom.corpus.records import Mention
+from factloom.corpus.text.matching import plain
 from factloom.corpus.text.sheets import unquoted
 
 COLUMNS = "head id, tail id, head name, tail name, relation, text"
@@ -93,7 +94,7 @@ def closest(heads: list[_Occurrence], tails: list[_Occurrence]) -> tuple[Span, S
 
 
 def _spaced(text: str) -> str:
-    return text.replace("_", " ").replace("\N{NO-BREAK SPACE}", " ")
+    return plain(text).replace("_", " ").replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _find_all(name: str, text: str) -> Iterator[Span]:

@@ -7,7 +7,7 @@ from typing import Any
 import requests
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from factloom.errors import InputError, PassingError, RunError
+from factloom.errors import InputError, PassingError, RunError, with_causes
 from factloom.settings.translation import TranslationSettings
 
 KEY_VARIABLE = "GOOGLE_API_KEY"
@@ -68,13 +68,19 @@ class Google:
 
     def _request(self, language: str, texts: list[str]) -> Any:
         from google.api_core.exceptions import GoogleAPICallError
-        from google.auth.exceptions import GoogleAuthError
+        from google.auth.exceptions import GoogleAuthError, RefreshError
 
         kept = "The sentences translated so far are kept."
         try:
             # The default format is HTML, which would turn an apostrophe into &#39;.
             return self._client.translate(texts, "en", "text", language)
         except (requests.RequestException, GoogleAuthError) as error:
+            is_outage = any(isinstance(e, requests.RequestException) for e in with_causes(error))
+            if isinstance(error, RefreshError) and not (error.retryable or is_outage):
+                raise RunError(
+                    "Google no longer accepts your credentials. Log in again with "
+                    f"`gcloud auth application-default login`, or set {KEY_VARIABLE}. {kept}"
+                ) from None
             raise PassingError(f"cannot reach Google ({type(error).__name__}). {kept}") from None
         except GoogleAPICallError as error:
             status = int(error.code or 500)
