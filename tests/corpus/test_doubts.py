@@ -59,6 +59,8 @@ def test_words_for_no_event_are_empty_cells():
     done = check_events(*(f"a,It was so.,{event}" for event in ("0", "0", "NONE", "N/A", "—")))
     assert (done.json["sentences"], done.json["pairs"]) == (2, 1)
     assert "read as no event: 'n/a', 'none', '—'" in done.err
+    done = check_events("a,It was so.,none", "a,It was not.,")
+    assert (done.json["sentences"], "as the names of events: 'none'" in done.err) == (1, True)
 
 
 def test_a_sentence_cut_at_its_comma_is_named():

@@ -46,7 +46,7 @@ class _AnnotatedParser(Parser[Mention]):
         self, document: Document, entities: dict[str, _Entity], arrows: list[_Arrow], line: int
     ) -> list[Mention]:
         labels: dict[tuple[str, str], set[str]] = defaultdict(set)
-        pairs = []
+        pairs: list[tuple[_Entity, ...]] = []
         for *keys, label in arrows:
             if missing := [key for key in keys if str(key) not in entities]:
                 raise BadRow(f"a relation joins {shown(missing[0])}, which is no entity's id here.")

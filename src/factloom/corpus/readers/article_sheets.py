@@ -21,16 +21,13 @@ _SENTENCE_END = re.compile(r"[.!?…][\"'”’»)]*$")
 def sheet_articles(path: Path) -> Rows:
     """Each article as a CASE row, at the line of its first sentence."""
     articles: dict[str, list[tuple[int, dict[str, str]]]] = defaultdict(list)
-    cut, blanks = Lines(), set()
+    cut = Lines()
     for line, row in read_sheet(path, COLUMNS):
         if isinstance(row, BadRow):
             yield line, row
             continue
         cells = {name: tidy(cell) for name, cell in row.items()}
         cells["event"] = cells["event"].casefold()  # typed by hand
-        if cells["event"] and means_nothing(cells["event"]):
-            blanks.add(shown(cells["event"]))
-            cells["event"] = ""
         if _SENTENCE_END.search(cells["event"]) and not _SENTENCE_END.search(cells["sentence"]):
             cut.add(line)
         if "sentence_no" in cells:
@@ -43,9 +40,7 @@ def sheet_articles(path: Path) -> Rows:
             articles[cells["article"]].append((line, cells))
     if cut:
         warn(f"{path}: rows whose event looks like the rest of their sentence: {cut}. {QUOTING}")
-    if blanks:
-        words = ", ".join(sorted(blanks))
-        warn(f"{path}: read as no event: {words}. Leave such a cell empty, or rename the event.")
+    _settle_words_for_no_event(path, [cells for rows in articles.values() for _, cells in rows])
     # With no blank event anywhere, the sheet lists only event sentences, and trains no detector.
     is_whole = any(not cells["event"] for rows in articles.values() for _, cells in rows)
     spellings = Counter(normalize("NFKC", name).casefold().rstrip(".") for name in articles)
@@ -60,6 +55,19 @@ def sheet_articles(path: Path) -> Rows:
             eventless.add(name)
     if eventless:
         warn(f"{path}: left out articles with no event sentence: {eventless}.")
+
+
+def _settle_words_for_no_event(path: Path, rows: list[dict[str, str]]) -> None:
+    """Words such as `none` are empty cells, unless the sheet has empty cells for that already."""
+    events = {row["event"] for row in rows}
+    words = set(filter(means_nothing, events - {""}))
+    if words:
+        meaning = "the names of events" if "" in events else "no event"
+        listed = ", ".join(map(shown, sorted(words)))
+        warn(f"{path}: read as {meaning}: {listed}. Leave the cell empty where there is no event.")
+    for row in rows:
+        if row["event"] in words and "" not in events:
+            row["event"] = ""
 
 
 def _fault(cells: dict[str, str]) -> str | None:
