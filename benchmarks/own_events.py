@@ -13,7 +13,6 @@ from factloom.corpus.catalog.fetch import fetch
 from factloom.corpus.readers.articles import read_articles
 from factloom.corpus.records import Article
 from factloom.events.detector import all_sentences
-from factloom.events.text.grouping import group
 from factloom.events.text.reading import Places, read_input
 from factloom.files import write_json_lines
 from factloom.registry.loading import load_predictor
@@ -79,7 +78,7 @@ def main() -> None:
     gold = events([article.clusters or () for article in test], split_here=False)
     systems = {
         "The whole chain": events(
-            [r["pred_clusters"] for r in group(model, articles, whole=True).records]
+            [r["pred_clusters"] for r in model.find(articles, whole=True).records]
         ),
         "The first three sentences as one event": events([[a.sentence_no[:3]] for a in articles]),
         "All sentences as one event": events([[a.sentence_no] for a in articles]),

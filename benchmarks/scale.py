@@ -55,25 +55,19 @@ def to_batches(task: Task, folder: Path) -> None:
     from benchmarks.workloads import Sample
     from factloom.corpus import tables
     from factloom.events import pairs
-    from factloom.events import training as esci
     from factloom.learning.batching import by_token_budget
     from factloom.learning.runtime import choose_runtime
     from factloom.relations import bags
 
     model = Sample(task, [], [], ["NA", *RELATIONS]).model(SMALL_ENCODER, choose_runtime("cpu"))
     parts: dict[str, tuple[Any, ...]] = {
-        "relations": (
-            tables.load_mentions,
-            bags.gather,
-            bags.Bags,
-            type(model).plan if task == "relations" else None,
-        ),
-        "events": (tables.load_articles, pairs.gather, pairs.Pairs, esci.plan_for),
+        "relations": (tables.load_mentions, bags.gather, bags.Bags),
+        "events": (tables.load_articles, pairs.gather, pairs.Pairs),
     }
-    load, gather, stored, plan_for = parts[task]
+    load, gather, stored = parts[task]
     for split in ("train", "val"):
         gather(load(folder / f"corpus/{split}.parquet"), model.vocabulary).save(folder / split)
-    plan = plan_for(model, stored.load(folder / "train"), stored.load(folder / "val"))
+    plan = model.plan(stored.load(folder / "train"), stored.load(folder / "val"))
     rng = np.random.default_rng(0)
     order = rng.permutation(plan.draw(rng))
     for start in range(0, len(order), 16):

@@ -18,7 +18,8 @@ from factloom.corpus.readers.articles import read_articles
 from factloom.corpus.readers.mentions import read_mentions
 from factloom.corpus.records import NA, Article
 from factloom.events import pairs
-from factloom.events import training as esci
+from factloom.events.models.esci import Esci
+from factloom.events.tools import Tools
 from factloom.learning.batching import Example
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.runtime import Runtime
@@ -41,7 +42,9 @@ class Sample:
         vocabulary = Vocabulary.of_encoder(encoder)
         if self.task == "events":
             network = EventSettings(encoder=encoder, architecture="esci")
-            return esci.untrained(vocabulary, network, runtime, pairs.gather([], vocabulary))
+            model = Esci(vocabulary, network, runtime, Tools.for_training(network))
+            model.start(pairs.gather([], vocabulary))
+            return model
         chosen = RelationSettings(encoder=encoder, **settings)
         return model_class(chosen).untrained(vocabulary, self.labels, chosen, runtime)
 
@@ -50,7 +53,7 @@ class Sample:
         if self.task == "events":
             found = pairs.gather(records, model.vocabulary)
             with np.errstate(divide="ignore"):  # one batch may hold a single class
-                return esci.plan_for(model, found, found)
+                return model.plan(found, found)
         gathered = bags.gather(records, model.vocabulary)
         return model.plan(gathered, gathered)
 

@@ -7,9 +7,9 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from factloom.corpus.readers.articles import articles_from
 from factloom.corpus.records import Article
 from factloom.events.evaluation import pair_curve
-from factloom.events.model import EsciHead
+from factloom.events.models.esci import Esci, EsciHead
 from factloom.events.pairs import Pairs, gather
-from factloom.events.training import untrained
+from factloom.events.tools import Tools
 from factloom.learning.ragged import Ragged
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
@@ -24,7 +24,9 @@ def predictor(encoder, batch_tokens=None):
     runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
     vocabulary = Vocabulary.of_encoder(encoder)
     settings = EventSettings(encoder=encoder, architecture="esci")
-    return untrained(vocabulary, settings, runtime, gather([], vocabulary))
+    model = Esci(vocabulary, settings, runtime, Tools.for_training(settings))
+    model.start(gather([], vocabulary))
+    return model
 
 
 def test_the_head_equals_a_packed_bilstm_flattened_at_full_length():

@@ -9,6 +9,7 @@ import factloom
 from factloom.corpus.readers.articles import articles_from
 from factloom.corpus.tables import ArticleWriter
 from factloom.events import training
+from factloom.events.models import linear
 from factloom.events.pairs import gather
 from factloom.events.studies import cross_validation, robustness
 from factloom.events.submission import write_by_language
@@ -229,7 +230,7 @@ def test_a_submission_has_the_ids_as_they_came(tmp_path):
 def test_the_linear_model_is_fitted_on_a_sample_of_many_pairs(
     encoder, monkeypatch, tmp_path, capsys
 ):
-    monkeypatch.setattr(training, "LINEAR_PAIRS", 60)
+    monkeypatch.setattr(linear, "MOST_PAIRS", 60)
     vocabulary = Vocabulary.of_encoder(encoder)
     pairs = gather(articles_from(topical(40, 0), labelled=True), vocabulary)
     training.train(

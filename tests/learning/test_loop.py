@@ -11,6 +11,8 @@ from factloom.corpus.readers.mentions import mentions_from
 from factloom.errors import InputError, RunError
 from factloom.events import pairs
 from factloom.events import training as esci
+from factloom.events.models.esci import Esci
+from factloom.events.tools import Tools
 from factloom.learning import saved
 from factloom.learning.loop import fit
 from factloom.learning.optimisation import Stepper, rate_share
@@ -44,12 +46,13 @@ def prepared(task, encoder, **train):
 
 
 def untrained(task, encoder, trainer):
-    module, data, vocabulary, settings = prepared(task, encoder)
+    _, data, vocabulary, settings = prepared(task, encoder)
     if task == "relations":
         model = Pare.untrained(vocabulary, label_list(data), settings, trainer.runtime)
         return model.network, model.plan(data, data)
-    model = esci.untrained(vocabulary, settings, trainer.runtime, data)
-    return model.network, module.plan_for(model, data, data)
+    model = Esci(vocabulary, settings, trainer.runtime, Tools.for_training(settings))
+    model.start(data)
+    return model.network, model.plan(data, data)
 
 
 def train(task, encoder, out, **settings):

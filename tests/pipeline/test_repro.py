@@ -58,7 +58,7 @@ def test_a_whole_task_can_be_removed_and_a_model_added(project, encoder):
     ("changed", "affected"),
     [
         ("relations/models/cil.py", {"relations": {"passages", "train", "evaluate", "register"}}),
-        ("events/model.py", {"events": {"train", "evaluate", "register"}}),
+        ("events/models/esci.py", {"events": {"train", "evaluate", "register"}}),
         ("registry/promotion.py", {"relations": {"register"}, "events": {"register"}}),
         ("validation/gate.py", {"relations": {"validate"}, "events": {"validate"}}),
         ("sample/sample_en/val.jsonl", {"relations": {"fetch"}, "events": {"fetch"}}),

@@ -131,10 +131,7 @@ def predict(
         articles, places = read_input(file, language or "", on_fault)
     bad_rows.check_any(articles, file)
     predictor = load_predictor(model, device, precision, batch_tokens, task="events")
-
-    from factloom.events.text.grouping import group
-
-    found = group(predictor, articles, whole=places is not None)
+    found = predictor.find(articles, whole=places is not None)
     write_events(output, articles, found.records, places)
     if to_review:
         threshold = predictor.decision.threshold

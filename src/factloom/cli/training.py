@@ -9,6 +9,7 @@ from factloom.cli.output import show
 from factloom.errors import InputError
 from factloom.learning import saved
 from factloom.learning.launch import become_torchrun
+from factloom.learning.results import validation_score
 from factloom.settings.events import EventSettings
 from factloom.settings.params import overridden, parse_assignments
 from factloom.settings.relations import CommonSettings
@@ -30,6 +31,7 @@ def begin(kind: type[S], assignments: list[str] | None, output: Path) -> S:
 def finish(output: Path, as_json: bool) -> None:
     if os.environ.get("RANK", "0") == "0":
         card = saved.read_card(output)
-        score = card.get("validation", card["history"][card["best_epoch"] - 1]["validation"])
-        result = {"best_epoch": card["best_epoch"], f"val_{card['metric']}": score}
+        metric = card["metric"]
+        result = {"best_epoch": card["best_epoch"], f"val_{metric}": validation_score(card)}
+        result[f"baseline_{metric}"] = card.get("baseline")
         show({"model": str(output), **result}, as_json)

@@ -1,6 +1,6 @@
 """How pair scores become clusters, and choosing that on held-out articles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -32,11 +32,10 @@ class Decision(NamedTuple):
         return records
 
 
-def options(settings: EventSettings) -> list[Decision]:
+def options(settings: EventSettings, shares: Iterable[float]) -> list[Decision]:
     """What the settings leave open. The first is the default."""
     methods = METHODS if settings.clustering == "auto" else [settings.clustering]
     thresholds = _THRESHOLDS if settings.threshold == "auto" else [settings.threshold]
-    shares = {"linear": [0.0], "esci": [1.0], "ensemble": [0.5, 0.25, 0.75]}[settings.architecture]
     return [Decision(*choice) for choice in product(methods, thresholds, shares)]
 
 
@@ -44,7 +43,7 @@ def choose(
     settings: EventSettings, articles: Sequence[Article], scores: Mapping[float, np.ndarray]
 ) -> Decision:
     """The option with the best CoNLL F1. `scores` has the pairs' for each network share."""
-    candidates = options(settings)
+    candidates = options(settings, scores)
     kept = [n for n, a in enumerate(articles) if a.clusters is not None and len(a.sentences) > 1]
     if len(candidates) == 1 or not (kept := kept[:_MOST_ARTICLES]):
         return candidates[0]

@@ -21,12 +21,18 @@ class _Mean(nn.Module):
 
 
 class Embedder:
-    def __init__(self, encoder: Encoder, vocabulary: Vocabulary, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        encoder: Encoder,
+        vocabulary: Vocabulary,
+        runtime: Runtime,
+        known: dict[str, np.ndarray],
+    ) -> None:
         self.encoder, self._vocabulary, self._runtime = encoder, vocabulary, runtime
-        self._known: dict[str, np.ndarray] = {}
+        self._known = known
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """(texts, width) unit vectors. A text is encoded once until `forget`."""
+        """(texts, width) unit vectors. A text that is known is not encoded again."""
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             special, encoded = self._vocabulary.special, self._vocabulary.encode(new)
             limit = min(_LONGEST, self.encoder.longest or _LONGEST) - 2
@@ -38,6 +44,3 @@ class Embedder:
             vectors = infer(Network(self.encoder, _Mean()), len(new), example, self._runtime)
             self._known |= zip(new, vectors, strict=True)
         return np.array([self._known[text] for text in texts]).reshape(-1, self.encoder.width)
-
-    def forget(self) -> None:
-        self._known.clear()

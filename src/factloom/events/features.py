@@ -17,6 +17,7 @@ from factloom.learning.ragged import Ragged
 from factloom.learning.vocabulary import Offsets, Vocabulary
 from factloom.settings.events import UPOS
 
+_KEPT = 2**25  # values kept of the articles seen, since fitting and the studies ask several times
 _FARTHEST = 6  # standard deviations: an article of 200 sentences is far outside the training data
 
 
@@ -42,6 +43,11 @@ def piece_tags(articles: Sequence[Article], tools: Tools, vocabulary: Vocabulary
     )
 
 
+def _unlabelled(article: Article) -> Article:
+    """All that features may depend on."""
+    return Article("", tuple(article.sentence_no), tuple(article.sentences), None, article.language)
+
+
 @dataclass
 class Features:
     """Named columns, each scaled to the training pairs' mean and spread."""
@@ -50,6 +56,8 @@ class Features:
     embedder: Embedder | None  # with one, these are the linear model's features
     rarity: dict[str, Idf] = field(default_factory=dict)
     scaling: dict[str, Sequence[float]] = field(default_factory=dict)
+    _names: Sequence[str] = ()
+    _kept: dict[Article, np.ndarray] = field(default_factory=dict)  # (features, pairs)
 
     @classmethod
     def fit(cls, articles: Sequence[Article], tools: Tools, embedder: Embedder | None) -> Self:
@@ -91,14 +99,25 @@ class Features:
         return table
 
     def columns(self, articles: Sequence[Article]) -> Columns:
-        settings = self.tools.settings
-        paired = [article for article in articles if len(article.sentences) > 1]
-        analyses = self.tools.analyses(paired) if settings.similarities != "none" else None
+        paired = [_unlabelled(article) for article in articles if len(article.sentences) > 1]
+        blocks = {article: self._kept.get(article) for article in paired}
+        new = [article for article, block in blocks.items() if block is None]
+        tagged = self.tools.settings.similarities != "none"
+        analyses = self.tools.analyses(new) if tagged else [[]] * len(new)
         if self.embedder:
-            self.embedder.embed([text for article in paired for text in article.sentences])
-        each = [self._of(a, analyses[n] if analyses else []) for n, a in enumerate(paired)]
-        names = each[0] if each else ()
-        return {name: np.concatenate([c[name] for c in each], dtype=np.float32) for name in names}
+            self.embedder.embed([text for article in new for text in article.sentences])
+        room = _KEPT - sum(block.size for block in self._kept.values())
+        for article, own in zip(new, analyses, strict=True):
+            columns = self._of(article, own)
+            self._names = list(columns)
+            blocks[article] = block = np.array(list(columns.values()), dtype=np.float32)
+            if (room := room - block.size) > 0:
+                self._kept[article] = block
+        each: list = [blocks[article] for article in paired]
+        return dict(zip(self._names, np.hstack(each), strict=True)) if each else {}
+
+    def forget(self) -> None:
+        self._kept.clear()
 
     def _of(self, article: Article, analyses: list[Analysis]) -> Columns:
         settings = self.tools.settings

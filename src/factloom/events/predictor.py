@@ -1,95 +1,124 @@
-"""Grouping sentences by event with a trained model."""
+"""What every event architecture gives: training, loading, and grouping sentences by event."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import compress
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from factloom.corpus.readers.articles import articles_from, read_articles
+from factloom.console import note
+from factloom.corpus.readers.articles import MAX_SENTENCES, articles_from, read_articles
 from factloom.corpus.readers.rows import given_file
 from factloom.corpus.records import Article
-from factloom.events.decision import Decision, options
+from factloom.corpus.text.documents import documents_from
+from factloom.corpus.text.languages import language_of_article
+from factloom.errors import InputError
+from factloom.events.baselines import trivial_clusterings
+from factloom.events.decision import Decision, choose, options
+from factloom.events.detector import detect
 from factloom.events.embedding import Embedder
-from factloom.events.features import Features, piece_tags
+from factloom.events.features import Features
 from factloom.events.linear import Linear
-from factloom.events.model import EsciHead
+from factloom.events.measures import conll_f1
 from factloom.events.pairs import Pairs, gather
+from factloom.events.predictions import by_id
+from factloom.events.text.reading import in_sentences
+from factloom.events.text.writing import with_sentences
 from factloom.events.tools import Tools
 from factloom.files import read_json, write_json_lines
 from factloom.learning import saved
-from factloom.learning.encoder import Encoder
-from factloom.learning.network import Network, infer
-from factloom.learning.ragged import Ragged
-from factloom.learning.restoring import reporting_damage, restore_encoder, restore_vocabulary
+from factloom.learning.languages import check_languages
+from factloom.learning.network import Network
+from factloom.learning.restoring import reporting_damage, restore_vocabulary
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.project import Prepared
-from factloom.settings.events import EventSettings
+from factloom.settings.events import ARCHITECTURES, EventSettings
 from factloom.settings.section import parse
 
-_CHUNK = 128  # articles whose features are held at a time
+Logits = tuple[np.ndarray, np.ndarray]  # of each pair: the network's, and the linear model's
 
 
-def build_network(encoder: Encoder, settings: EventSettings, features: Features) -> Network:
-    head = EsciHead(encoder.width, settings.max_length, settings.pos, len(features.scaling))
-    return Network(encoder, head)
+class Grouping(NamedTuple):
+    articles: list[Article]  # the event sentences as they were written, of articles with any
+    scores: np.ndarray  # of their pairs
+    records: list[dict[str, Any]]  # of every article
 
 
-@dataclass
-class EventPredictor:
-    """It has a network, a linear model or both, each with its own features."""
+def model_class(settings: EventSettings) -> "type[EventPredictor]":
+    return resolve_name(ARCHITECTURES[settings.architecture].model)
 
-    vocabulary: Vocabulary
-    settings: EventSettings
-    runtime: Runtime
-    tools: Tools
-    decision: Decision
-    languages: list[str] = field(default_factory=list)  # of the training articles
+
+class EventPredictor(ABC):
+    """An architecture needs `train`, `restore` and `logits`."""
+
+    network_shares: Sequence[float]  # of a pair's log-odds, to choose from
     network: Network | None = None
     linear: Linear | None = None
-    features: dict[str, Features] = field(default_factory=dict)  # "network", "linear"
     embedder: Embedder | None = None
     detector: Linear | None = None
-    version: str = ""  # of a saved model
+    languages: Sequence[str] = ()  # of the training articles
+    version = ""  # of a saved model
 
-    @classmethod
-    def load(cls, folder: Path, runtime: Runtime, prepared: Prepared | None = None) -> Self:
+    def __init__(
+        self, vocabulary: Vocabulary, settings: EventSettings, runtime: Runtime, tools: Tools
+    ) -> None:
+        self.vocabulary, self.settings, self.runtime, self.tools = (
+            vocabulary,
+            settings,
+            runtime,
+            tools,
+        )
+        self.decision = options(settings, self.network_shares)[0]
+        self.features: dict[str, Features] = {}  # "network", "linear"
+
+    @abstractmethod
+    def train(self, pairs: Pairs, held_out: Pairs, seen: np.ndarray, out: Path) -> None:
+        """Save a trained model at `out`, with the card that `complete` gives."""
+
+    @abstractmethod
+    def restore(self, folder: Path, fitted: dict[str, Any]) -> None:
+        """Take on what a folder holds."""
+
+    @abstractmethod
+    def logits(self, pairs: Pairs, without: Collection[str] = ()) -> Logits:
+        """`without` names groups of features to leave out. A part that it lacks gives zeros."""
+
+    @staticmethod
+    def load(folder: Path, runtime: Runtime, prepared: Prepared | None = None) -> "EventPredictor":
+        """A saved model of any architecture."""
         card = saved.read_card(folder)
         settings = parse(EventSettings, card["settings"], "settings")
         tools = Tools.of_model(folder, card, settings, prepared)
         with reporting_damage(folder):
+            model = model_class(settings)(restore_vocabulary(folder), settings, runtime, tools)
             fitted = read_json(folder / saved.FITTED) if card["format_version"] > 1 else {}
-            decision = Decision(**fitted["decision"]) if fitted else options(settings)[0]
-            model = cls(restore_vocabulary(folder), settings, runtime, tools, decision)
+            model.decision = Decision(**fitted["decision"]) if fitted else model.decision
+            model.restore(folder, fitted)
         model.languages, model.version = card.get("languages", []), saved.version(folder)
-        if settings.architecture != "linear":
-            features = Features(tools, None)
-            if fitted:
-                features = Features.restore(fitted["features"]["network"], tools, None)
-            model.features["network"] = features
-            with reporting_damage(folder):
-                model.network = build_network(restore_encoder(folder, runtime), settings, features)
-                model.network.load_head(folder)
-        if settings.architecture != "esci":
-            part = saved.FROZEN_ENCODER if model.network else saved.ENCODER
-            encoder = restore_encoder(folder, runtime, part)
-            model.embedder = Embedder(encoder, model.vocabulary, runtime)
-            state = fitted["features"]["linear"]
-            model.features["linear"] = Features.restore(state, tools, model.embedder)
-            model.linear = Linear(*fitted["linear"])
-            model.detector = fitted["detector"] and Linear(*fitted["detector"])
         return model
 
-    def save_fitted(self, folder: Path) -> None:
-        """All but the network and the vocabulary."""
-        if self.embedder:
-            self.embedder.encoder.save(
-                folder / (saved.FROZEN_ENCODER if self.network else saved.ENCODER)
-            )
+    def complete(
+        self, pairs: Pairs, held_out: Pairs, folder: Path, unseen: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        """Choose the clustering, save all but the encoders and the head, and return the card.
+
+        `unseen` has the training pairs' out-of-fold logits, which are far more to choose on.
+        """
+        settings, logits = self.settings, self.logits(held_out)
+        scores = {share: mixed(logits, share) for share in self.network_shares}
+        if unseen is None:
+            self.decision = choose(settings, held_out.articles, scores)
+        else:
+            more = {share: np.concatenate([own, expit(unseen)]) for share, own in scores.items()}
+            self.decision = choose(settings, held_out.articles + pairs.articles, more)
+        if len(options(settings, self.network_shares)) > 1:
+            note(f"Chose {self.decision.clustering} clustering above {self.decision.threshold}.")
         fitted = {
             "decision": self.decision._asdict(),
             "features": {name: features.state() for name, features in self.features.items()},
@@ -97,6 +126,28 @@ class EventPredictor:
             "detector": self.detector,
         }
         write_json_lines(folder / saved.FITTED, [fitted])
+        everything = pairs.articles + held_out.articles
+        spoken = (
+            language_of_article(a) if settings.needs_tagger else a.language for a in everything
+        )
+        return {
+            "task": "events",
+            "settings": settings.model_dump(),
+            "languages": sorted(set(spoken) - {""}),
+            "tools": self.tools.describe(),
+            "validation": self.validation(held_out, scores[self.decision.network_share]),
+        }
+
+    def validation(self, held_out: Pairs, scores: np.ndarray) -> float | None:
+        if not len(held_out):
+            return None
+        return conll_f1(held_out.articles, by_id(self.decision.records(held_out.articles, scores)))
+
+    def score(self, articles: Iterable[Article], without: Collection[str] = ()) -> np.ndarray:
+        """The probability that each pair's sentences describe one event, as they are written."""
+        with self.runtime.explaining_memory("--batch-tokens"):
+            pairs = gather(articles, self.vocabulary)
+            return mixed(self.logits(pairs, without), self.decision.network_share)
 
     def predict(
         self, rows: Iterable[Mapping[str, Any]] | str | PathLike[str]
@@ -106,6 +157,17 @@ class EventPredictor:
             return self.group(read_articles(given_file(rows), labelled=False))
         return self.group(articles_from(rows))
 
+    def extract(self, texts: Any, threshold: float | None = None) -> list[dict[str, Any]]:
+        """The events of plain articles: one string or record with `text`, or any number of them.
+
+        Sentences are linked above `threshold`, by default the model's own.
+        """
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"threshold: found {threshold!r}. Give a number from 0 to 1.")
+        articles, places = in_sentences(documents_from(texts))
+        found = self.find(articles, whole=True, threshold=threshold)
+        return with_sentences(articles, found.records, places)
+
     def group(self, articles: Iterable[Article]) -> list[dict[str, Any]]:
         readable = self.tools.readable(articles)
         try:
@@ -113,51 +175,62 @@ class EventPredictor:
         finally:
             self.forget()
 
+    def find(
+        self, articles: Sequence[Article], *, whole: bool, threshold: float | None = None
+    ) -> Grouping:
+        """With `whole`, the articles hold all their sentences, for the detector to pick from."""
+        if whole and self.detector is None:
+            _check_sizes(articles, "sentences, and the model has no detector to pick among them")
+            note("The model has no detector, so every sentence is grouped as an event sentence.")
+        if not self.settings.translate:
+            check_languages((a.language for a in articles), self.languages, self.vocabulary)
+        readable, written = self.tools.readable(articles), list(articles)
+        try:
+            if whole and articles and self.detector and self.embedder:
+                found = detect([a.sentences for a in readable], self.detector, self.embedder)
+                readable, written = (
+                    [_only(a, kept) for a, kept in zip(version, found, strict=True) if kept.any()]
+                    for version in (readable, written)
+                )
+                _check_sizes(written, "event sentences")
+            scores = self.score(readable)
+        finally:
+            self.forget()
+        decision = (
+            self.decision if threshold is None else self.decision._replace(threshold=threshold)
+        )
+        grouped = {record["id"]: record for record in decision.records(readable, scores)}
+        records = [grouped.get(a.id, {"id": a.id, "pred_clusters": []}) for a in articles]
+        return Grouping(
+            written, scores, [r | {"model": self.version} for r in records] if whole else records
+        )
+
     def forget(self) -> None:
         """Drop what is kept of the sentences seen, which would grow without end in a server."""
         self.tools.forget()
-        if self.embedder:
-            self.embedder.forget()
+        for features in self.features.values():
+            features.forget()
 
-    def score(self, articles: Iterable[Article], without: Collection[str] = ()) -> np.ndarray:
-        """The probability that each pair's sentences describe one event, as they are written."""
-        with self.runtime.explaining_memory("--batch-tokens"):
-            pairs = gather(articles, self.vocabulary)
-            return self.mixed(self.logits(pairs, without), self.decision.network_share)
 
-    @staticmethod
-    def mixed(logits: tuple[np.ndarray, np.ndarray], network_share: float) -> np.ndarray:
-        return expit(network_share * logits[0] + (1 - network_share) * logits[1])
+def mixed(logits: Logits, network_share: float) -> np.ndarray:
+    return expit(network_share * logits[0] + (1 - network_share) * logits[1])
 
-    def logits(self, pairs: Pairs, without: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
-        """The network's and the linear model's. One that the model lacks gives zeros."""
-        deep = linear = np.zeros(len(pairs))
-        if self.network:
-            deep = self.network_logits(self.with_features(pairs, without))
-        if self.linear and len(pairs):
-            parts = (pairs.articles[n : n + _CHUNK] for n in range(0, len(pairs.articles), _CHUNK))
-            tables = (self.features["linear"].table(part, without) for part in parts)
-            linear = np.concatenate([self.linear.logits(table) for table in tables])
-        return deep, linear
 
-    def with_features(self, pairs: Pairs, without: Collection[str] = ()) -> Pairs:
-        """The pairs as the network reads them."""
-        tags = None
-        if self.settings.pos and "pos" in without:
-            tags = Ragged(np.full(len(pairs.sentences.values), -1), pairs.sentences.offsets)
-        elif self.settings.pos:
-            tags = piece_tags(pairs.articles, self.tools, self.vocabulary)
-        features = self.features["network"].table(pairs.articles, without)
-        return replace(pairs, tags=tags, features=features)
+def best_trivial(held_out: Pairs) -> float | None:
+    """The best CoNLL F1 of a rule that reads no text."""
+    rules = trivial_clusterings(held_out.articles).values() if len(held_out) else ()
+    return max((conll_f1(held_out.articles, rule) or 0.0 for rule in rules), default=None)
 
-    def network_logits(self, pairs: Pairs, *, together: bool = False) -> np.ndarray:
-        if not len(pairs) or self.network is None:
-            return np.zeros(0)
-        logits = infer(
-            self.network,
-            len(pairs),
-            lambda pair: pairs.example(pair, self.vocabulary.special, self.settings.max_length),
-            self.runtime,
-            together=together,
-        ).astype(np.float64)
-        return logits[:, 1] - logits[:, 0]
+
+def _only(article: Article, kept: np.ndarray) -> Article:
+    numbers, texts = compress(article.sentence_no, kept), compress(article.sentences, kept)
+    return article._replace(sentence_no=tuple(numbers), sentences=tuple(texts))
+
+
+def _check_sizes(articles: Sequence[Article], what: str) -> None:
+    for article in articles:
+        if len(article.sentences) > MAX_SENTENCES:
+            raise InputError(
+                f"article {str(article.id)!r} has {len(article.sentences):,} {what}. "
+                f"The limit is {MAX_SENTENCES}: split the article."
+            )

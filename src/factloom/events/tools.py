@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -35,6 +35,7 @@ class Tools:
     taggers: str | None
     word_vectors: str
     prepared: Prepared
+    embeddings: dict[str, Any] = field(default_factory=dict)  # the frozen encoder's, by sentence
 
     @classmethod
     def for_training(cls, settings: EventSettings, prepared: Prepared | None = None) -> Self:
@@ -79,6 +80,7 @@ class Tools:
         return [[next(flat) for _ in article.sentences] for article in articles]
 
     def forget(self) -> None:
+        self.embeddings.clear()
         if "_annotator" in vars(self):
             self._annotator.forget()
 

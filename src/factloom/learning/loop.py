@@ -38,6 +38,7 @@ class TrainingPlan:
     metric: str
     validate: Callable[[], float | None]  # higher is better; None when undefined
     digest: str  # of the data and the model's settings
+    baseline: float | None = None  # what `validate` would give an answer that reads no text
 
 
 def best_epoch(history: list[dict[str, Any]]) -> dict[str, Any]:

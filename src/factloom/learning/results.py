@@ -1,10 +1,36 @@
-"""What evaluating a model gives, for either task."""
+"""What training and evaluating a model give, for either task."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
+
+from factloom.console import warn
+
+_FEW_STEPS = 100
+_LEARNT = 0.9  # a validation score above which no more steps are needed
 
 
 @dataclass
 class Results:
     metrics: dict[str, Any] = field(default_factory=dict)  # by split
     pr_curve: list[dict[str, float]] = field(default_factory=list)  # of the last labelled split
+
+
+def validation_score(card: dict[str, Any]) -> float | None:
+    return card.get("validation", card["history"][card["best_epoch"] - 1]["validation"])
+
+
+def warn_if_weak(card: dict[str, Any]) -> None:
+    score, baseline, steps = validation_score(card), card["baseline"], card.get("steps")
+    if score is not None and baseline is not None and score <= baseline:
+        warn(
+            f"the model's validation {card['metric']}, {score:.4f}, is no better than the "
+            f"{baseline:.4f} of an answer that reads no text. Do not rely on it: add labelled "
+            "data, or use `starter` as the model."
+        )
+    if steps is not None and steps < _FEW_STEPS and (score or 0) <= _LEARNT:
+        epochs = math.ceil(_FEW_STEPS / steps * len(card["history"]))
+        warn(
+            f"training had too few steps: {steps}, where a network needs {_FEW_STEPS} or more. "
+            f"Add data, or set train.epochs to at least {epochs}."
+        )

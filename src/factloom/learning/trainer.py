@@ -17,6 +17,7 @@ from factloom.files import write_json
 from factloom.learning import saved
 from factloom.learning.loop import TrainingPlan, best_epoch, fit
 from factloom.learning.network import Network
+from factloom.learning.results import warn_if_weak
 from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Vocabulary
 from factloom.locks import holding
@@ -45,11 +46,14 @@ class Trainer:
         if self.accelerator.is_main_process:
             history = state.history
             outcome = {"metric": plan.metric, "best_epoch": best_epoch(history)["epoch"]}
+            outcome |= {"baseline": plan.baseline, "steps": state.step}
             with saved.writing(out, trained_on) as folder:
                 network.save(folder)
                 vocabulary.save(folder)
                 write_json(folder / saved.TIMING, {"epoch_seconds": state.epoch_seconds})
-                saved.write_card(folder, outcome | {"history": history} | complete(folder))
+                card = outcome | {"history": history} | complete(folder)
+                saved.write_card(folder, card)
+            warn_if_weak(card)
             checkpoint.unlink(missing_ok=True)
         self.accelerator.wait_for_everyone()
 

@@ -1,11 +1,12 @@
-"""The settings of an event model."""
+"""The settings of an event model, and the table of architectures."""
 
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from factloom.errors import nearest
-from factloom.settings.section import Name, Section
+from factloom.settings.architectures import Architecture, ModelSection
+from factloom.settings.section import Name
 from factloom.settings.training import SMALL_MULTILINGUAL_ENCODER, TrainSettings
 from factloom.settings.translation import TranslationSettings
 
@@ -21,7 +22,7 @@ ENTITY_TYPES = (
 
 # Only a network is trained by these, so whoever gives one is asking for a network.
 _NETWORK_KEYS = TrainSettings.model_fields.keys() - {"seed", "device", "precision", "batch_tokens"}
-_AS_IN_THE_PAPER = {"clustering": "greedy", "threshold": 0.5}
+_AS_IN_THE_PAPER = {"architecture": "esci", "clustering": "greedy", "threshold": 0.5}
 
 
 def _share_or_auto(value: Any) -> Any:
@@ -30,12 +31,12 @@ def _share_or_auto(value: Any) -> Any:
     raise ValueError(f"found {value!r}. Give a number between 0 and 1, or `auto`.")
 
 
-class EventSettings(Section):
+class EventSettings(ModelSection):
     dataset: Name | None = None
     """A key of `events.datasets`. Required in params.yaml."""
     encoder: str = Field(default=SMALL_MULTILINGUAL_ENCODER, min_length=1)
     """A Hugging Face model name or folder. Required in params.yaml."""
-    architecture: Literal["linear", "esci", "ensemble"] = "linear"
+    architecture: str = "linear"
     """`linear`, the paper's network `esci`, or their `ensemble`. The default becomes `esci` when
     `train` has a key that only a network uses, such as `epochs`."""
     max_length: int = Field(default=283, ge=16)
@@ -60,20 +61,27 @@ class EventSettings(Section):
     """Sentences are linked above this score. For `esci` the default is the paper's, 0.5."""
     train: TrainSettings = TrainSettings()
 
+    @classmethod
+    def architectures(cls) -> dict[str, Architecture]:
+        return ARCHITECTURES
+
     @property
     def needs_tagger(self) -> bool:
         return self.pos or self.similarities != "none"
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _defaults_follow_the_architecture(cls, values: Any) -> Any:
+    def _defaults_follow_the_architecture(cls, values: Any, handler: Any) -> Any:
         if not isinstance(values, dict):
-            return values
+            return handler(values)
         train = values.get("train")
         given = train.model_fields_set if isinstance(train, TrainSettings) else train
-        if isinstance(given, dict | set) and _NETWORK_KEYS.intersection(given):
-            values = {"architecture": "esci"} | values
-        return _AS_IN_THE_PAPER | values if values.get("architecture") == "esci" else values
+        is_network = isinstance(given, dict | set) and _NETWORK_KEYS.intersection(given)
+        if values.get("architecture", "esci" if is_network else "linear") != "esci":
+            return handler(values)
+        settings = handler(_AS_IN_THE_PAPER | values)
+        settings.model_fields_set.intersection_update(values)  # so that training can say so
+        return settings
 
     @model_validator(mode="after")
     def _features_fit(self) -> Self:
@@ -85,3 +93,10 @@ class EventSettings(Section):
             if tag not in (known := (*UPOS, *ENTITY_TYPES)):
                 raise ValueError(f"similarity_tags: unknown tag {tag!r}. {nearest(tag, known)}")
         return self
+
+
+ARCHITECTURES = {
+    "linear": Architecture(EventSettings, "factloom.events.models.linear:LinearModel"),
+    "esci": Architecture(EventSettings, "factloom.events.models.esci:Esci"),
+    "ensemble": Architecture(EventSettings, "factloom.events.models.ensemble:Ensemble"),
+}

@@ -46,7 +46,7 @@ class RelationParams(TaskParams):
 
 
 class EventParams(TaskParams):
-    models: dict[Name, EventSettings] = {}
+    models: dict[Name, SerializeAsAny[EventSettings]] = {}
 
 
 class Params(Section):

@@ -1,11 +1,11 @@
 """The settings of a relation model, and the table of architectures."""
 
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from factloom.errors import nearest
-from factloom.settings.section import Name, Section
+from factloom.settings.architectures import Architecture, ModelSection
+from factloom.settings.section import Name
 from factloom.settings.training import SMALL_ENCODER, TrainSettings
 
 
@@ -20,8 +20,8 @@ PadSlots = Annotated[int | Literal["all"], BeforeValidator(_count_or_all)]
 _PARE_ONLY = ("pad_slots", "separators", "markers", "summary", "max_passages")
 
 
-class CommonSettings(Section):
-    """The keys of every architecture. Parsing gives the subclass that the table names."""
+class CommonSettings(ModelSection):
+    """The keys of every architecture."""
 
     dataset: Name | None = None
     """A key of `relations.datasets`. Required in params.yaml."""
@@ -33,22 +33,9 @@ class CommonSettings(Section):
     """A score above this counts as a fact in the F1 figures."""
     train: TrainSettings = TrainSettings()
 
-    @model_validator(mode="wrap")
     @classmethod
-    def _of_its_architecture(cls, values: Any, handler: Any) -> Any:
-        if isinstance(values, dict):
-            name = values.get("architecture", cls.model_fields["architecture"].default)
-            entry = ARCHITECTURES.get(str(name), ARCHITECTURES["pare"])
-            if entry.settings is not cls:
-                return entry.settings.model_validate(values)
-        return handler(values)
-
-    @field_validator("architecture")
-    @classmethod
-    def _is_listed(cls, name: str) -> str:
-        if name not in ARCHITECTURES:
-            raise ValueError(f"found {name!r}. {nearest(name, ARCHITECTURES)}")
-        return name
+    def architectures(cls) -> dict[str, Architecture]:
+        return ARCHITECTURES
 
 
 class RelationSettings(CommonSettings):
@@ -89,11 +76,6 @@ class RelationSettings(CommonSettings):
         if self.summary == "attention_and_names" and not self.markers:
             raise ValueError("this summary finds the names by their markers. Set markers to true.")
         return self
-
-
-class Architecture(NamedTuple):
-    settings: type[CommonSettings]
-    model: str  # a RelationPredictor, by name, so that reading settings does not import torch
 
 
 ARCHITECTURES = {

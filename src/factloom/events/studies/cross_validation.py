@@ -32,16 +32,16 @@ def cross_validate(
 ) -> dict[str, Any]:
     articles = Tools.for_training(settings, prepared).readable(pooled(tables))
     vocabulary, runtime = Vocabulary.of_encoder(settings.encoder), runtime_for(settings.train)
-    is_frozen = settings.architecture != "esci"
-    embedder = training.frozen_embedder(vocabulary, settings, runtime) if is_frozen else None
+    embeddings: dict[str, Any] = {}
 
     def part(sides: dict[str, Side], side: Side) -> list[Article]:
         return [a for a in articles if sides.get(split_key(a), "train") == side]
 
     def run(sides: dict[str, Side], out: Path) -> dict[str, Any]:
         pairs, held_out = (gather(part(sides, side), vocabulary) for side in ("train", "val"))
-        training.train(pairs, held_out, vocabulary, settings, out, prepared, embedder)
+        training.train(pairs, held_out, vocabulary, settings, out, prepared, embeddings)
         model, test = EventPredictor.load(out, runtime, prepared), part(sides, "test")
+        model.tools.embeddings |= embeddings
         chosen = {"epoch": saved.read_card(out)["best_epoch"], **model.decision._asdict()}
         return {"chosen": chosen, "predictions": model.decision.records(test, model.score(test))}
 

@@ -1,5 +1,6 @@
 """What `events predict` is given: whole articles, or their event sentences."""
 
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -24,8 +25,12 @@ def read_input(
         default = given_language(language)
         read = read_articles(path, labelled=False, on_fault=on_fault)
         return [article._replace(language=article.language or default) for article in read], None
+    return in_sentences(read_documents(path, language, on_fault))
+
+
+def in_sentences(whole: Iterable[documents.Document]) -> tuple[list[Article], list[Places]]:
     articles, places = [], []
-    for document in read_documents(path, language, on_fault):
+    for document in whole:
         sentences = split_sentences(document)
         numbers, texts = range(1, len(sentences) + 1), (sentence.text for sentence in sentences)
         articles.append(Article(document.id, tuple(numbers), tuple(texts), None, document.language))

@@ -24,20 +24,28 @@ def sentences_of(article: Article, clusters: Clusters, places: Places = ()) -> l
     ]
 
 
-def write_events(
-    path: Path,
+def with_sentences(
     articles: Sequence[Article],
     records: Sequence[Mapping[str, Any]],
     places: Sequence[Places] | None,
-) -> None:
+) -> list[dict[str, Any]]:
     """`places` are those of the sentences in whole articles."""
-    listed = [
+    return [
         {
             **record,
             "sentences": sentences_of(a, record["pred_clusters"], places[n] if places else ()),
         }
         for n, (a, record) in enumerate(zip(articles, records, strict=True))
     ]
+
+
+def write_events(
+    path: Path,
+    articles: Sequence[Article],
+    records: Sequence[Mapping[str, Any]],
+    places: Sequence[Places] | None,
+) -> None:
+    listed = with_sentences(articles, records, places)
     suffix = path.suffix.lower()
     if suffix == ".zip":
         write_submission(path, records)

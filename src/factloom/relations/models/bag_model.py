@@ -30,6 +30,7 @@ from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
 from factloom.relations.bags import Bags, gather
+from factloom.relations.baselines import frequency_baseline
 from factloom.relations.calibration import best_threshold, platt
 from factloom.relations.evidence import Attended, Witness
 from factloom.relations.passages import shown
@@ -208,10 +209,9 @@ class BagModel(RelationPredictor):
     def plan(self, bags: Bags, held_out: Bags) -> TrainingPlan:
         settings, special = self.settings, self.vocabulary.special
         columns = {label: column for column, label in enumerate(self.labels)}
-        gold = {
-            (str(head), str(tail)): frozenset(labels) - {NA}
-            for (head, tail), labels in zip(held_out.pairs, held_out.labels, strict=True)
-        }
+        gold, baseline = _gold(held_out), None
+        if any(gold.values()):
+            baseline = metrics.score(gold, frequency_baseline(_gold(bags), gold))["auc"]
 
         def example(bag: int, rng: np.random.Generator) -> Example:
             target = np.zeros(len(columns), dtype=np.float32)
@@ -235,6 +235,7 @@ class BagModel(RelationPredictor):
             metric="auc",
             validate=validate,
             digest=digest(bags.digest(), held_out.digest(), settings.model_dump(exclude={"train"})),
+            baseline=baseline,
         )
 
     def _complete(self, bags: Bags, held_out: Bags, folder: Path) -> dict[str, Any]:
@@ -269,6 +270,11 @@ def draw_bags(is_na: np.ndarray, na_ratio: float | None, rng: np.random.Generato
     return np.concatenate(
         [positive, rng.permutation(negative)[: math.ceil(na_ratio * len(positive))]]
     )
+
+
+def _gold(bags: Bags) -> metrics.Gold:
+    pairs = ((str(head), str(tail)) for head, tail in bags.pairs)
+    return {pair: frozenset(labels) - {NA} for pair, labels in zip(pairs, bags.labels, strict=True)}
 
 
 def _loss(outputs: Tensor, targets: Tensor) -> Tensor:

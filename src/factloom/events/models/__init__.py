@@ -1,0 +1,1 @@
+"""One module an architecture. `settings.events.ARCHITECTURES` lists them."""

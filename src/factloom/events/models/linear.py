@@ -1,0 +1,97 @@
+"""Logistic regression on a frozen encoder's vectors and other features, with a detector."""
+
+import math
+import time
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from factloom.console import note
+from factloom.corpus.splits import split_key, stable_fraction
+from factloom.events.detector import fit_detector
+from factloom.events.embedding import Embedder
+from factloom.events.features import Features
+from factloom.events.linear import Linear, cross_fit, log_loss
+from factloom.events.pairs import UNKNOWN, Pairs, by_article, gather
+from factloom.events.predictor import EventPredictor, Logits, best_trivial
+from factloom.files import write_json
+from factloom.learning import saved
+from factloom.learning.encoder import Encoder
+from factloom.learning.restoring import restore_encoder
+from factloom.learning.results import warn_if_weak
+
+MOST_PAIRS = 100_000  # that it is fitted on, for its memory
+_CHUNK = 128  # articles whose features are held at a time
+
+
+class LinearModel(EventPredictor):
+    linear: Linear
+    network_shares: Sequence[float] = (0.0,)
+    encoder_folder = saved.ENCODER
+
+    def train(self, pairs: Pairs, held_out: Pairs, seen: np.ndarray, out: Path) -> None:
+        pairs = self.within_limit(pairs)
+        with (
+            saved.writing(out, seen) as folder,
+            self.runtime.explaining_memory("train.batch_tokens"),
+        ):
+            started = time.monotonic()
+            card = self.complete(pairs, held_out, folder, self.fit(pairs, folder))
+            write_json(folder / saved.TIMING, {"epoch_seconds": time.monotonic() - started})
+            loss = log_loss(self.logits(pairs)[1], pairs.same_event, pairs.same_event != UNKNOWN)
+            history = [{"epoch": 1, "loss": loss, "validation": card["validation"]}]
+            card |= {
+                "metric": "conll_f1",
+                "best_epoch": 1,
+                "history": history,
+                "baseline": best_trivial(held_out),
+            }
+            self.vocabulary.save(folder)
+            saved.write_card(folder, card)
+        warn_if_weak(card)
+
+    def within_limit(self, pairs: Pairs) -> Pairs:
+        if len(pairs) <= MOST_PAIRS:
+            return pairs
+        order = sorted(pairs.articles, key=lambda a: (not a.answers, stable_fraction(str(a.id))))
+        totals = np.cumsum([math.comb(len(article.sentences), 2) for article in order])
+        kept = order[: max(1, int(np.searchsorted(totals, MOST_PAIRS, side="right")))]
+        if len(kept) < len(order):
+            note(
+                f"The linear model is fitted on a sample of {len(kept):,} of {len(order):,} "
+                "articles."
+            )
+        return gather(kept, self.vocabulary)
+
+    def fit(self, pairs: Pairs, folder: Path) -> np.ndarray | None:
+        """Fit the regression and the detector. Returns the pairs' out-of-fold logits."""
+        articles, labels = pairs.articles, pairs.same_event
+        encoder = Encoder.load(self.settings.encoder, self.runtime.device)
+        encoder.save(folder / self.encoder_folder)
+        self.embedder = Embedder(encoder, self.vocabulary, self.runtime, self.tools.embeddings)
+        self.detector = fit_detector(articles, self.embedder)
+        self.features["linear"] = Features.fit(articles, self.tools, self.embedder)
+        table, known = self.features["linear"].table(articles), labels != UNKNOWN
+        counts = [len(own) for own in by_article(articles, labels)]
+        # The metrics count sentences, so a long article's many pairs must not outweigh the rest.
+        shares = np.repeat([1 / len(article.sentences) for article in articles], counts)
+        shares *= known / shares[known].mean()
+        _, groups = np.unique([split_key(article) for article in articles], return_inverse=True)
+        self.linear, unseen = cross_fit(table, labels, shares, np.repeat(groups, counts))
+        return unseen
+
+    def restore(self, folder: Path, fitted: dict[str, Any]) -> None:
+        encoder = restore_encoder(folder, self.runtime, self.encoder_folder)
+        self.embedder = Embedder(encoder, self.vocabulary, self.runtime, self.tools.embeddings)
+        self.features["linear"] = Features.restore(
+            fitted["features"]["linear"], self.tools, self.embedder
+        )
+        self.linear = Linear(*fitted["linear"])
+        self.detector = fitted["detector"] and Linear(*fitted["detector"])
+
+    def logits(self, pairs: Pairs, without: Collection[str] = ()) -> Logits:
+        parts = (pairs.articles[n : n + _CHUNK] for n in range(0, len(pairs.articles), _CHUNK))
+        each = [self.linear.logits(self.features["linear"].table(part, without)) for part in parts]
+        return np.zeros(len(pairs)), np.concatenate([np.zeros(0), *each])
