@@ -43,6 +43,12 @@ def relation_rows(count, start=0, relations=tuple(CUES)):
     return rows
 
 
+def directed_rows(count, start=0):
+    """Each sentence also comes with its ends swapped, as NA, so its words alone tell nothing."""
+    rows = relation_rows(count, start)
+    return rows + [row | {"h": row["t"], "t": row["h"], "relation": "NA"} for row in rows]
+
+
 def make(root, encoder):
     """`pare` is barely trained, so that GOOD_TRAINING or more data gives a better one."""
     create_project(root, "sample")

@@ -37,6 +37,23 @@ def test_relations_compare_counts_false_positives_apart(tmp_path):
     assert (everything["only_a"], everything["only_b"]) == (3, 3 + 6)
 
 
+def test_each_file_is_judged_at_the_threshold_that_it_carries(tmp_path):
+    gold = relation_rows(2, relations=["founded"])
+    plain = [{"head": r["h"]["id"], "tail": r["t"]["id"], "scores": {"founded": 0.3}} for r in gold]
+    own = [record | {"threshold": 0.2} for record in plain]
+    test = compare("relations", tmp_path, gold, plain, own).json["mcnemar"]
+    assert (test["only_a"], test["only_b"]) == (0, 2)
+
+    def score(records, *flag):
+        write_json_lines(pred := tmp_path / "pred.jsonl", records)
+        return cli("relations", "score", tmp_path / "gold.jsonl", pred, *flag, "--json")
+
+    assert (score(plain).json["micro_f1"], score(own).json["micro_f1"]) == (0, 1)
+    assert score(own, "--threshold", 0.5).json["micro_f1"] == 0
+    assert "0.2 and 0.5 as its" in score([own[0], plain[1]]).err
+    assert score([own[0], plain[1]], "--threshold", 0.1).json["micro_f1"] == 1
+
+
 def test_events_compare_counts_pairs(tmp_path):
     gold = [{"id": 1, "sentences": ["a", "b", "c"], "event_clusters": [[1, 2], [3]]}]
     together, apart = ([{"id": 1, "pred_clusters": c}] for c in ([[1, 2, 3]], [[1], [2], [3]]))

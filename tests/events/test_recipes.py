@@ -8,7 +8,7 @@ import pytest
 import factloom
 from factloom.corpus.readers.articles import articles_from
 from factloom.corpus.tables import ArticleWriter
-from factloom.events import training
+from factloom.events import context, training
 from factloom.events.models import linear
 from factloom.events.pairs import gather
 from factloom.events.studies import cross_validation, robustness
@@ -100,7 +100,23 @@ def test_the_linear_model_groups_two_hundred_sentences(train, tmp_path):
     train()
     sentences = [f"{TOPICS[n % 4]} ." for n in range(200)]
     (record,) = factloom.load(tmp_path / "m").predict([{"id": 1, "sentences": sentences}])
-    assert sum(map(len, record["pred_clusters"])) == 200
+    assert record["pred_clusters"] == [list(range(first, 201, 4)) for first in range(1, 5)]
+
+
+def test_each_articles_features_are_computed_once(train, monkeypatch):
+    real, seen = context.position, []
+    monkeypatch.setattr(context, "position", lambda a: seen.append(a.sentences) or real(a))
+    trained = train()
+    assert len(seen) == len(set(seen)) == 60
+    assert trained["val_conll_f1"] > trained["baseline_conll_f1"] > 0.5
+
+
+@pytest.mark.parametrize("named", [{}, {"architecture": "esci"}])
+def test_training_says_when_a_key_chose_the_network(named, encoder, tmp_path):
+    write_json_lines(rows := tmp_path / "rows.jsonl", topical(4, 0))
+    options = settings(encoder=encoder, train__epochs=1, **named)
+    done = cli("events", "train", rows, "--val", rows, "-o", tmp_path / "m", *options)
+    assert (done.status, "so this is `esci`" in done.err) == (0, not named)
 
 
 def test_settings_for_a_network_keep_the_papers_model():

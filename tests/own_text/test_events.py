@@ -5,9 +5,11 @@ import zipfile
 
 import pytest
 
+import factloom
 from factloom.corpus.readers.articles import read_articles
 from factloom.errors import InputError
 from factloom.files import write_json_lines
+from factloom.learning import saved
 from tests.projects import cli, read_lines, settings
 
 EVENTS = ["The police made an arrest.", "The workers began a strike.", "A fire broke out."]
@@ -68,6 +70,20 @@ def test_every_form_of_article_gives_the_same_events(predict, tmp_path):
         assert predict(source, "out.jsonl").status == 0
         results += read_lines("out.jsonl")
     assert results == [results[0]] * 3
+
+
+def test_extract_gives_what_the_command_writes(predict, models):
+    predict("news", "out.jsonl")
+    model, written = factloom.load(models / "whole"), read_lines("out.jsonl")
+    records = [{"id": "a.txt", "text": TEXT}, {"id": "none.txt", "text": OTHER}]
+    assert model.extract(records) == written
+    assert written[0]["model"] == saved.fingerprint(models / "whole")[:12]
+    for texts in (TEXT, [TEXT], records[0]):
+        assert [each["sentences"] for each in model.extract(texts)] == [written[0]["sentences"]]
+    assert model.extract(TEXT, threshold=1 - 1e-9)[0]["pred_clusters"] == [[1], [3], [4]]
+    assert model.extract([]) == []
+    with pytest.raises(InputError, match="threshold: found 50"):
+        model.extract(TEXT, 50)
 
 
 def test_with_no_detector_all_sentences_are_grouped_and_it_says_so(predict, tmp_path):

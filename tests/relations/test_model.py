@@ -29,8 +29,11 @@ def joined(sentences, special):
     return [special.start, *(int(n) for each in sentences for n in (*each, special.separator))]
 
 
-def as_the_paper_does(model, encoder, attend_to_padding):
-    """Plain transformers on passages padded to 512, with the summaries spelt out."""
+def as_the_paper_does(model, encoder, pad_weights):
+    """Plain transformers on passages padded to 512, with the summaries spelt out.
+
+    `pad_weights` gives, for a text's length, how much each position counts that follows it.
+    """
     bags, head = gather(mentions_from(ROWS), model.vocabulary), model.network.head
     ids = torch.zeros(len(bags), 512, dtype=torch.long)
     for bag in range(len(bags)):
@@ -38,25 +41,28 @@ def as_the_paper_does(model, encoder, attend_to_padding):
         ids[bag, : len(text)] = torch.tensor(text)
     with torch.no_grad():
         tokens = AutoModel.from_pretrained(encoder)(ids, attention_mask=(ids != 0).long())[0]
-        affinity = head.queries @ tokens.mT
-        if not attend_to_padding:
-            affinity = affinity.masked_fill((ids == 0)[:, None], -torch.inf)
+        weights = [[1] * n + pad_weights(n) for n in (ids != 0).sum(dim=1).tolist()]
+        affinity = head.queries @ tokens.mT + torch.tensor(weights).log()[:, None]
         return head.classifier(affinity.softmax(dim=-1) @ tokens).sigmoid()[:, 1:, 0].numpy()
 
 
-@pytest.mark.parametrize("slots", ["all", 0])
-def test_all_slots_are_the_paper_and_none_its_ablation(encoder, slots):
+def middles_of_three_parts(length):
+    pads = 512 - length
+    return [pads / 3 * (n in (pads // 6, pads // 2, 5 * pads // 6)) for n in range(pads)]
+
+
+@pytest.mark.parametrize(
+    ("slots", "pad_weights"),
+    [
+        ("all", lambda n: [1] * (512 - n)),
+        (0, lambda n: [0] * (512 - n)),
+        (3, middles_of_three_parts),
+    ],
+)
+def test_slots_are_the_papers_padding_at_their_own_positions(encoder, slots, pad_weights):
     model = predictor(encoder, pad_slots=slots)
-    expected = as_the_paper_does(model, encoder, attend_to_padding=slots == "all")
+    expected = as_the_paper_does(model, encoder, pad_weights)
     np.testing.assert_allclose(model.score(mentions_from(ROWS)).values, expected, atol=1e-5)
-
-
-def test_a_few_slots_equal_all_when_every_pad_reads_alike(encoder):
-    few, every = predictor(encoder, pad_slots=3), predictor(encoder, pad_slots="all")
-    for model in (few, every):
-        model.network.encoder.transformer.embeddings.position_embeddings.weight.data.zero_()
-    scores = (model.score(mentions_from(ROWS)).values for model in (few, every))
-    np.testing.assert_allclose(*scores, atol=1e-5)
 
 
 def test_priming_scores_text_above_padding(encoder):

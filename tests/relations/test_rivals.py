@@ -23,7 +23,7 @@ from factloom.relations.training import encoder_source
 from factloom.settings.relations import RelationSettings
 from tests import encoders
 from tests.encoders import sample_rows
-from tests.projects import CUES, cli, relation_rows, settings
+from tests.projects import CUES, cli, directed_rows, read_lines, relation_rows, settings
 
 RIVALS = ["att", "avg", "one", "mnre", "cil", "distre", "pcnn"]
 ROWS = sample_rows("sample_multi", "train")[:20]
@@ -53,27 +53,35 @@ def predictor(sources, architecture, batch_tokens=None):
     ("architecture", "setting"),
     [
         *((name, "bag_size=2") for name in RIVALS),
-        *(("pare", s) for s in ("summary=cls", "markers=false", "separators=false")),
+        *(("pare", s) for s in ("pad_slots=4", "summary=cls", "markers=false", "separators=false")),
         *(("pare", s) for s in ("mask_names=1", "calibrate=true", "summary=attention_and_names")),
     ],
 )
 def test_each_model_learns_a_small_task_and_reloads(sources, architecture, setting, tmp_path):
     train, val = tmp_path / "train.jsonl", tmp_path / "val.jsonl"
-    write_json_lines(train, relation_rows(48))
-    write_json_lines(val, relation_rows(24, 1000))
-    options = settings(encoder=sources[architecture], architecture=architecture, train__epochs=14)
+    write_json_lines(train, directed_rows(24))
+    write_json_lines(val, directed_rows(24, 1000))
+    epochs = 40 if architecture == "distre" else 14  # which has no markers, only the names' order
+    options = settings(
+        encoder=sources[architecture], architecture=architecture, train__epochs=epochs
+    )
     options += settings(train__learning_rate=3e-3, train__head_learning_rate=1e-2)
     options += ["--set", "train.batch_size=8", "--set", setting]
     trained = cli(
         "relations", "train", train, "--val", val, "-o", tmp_path / "m", *options, "--json"
     )
-    assert trained.json["val_auc"] > 0.85
+    if setting == "markers=false":  # it finds the relation, and cannot tell which way it runs
+        assert 0.4 < trained.json["val_auc"] < 0.7
+    else:
+        assert trained.json["val_auc"] > 0.85
     model = factloom.load(tmp_path / "m")
     tells_threshold = f"threshold is {model.settings.threshold:.4g}" in trained.err
     assert tells_threshold == (setting == "calibrate=true")
-    write_json_lines(tmp_path / "pred.jsonl", model.predict(val))
-    scored = cli("relations", "score", val, tmp_path / "pred.jsonl", "--json")
+    cli("relations", "predict", tmp_path / "m", val, "-o", pred := tmp_path / "pred.jsonl")
+    assert read_lines(pred)[0].get("threshold", 0.5) == model.settings.threshold
+    scored = cli("relations", "score", val, pred, "--json")
     assert scored.json["auc"] == pytest.approx(trained.json["val_auc"])
+    assert trained.json["baseline_auc"] < 0.2
 
 
 def test_pcnn_says_that_its_encoder_is_word_vectors():
@@ -215,3 +223,4 @@ def test_a_last_batch_of_one_a_far_entity_and_a_label_that_training_never_saw(
     options = settings(encoder=sources[architecture], max_length=64, **chosen)
     done = cli("relations", "train", train, "--val", val, "-o", tmp_path / "m", *options, "--json")
     assert 0 < done.json["val_auc"] <= 3 / 4  # one fact in four is out of reach
+    assert "too few steps: 2," in done.err

@@ -18,7 +18,12 @@ Data = Annotated[
         help="OpenNRE, DocRED, SemEval, RELX, FewRel, DeepKE, doccano, Label Studio or tabs."
     ),
 ]
-Threshold = Annotated[float, typer.Option(min=0, max=1, help="A score above this is a fact.")]
+Threshold = Annotated[
+    float | None,
+    typer.Option(
+        min=0, max=1, help="A score above this is a fact. Default: the file's own, or 0.5."
+    ),
+]
 
 
 @app.command()
@@ -87,9 +92,8 @@ def predict(
     """Score every relation for each entity pair of a file."""
     from factloom.cli import bad_rows
     from factloom.corpus.readers.mentions import read_mentions
-    from factloom.files import write_json_lines
     from factloom.registry.loading import load_predictor
-    from factloom.relations.predictions import to_records
+    from factloom.relations.predictions import to_records, write_predictions
     from factloom.relations.review import write_review
     from factloom.settings.params import parse_assignments
 
@@ -101,7 +105,7 @@ def predict(
     mentions = list(mentions) if evidence or to_review else mentions
     scores = predictor.score(mentions)
     records = predictor.explain(mentions, scores) if evidence else to_records(scores)
-    write_json_lines(output, records)
+    write_predictions(output, records, predictor.settings.threshold)
     if to_review:
         write_review(to_review, mentions, scores, predictor.settings.threshold, review_size)
     show({"predictions": str(output), "bags": len(scores.pairs)}, as_json)
@@ -111,7 +115,7 @@ def predict(
 def score(
     gold: Data,
     pred: options.Predictions,
-    threshold: Threshold = 0.5,
+    threshold: Threshold = None,
     as_json: options.Json = False,
     skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
@@ -119,12 +123,13 @@ def score(
     from factloom.cli import bad_rows
     from factloom.corpus.readers.mentions import read_mentions
     from factloom.relations import metrics
-    from factloom.relations.predictions import read_scores
+    from factloom.relations.predictions import read_scores, threshold_of
     from factloom.relations.unscored import warn_of_unscored
 
     facts = metrics.gold_facts(bad_rows.reader(read_mentions, skip_bad_rows)(gold))
     scores = read_scores(pred)
     warn_of_unscored(facts, scores, pred)
+    threshold = threshold_of(scores, pred) if threshold is None else threshold
     show(metrics.score(facts, scores, threshold), as_json)
 
 
@@ -134,7 +139,7 @@ def compare(
     a: options.Predictions,
     b: options.Predictions,
     more: options.MoreSystems = None,
-    threshold: Threshold = 0.5,
+    threshold: Threshold = None,
     as_json: options.Json = False,
     skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
@@ -142,7 +147,7 @@ def compare(
     from factloom.cli import bad_rows
     from factloom.corpus.readers.mentions import read_mentions
     from factloom.relations import comparison, metrics
-    from factloom.relations.predictions import read_scores
+    from factloom.relations.predictions import read_scores, threshold_of
     from factloom.relations.unscored import warn_of_unscored
 
     facts = metrics.gold_facts(bad_rows.reader(read_mentions, skip_bad_rows)(gold))
@@ -152,5 +157,9 @@ def compare(
         with about(f"{path} against {gold}"):
             metrics.score(facts, scores)
         warn_of_unscored(facts, scores, path)
-    tests = [comparison.compare(facts, systems[0], x, [threshold] * 2) for x in systems[1:]]
+    own = list(map(threshold_of, systems, paths)) if threshold is None else [threshold] * len(paths)
+    tests = [
+        comparison.compare(facts, systems[0], systems[n], (own[0], own[n]))
+        for n in range(1, len(paths))
+    ]
     show_comparisons(tests, paths[1:], as_json)

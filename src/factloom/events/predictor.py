@@ -162,8 +162,8 @@ class EventPredictor(ABC):
 
         Sentences are linked above `threshold`, by default the model's own.
         """
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"threshold: found {threshold!r}. Give a number from 0 to 1.")
+        if threshold is not None and not 0 < threshold < 1:
+            raise InputError(f"threshold: found {threshold!r}. Give a number between 0 and 1.")
         articles, places = in_sentences(documents_from(texts))
         found = self.find(articles, whole=True, threshold=threshold)
         return with_sentences(articles, found.records, places)

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from factloom.corpus.annotation import Analysis, Annotator, Key, tagger_folder
+from factloom.corpus.annotation import Analysis, Annotator, Key, tagger_folder, tagger_language
 from factloom.corpus.records import Article
 from factloom.corpus.text.languages import language_of_article
 from factloom.corpus.translation.translator import in_english
@@ -96,7 +96,8 @@ class Tools:
             shutil.copyfile(locate(self.word_vectors), folder / saved.WORD_VECTORS)
         if self.settings.needs_tagger and not (folder / saved.TAGGERS).exists():
             source, target = tagger_folder(self.taggers), folder / saved.TAGGERS
-            for language in ["en"] if self.settings.translate else languages:
+            codes = ["en"] if self.settings.translate else languages
+            for language in sorted({tagger_language(source, code) for code in codes}):
                 if not (source / language).is_dir():
                     raise InputError(
                         f"the model's tagger is not at {source / language}. Put it there."

@@ -25,7 +25,7 @@ def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> 
     cpu = torch.device("cpu")
     trained = Encoder.load(full / saved.ENCODER, cpu).transformer.state_dict()
     stock = Encoder.load(encoder, cpu, revision).transformer.state_dict()
-    changes = {}
+    changes: dict[str, Tensor] = {}
     for name, weight in trained.items():
         changes |= _quantised(name, weight, stock[name])
     # The time of an epoch is no part of a model, and would differ between two equal ones.

@@ -5,14 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from factloom.corpus.tables import load_mentions
-from factloom.files import write_json_lines
 from factloom.learning.digests import unit_hashes
 from factloom.learning.results import Results
 from factloom.learning.runtime import runtime_for
 from factloom.learning.significance import Resampled
 from factloom.relations import metrics
 from factloom.relations.baselines import frequency_baseline
-from factloom.relations.predictions import Scores, to_records
+from factloom.relations.predictions import Scores, to_records, write_predictions
 from factloom.relations.predictor import RelationPredictor
 from factloom.settings.training import TrainSettings
 
@@ -25,7 +24,9 @@ def evaluate(model: Path, corpus: Path, settings: TrainSettings, predictions: Pa
         if not (table := corpus / f"{split}.parquet").exists():
             continue
         scores = predictor.score(load_mentions(table))
-        write_json_lines(predictions / f"{split}.jsonl", to_records(scores))
+        write_predictions(
+            predictions / f"{split}.jsonl", to_records(scores), predictor.settings.threshold
+        )
         gold = metrics.gold_facts(load_mentions(table))
         baseline = metrics.score(gold, frequency_baseline(train, gold))["auc"]
         measured = metrics.score(gold, scores, predictor.settings.threshold)

@@ -14,11 +14,13 @@ from factloom.corpus.readers import fields
 from factloom.corpus.readers.json_records import json_records
 from factloom.corpus.readers.rows import BadRow, parse_rows
 from factloom.corpus.records import NA, Id
-from factloom.errors import RunError
+from factloom.errors import InputError, RunError
+from factloom.files import write_json_lines
 
 # Below every threshold, and not NaN, so that a diverged model cannot pass for a silent one.
 UNLISTED = -math.inf
 
+_USUAL_THRESHOLD = 0.5
 _FORM = 'A line looks like {"head": "Q1", "tail": "Q2", "scores": {"born_in": 0.9}}.'
 
 
@@ -29,6 +31,7 @@ class Scores:
     pairs: list[tuple[Id, Id]]
     relations: list[str]
     values: np.ndarray  # (bags, relations); UNLISTED where the system gave no score
+    thresholds: tuple[Any, ...] = ()  # the different ones that a file's lines give
 
     def __post_init__(self) -> None:
         if np.isnan(self.values).any():
@@ -51,9 +54,27 @@ def to_records(scores: Scores) -> Iterator[dict[str, Any]]:
         yield {"head": head, "tail": tail, "scores": {r: p for r, p in listed if p != UNLISTED}}
 
 
+def write_predictions(path: Path, records: Iterable[dict[str, Any]], threshold: float) -> None:
+    """Each line carries the model's threshold, unless that is the usual one."""
+    carried = {} if threshold == _USUAL_THRESHOLD else {"threshold": threshold}
+    write_json_lines(path, (record | carried for record in records))
+
+
+def threshold_of(scores: Scores, path: Path) -> float:
+    first, *others = scores.thresholds or (_USUAL_THRESHOLD,)
+    if others or type(first) not in (float, int) or not 0 <= first <= 1:
+        found = " and ".join(map(fields.shown, scores.thresholds))
+        raise InputError(
+            f'{path} has {found} as its "threshold", and not one number from 0 to 1. '
+            "Choose one with --threshold."
+        )
+    return first
+
+
 def read_scores(path: Path) -> Scores:
     """Read a prediction file. A line may list only some relations; NA is left out."""
     first_line: dict[tuple[str, str], int] = {}
+    thresholds: list[Any] = []
 
     def parse(record: Any, line: int) -> list[tuple[tuple[Id, Id], dict[str, float]]]:
         row = fields.mapping(record, "the row")
@@ -65,6 +86,11 @@ def read_scores(path: Path) -> Scores:
                 "Give each pair one line that holds all its scores."
             )
         first_line[key] = line
+        if (
+            len(thresholds) < 2
+            and (own := row.get("threshold", _USUAL_THRESHOLD)) not in thresholds
+        ):
+            thresholds.append(own)
         return [((head, tail), listed)]
 
     pairs = []
@@ -77,7 +103,7 @@ def read_scores(path: Path) -> Scores:
         cells.extend(listed.values())
     values = np.full((len(pairs), len(column_of)), UNLISTED)
     values[np.repeat(np.arange(len(pairs)), lengths), columns] = cells
-    return Scores(pairs, list(column_of), values)
+    return Scores(pairs, list(column_of), values, tuple(thresholds))
 
 
 def _entity(row: dict[str, Any], role: str) -> Id:
