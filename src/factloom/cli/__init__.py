@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from factloom import __version__
-from factloom.cli import events, models, project, relations, up
+from factloom.cli import events, models, project, relations, store, up
 from factloom.environment import share_cores, switch_off_telemetry
 from factloom.errors import reported
 from factloom.learning.allocator import reuse_freed_memory
@@ -21,6 +21,7 @@ app.add_typer(project.app)
 app.add_typer(up.app)
 app.add_typer(relations.app, name="relations")
 app.add_typer(events.app, name="events")
+app.add_typer(store.app, name="store")
 app.add_typer(models.app, name="models")
 
 

@@ -1,0 +1,1 @@
+"""Facts, entities and events over many articles, in SQLite or PostgreSQL."""

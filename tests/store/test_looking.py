@@ -1,0 +1,110 @@
+import csv
+import html
+import re
+import subprocess
+import sys
+
+import networkx
+import pytest
+import requests
+import sqlalchemy
+
+from factloom.store import server
+from factloom.store.database import Store
+from tests.servers.running import listening_hosts
+
+ODD = "=1+1 <img src=x onerror=alert(1)> O'Neil\"; -- 50% & {{7*7}}"
+ARTICLES = {
+    "a": {"text": "[Åda Lund/PER] founded [Norvik Bank/ORG].", "date": "2024-01-02"},
+    "b": {
+        "text": "[Norvik Bank/ORG] owns [Tellby/ORG]. [Norvik Bank/ORG] shut!",
+        "date": "2024-03-04",
+    },
+    "c": {"text": "Thieves robbed [Norvik Bank/ORG] at night!", "date": "2025-05-06"},
+    "<i>d</i>": {"text": f"[{ODD}/ORG] is in [Norvik Bay/LOC]!", "date": "2024-05-06"},
+}
+
+
+@pytest.fixture
+def get(desk):
+    desk.add(**ARTICLES)
+    with Store(desk.address) as store:
+        client = server.application(store).test_client()
+        yield lambda headers=None, **query: client.get("/", query_string=query, headers=headers)
+
+
+def relations(page):
+    return re.findall(r"</td>\n<td>([a-z ]+)</td>", page.text)
+
+
+def test_a_name_gives_its_facts_marked_and_its_events_by_date(get):
+    page = get(q="norv ban")
+    assert ("<h1>Norvik Bank</h1>" in page.text, relations(page)) == (True, ["founded", "owns"])
+    assert '[<mark>Åda Lund</mark>/PER] founded [<mark class="tail">Norvik Bank</mark>' in page.text
+    assert re.findall("<time>(.*?)</time>", page.text.split('id="events"')[1]) == [
+        "2025-05-06",
+        "2024-03-04",
+    ]
+    assert "Norvik Bay" in get(q="norvik").text.split("Other matches")[2]
+    assert relations(get(q="ada")) == relations(get(entity="Åda Lund")) == ["founded"]
+    assert all("No entity has a name like" in get(q=q).text for q in ("zebra", "%", "_", "'"))
+
+
+def test_filters_and_pages(get, monkeypatch):
+    assert relations(get(q="bank", relation="owns")) == ["owns"]
+    assert relations(get(q="bank", score=0.8)) == ["founded"]
+    assert relations(get(since="2024-03-04")) == ["is in", "owns"]
+    monkeypatch.setattr(server, "PAGE", 1)
+    first, second = get(q="bank"), get(q="bank", page=2)
+    assert (relations(first), relations(second)) == (["founded"], ["owns"])
+    assert ("Next page" in first.text, "Next page" in second.text) == (True, False)
+    for bad in ({"score": "high"}, {"score": "nan"}, {"since": "May"}, {"page": 10**30}):
+        assert get(**bad).status_code == 400
+
+
+def test_the_page_answers_only_to_its_own_name_and_cannot_write(get, desk):
+    assert get(headers={"Host": "elsewhere.invalid"}).status_code == 400
+    assert get().headers["Content-Security-Policy"].startswith("default-src 'none'")
+    refusals = (sqlalchemy.exc.InternalError, RuntimeError)
+    with Store(desk.address) as store, pytest.raises(refusals, match=r"read.?only"):  # noqa: SIM117
+        with store.reading() as db:
+            db.exec_driver_sql("DELETE FROM words")
+
+
+def test_names_stay_text_everywhere(get, desk):
+    pages = [get(q=ODD).text, get(entity=ODD, relation=ODD).text, get().text]
+    pages += [desk.export(what, ".html").read_text() for what in ("facts", "entities", "events")]
+    for page in pages:
+        assert ("<img" in page, "<i>" in page, ODD in html.unescape(page)) == (False, False, True)
+    for what in ("facts", "entities", "events"):
+        with desk.export(what, ".csv").open(encoding="utf-8-sig") as stream:
+            cells = [cell for row in csv.reader(stream) for cell in row]
+        assert any(cell.startswith(f"'{ODD}") for cell in cells)
+        assert not any(cell.startswith("=") for cell in cells)
+    graph = networkx.read_graphml(desk.export("graph", ".graphml"))
+    assert (graph.nodes[ODD], len(graph.edges)) == ({"label": ODD, "type": "ORG"}, 3)
+    assert graph.edges[ODD, "Norvik Bay"]["relation"] == "is in"
+
+
+def test_an_export_needs_a_known_suffix_and_spares_the_store(desk, tmp_path):
+    desk.add(**ARTICLES)
+    for what, target in (("graph", tmp_path / "g.csv"), ("facts", tmp_path / "news.db")):
+        assert desk.run("export", what, "-o", target).status == 2
+    assert len(desk.facts()) == 3
+
+
+@pytest.mark.servers
+def test_the_command_serves_on_loopback(desk):
+
+    desk.add(**ARTICLES)
+    command = [sys.executable, "-m", "factloom", "store", "serve", desk.address, "--port"]
+    with subprocess.Popen([*command, "0"], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().strip()
+            assert listening_hosts(process) == {"127.0.0.1"}
+            desk.add(e="[Bo Ek/PER] leads [Tellby/ORG].")
+            assert relations(requests.get(address, {"q": "Ek"}, timeout=30)) == ["leads"]
+            busy = desk.run("serve", "--port", address.strip("/").rpartition(":")[2])
+            assert (busy.status, "Give another --port" in busy.err) == (2, True)
+        finally:
+            process.terminate()
