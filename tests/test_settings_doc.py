@@ -11,7 +11,7 @@ from factloom.settings.operations import (
     ScheduleSettings,
     ServerSettings,
 )
-from factloom.settings.relations import RelationSettings
+from factloom.settings.relations import CommonSettings, DocumentSettings, RelationSettings
 from factloom.settings.studies import StudySettings
 from factloom.settings.training import TrainSettings
 from factloom.settings.translation import TranslationSettings
@@ -31,6 +31,7 @@ The `train` commands take a model's keys as `--set pad_slots=all` or `--set trai
 SECTIONS = {
     "TASK.datasets.NAME": DatasetSettings,
     "relations.models.NAME": RelationSettings,
+    "relations.models.NAME, with architecture: document": DocumentSettings,
     "events.models.NAME": EventSettings,
     "TASK.models.NAME.train": TrainSettings,
     "events.models.NAME.translate": TranslationSettings,
@@ -47,7 +48,8 @@ def page():
     for title, section in SECTIONS.items():
         lines += [f"## `{title}`", "", "| Key | Default | Meaning |", "|---|---|---|"]
         for key, field in section.model_fields.items():
-            if (section, key) not in ((RelationSettings, "train"), (EventSettings, "train")):
+            is_shared = section is DocumentSettings and key in CommonSettings.model_fields
+            if not is_shared and (key != "train" or section is DatasetSettings):
                 default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
                 lines.append(f"| `{key}` | {default} | {' '.join(field.description.split())} |")
         lines.append("")

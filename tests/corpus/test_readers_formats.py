@@ -135,7 +135,7 @@ def test_docred(save, capsys):
         "PER",
         "ORG",
     )
-    assert "share no sentence: 1" in capsys.readouterr().err
+    assert "learns from them): 1" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

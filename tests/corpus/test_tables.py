@@ -68,10 +68,11 @@ def test_only_a_table_of_the_right_kind_and_version_is_loaded(tmp_path):
         list(load_articles(write(MentionWriter, path, MENTIONS)))
 
     table = pq.read_table(path)
-    metadata = table.schema.metadata | {b"factloom.format_version": b"1"}
-    pq.write_table(table.drop(["article", "reviewed"]).replace_schema_metadata(metadata), path)
-    assert [mention.text for mention in load_mentions(path)] == [m.text for m in MENTIONS]
-    later = metadata | {b"factloom.format_version": b"3"}
+    for version, lacking in (b"1", ["article", "reviewed", "whole"]), (b"2", ["whole"]):
+        metadata = table.schema.metadata | {b"factloom.format_version": version}
+        pq.write_table(table.drop(lacking).replace_schema_metadata(metadata), path)
+        assert [mention.text for mention in load_mentions(path)] == [m.text for m in MENTIONS]
+    later = metadata | {b"factloom.format_version": b"4"}
     pq.write_table(table.replace_schema_metadata(later), path)
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match="format version 3"):
         list(load_mentions(path))

@@ -9,6 +9,7 @@ import pytest
 
 import factloom
 from factloom.files import write_json_lines
+from factloom.relations.schema import Schema
 from factloom.relations.text import choosing, ner
 from tests.projects import cli
 
@@ -40,6 +41,8 @@ def followed(tmp_path_factory, encoder, tagger):
 def extract(followed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     folder, _ = followed
+    # The model has had one step, so which direction it prefers is chance: keep both.
+    monkeypatch.setattr(Schema, "stored", lambda *_: Schema(frozenset(["founded", "based_in"])))
 
     def run(*more, articles=folder / "articles"):
         fixed = ("-o", "found.jsonl", "--threshold", "0", "--json")
@@ -62,7 +65,7 @@ def test_the_manuals_commands(followed):
     assert [done.status for done in outcomes] == [0] * 4, [done.err for done in outcomes]
     assert "finding the 3 entities that the model knows" in outcomes[2].err
     assert [list(row.values()) for row in sheet(folder / "entities.csv")] == [
-        ["Mira Osk", "Mira Osk", "PER", "Osk", "3"],
+        ["Mira Osk", "Mira Osk", "PER", "", "3"],
         ["Tellby", "Tellby", "ORG", "", "3"],
         ["Varnholt", "Varnholt", "LOC", "", "1"],
     ]

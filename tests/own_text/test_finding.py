@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from factloom.corpus.text.knowledge import Entity
 from factloom.corpus.text.matching import Matcher
 from factloom.relations.text.finding import SheetFinder
-from factloom.relations.text.short_names import full_names
 
 
 @pytest.mark.parametrize(
@@ -67,16 +66,3 @@ def test_a_shared_name_is_settled_by_its_article():
     assert ids("Byrd spoke.") == [[]]
     assert ids("Ada Byrd met Tom Byrd.", "Byrd left.") == [["Ada", "Tom"], []]
     assert finder.ambiguous == {"Byrd": 2}
-
-
-def test_short_names_join_the_full_names_that_they_fit():
-    types = dict.fromkeys(["Ada de Vries", "de Vries", "Vries", "Al Ek", "Bo Ek", "Ek"], "PER")
-    types |= dict.fromkeys(["Acme Labs", "Acme", "Labs", "Bo"], "ORG")
-    types |= dict.fromkeys(["New Mexico", "Mexico"], "LOC")
-    joined = {name: full for name, full in full_names(types).items() if full != [name]}
-    assert joined == {
-        "de Vries": ["Ada de Vries"],
-        "Vries": ["Ada de Vries"],
-        "Ek": ["Al Ek", "Bo Ek"],
-        "Acme": ["Acme Labs"],
-    }

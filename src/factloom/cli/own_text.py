@@ -19,14 +19,23 @@ Articles = Annotated[
 Entities = Annotated[
     Path | None, typer.Option(help="A sheet with a name column, and perhaps id, type and aliases.")
 ]
+Ner = Annotated[
+    str | None,
+    typer.Option(help="`starter`, a Hugging Face NER model, `stanza`, or `stanza:FOLDER`."),
+]
 
 
 @app.command()
 def label(
     articles: Articles,
-    facts: Annotated[Path, typer.Argument(help=_FACTS)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The OpenNRE lines to write.")],
+    facts: Annotated[Path | None, typer.Argument(help=f"{_FACTS} Optional with --model.")] = None,
     entities: Entities = None,
+    ner: Ner = None,
+    model: Annotated[
+        str | None,
+        typer.Option(help="A model that adds its facts, and leaves out sentences that it doubts."),
+    ] = None,
     language: options.Language = None,
     na_share: Annotated[
         float, typer.Option(min=0, max=1, help="The share of pairs with no fact to keep as NA.")
@@ -35,16 +44,26 @@ def label(
         Path | None, typer.Option(help="A CSV to write: each fact and how many sentences it has.")
     ] = None,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Make training data from articles and known facts."""
+    from factloom.cli import bad_rows
     from factloom.corpus.text.documents import read_documents
     from factloom.corpus.text.knowledge import read_knowledge
     from factloom.files import write_json_lines
-    from factloom.relations.text.labelling import Labeller
+    from factloom.relations.text.dataset import labeller_for
 
-    _check_outputs(output, coverage, articles, facts, entities)
-    labeller = Labeller(read_knowledge(facts, entities), na_share)
-    write_json_lines(output, labeller.rows(read_documents(articles, language or "")))
+    if not facts and not model:
+        raise InputError("there is nothing to label with. Give a FACTS sheet, --model, or both.")
+    _check_outputs([output], coverage, articles, facts, entities)
+    knowledge, teacher = read_knowledge(facts, entities), None
+    if model:
+        from factloom.registry.loading import load_predictor
+
+        teacher = load_predictor(model, task="relations")
+    labeller = labeller_for(knowledge, na_share, ner, teacher)
+    documents = bad_rows.reader(read_documents, skip_bad_rows, language=language or "")(articles)
+    write_json_lines(output, labeller.rows(documents))
     if coverage:
         labeller.write_coverage(coverage)
     show(labeller.report(), as_json)
@@ -54,14 +73,12 @@ def label(
 def extract(
     model: options.Model,
     articles: Articles,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The facts to write: .jsonl, .csv or .html.")
+    outputs: Annotated[
+        list[Path],
+        typer.Option("--output", "-o", help="A .jsonl, .csv or .html file to write. Repeatable."),
     ],
     entities: Entities = None,
-    ner: Annotated[
-        str | None,
-        typer.Option(help="A Hugging Face NER model or folder, `stanza`, or `stanza:FOLDER`."),
-    ] = None,
+    ner: Ner = None,
     facts: Annotated[Path | None, typer.Option(help=f"Mark these as known. {_FACTS}")] = None,
     language: options.Language = None,
     threshold: Annotated[
@@ -77,55 +94,50 @@ def extract(
     precision: options.Precision = "auto",
     batch_tokens: options.BatchTokens = None,
     as_json: options.Json = False,
+    skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
     """Find facts in articles, with their evidence."""
+    from factloom.cli import bad_rows
     from factloom.corpus.text.documents import read_documents
     from factloom.corpus.text.knowledge import read_knowledge
-    from factloom.learning.languages import check_languages
     from factloom.registry.loading import load_predictor
-    from factloom.relations.review import write_review
-    from factloom.relations.text import choosing, refining
-    from factloom.relations.text.extraction import Harvest
+    from factloom.relations.review import write_questions
+    from factloom.relations.text.extraction import as_mention
     from factloom.relations.text.finding import Finder, SheetFinder
     from factloom.relations.text.writing import writer_for
 
     if entities and ner:
         raise InputError("--entities and --ner are two ways to find entities. Give one of them.")
-    _check_outputs(output, found_entities, articles, facts, entities)
-    options.check_review_sheet(to_review, output)
-    options.check_outputs([found_entities, to_review], [])
-    write = writer_for(output)
+    _check_outputs(outputs, found_entities, articles, facts, entities)
+    options.check_review_sheet(to_review, outputs[0])
+    options.check_outputs([*outputs, found_entities, to_review], [])
+    writers = {output: writer_for(output) for output in outputs}
     given = read_knowledge(facts, entities)
-    documents = list(read_documents(articles, language or ""))  # a bad one stops us before the work
+    read = bad_rows.reader(read_documents, skip_bad_rows, language=language or "")
+    documents = list(read(articles))  # a bad one stops us before the work
     predictor = load_predictor(model, device, precision, batch_tokens, task="relations")
-    remembered = choosing.remembered(predictor.knowledge)
-    finder: Finder
-    if entities:
-        finder = SheetFinder(given.entities.values())
-    elif ner:
-        finder = choosing.named_tagger(ner, predictor.runtime.device.type)
-    else:
-        finder = choosing.default_finder(documents, remembered, predictor.runtime.device.type)
-    check_languages(
-        (each.language for each in documents), predictor.languages, predictor.vocabulary
-    )
-    harvest = Harvest(documents, finder)
-    scores = predictor.score(harvest.mentions())
-    threshold = predictor.settings.threshold if threshold is None else threshold
-    known = given if facts else remembered
-    found = harvest.facts(scores, threshold, known.facts if known else None)
-    if remembered:
-        found = refining.of_fitting_types(found, remembered)
-    write(output, refining.most_attended_first(found, harvest.mentions(), predictor))
+
+    from factloom.relations.text.choosing import extractor_for, named_tagger
+
+    finder: Finder | None = SheetFinder(given.entities.values()) if entities else None
+    finder = named_tagger(ner, predictor.runtime) if ner else finder
+    known, questions = given if facts else None, review_size if to_review else 0
+    extractor = extractor_for(predictor, documents, threshold, finder, known, questions)
+    found = extractor.facts(documents)
+    for output, write in writers.items():
+        write(output, found, predictor.version)
     if found_entities:
-        harvest.write_entities(found_entities)
+        extractor.write_entities(found_entities)
     if to_review:
-        write_review(to_review, harvest.mentions(), scores, threshold, review_size)
-    new = sum(not fact.known for fact in found) if known else None
-    show(harvest.counts() | {"facts": len(found), "new_facts": new}, as_json)
+        asked = ((f.relation, f.score, [*map(as_mention, f.evidence)]) for f in extractor.uncertain)
+        write_questions(to_review, asked)
+    new = sum(not fact.known for fact in found) if facts or predictor.knowledge else None
+    show(extractor.counts() | {"facts": len(found), "new_facts": new}, as_json)
 
 
-def _check_outputs(output: Path, sheet: Path | None, articles: Path, *others: Path | None) -> None:
+def _check_outputs(
+    outputs: list[Path], sheet: Path | None, articles: Path, *others: Path | None
+) -> None:
     if sheet and sheet.suffix.lower() != ".csv":
         raise InputError(f"{sheet} would be written as CSV. End its name in .csv.")
-    options.check_outputs([output, sheet], [articles, *others])
+    options.check_outputs([*outputs, sheet], [articles, *others])

@@ -27,6 +27,7 @@ class Mention(NamedTuple):
     line: int = 0
     article: str = ""  # of a row that `label` made
     reviewed: bool = False  # a person gave its labels, and it must only ever be trained on
+    whole: str = ""  # on the first row of a DocRED document: its LabelledText, as JSON
 
 
 class Article(NamedTuple):

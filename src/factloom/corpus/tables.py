@@ -13,7 +13,7 @@ from factloom.corpus.records import Article, Mention
 from factloom.errors import InputError
 from factloom.files import replacing_file
 
-FORMAT_VERSION = 2  # Format 1 lacks the last columns of a record, which then take their defaults.
+FORMAT_VERSION = 3  # Earlier ones lack the last columns of a record, which take their defaults.
 
 _GROUP_ROWS = 20_000
 _GROUP_CHARACTERS = 16_000_000
@@ -43,6 +43,7 @@ _MENTIONS = _schema(
     line=_NUMBER,
     article=_TEXT,
     reviewed=pa.bool_(),
+    whole=_TEXT,
 )
 _ARTICLES = _schema(
     "articles",
@@ -107,7 +108,9 @@ class MentionWriter(_TableWriter):
     _schema = _MENTIONS
 
     def write(self, record: Mention) -> None:
-        self._add((str(record.head), str(record.tail), *record[2:]), len(record.text))
+        self._add(
+            (str(record.head), str(record.tail), *record[2:]), len(record.text) + len(record.whole)
+        )
 
 
 class ArticleWriter(_TableWriter):

@@ -17,8 +17,8 @@ from factloom.registry.versions import RegisteredModel, saved_folder
 from factloom.settings.events import EventSettings
 from factloom.settings.params import TASKS
 from factloom.settings.section import parse
+from factloom.starters import folder_of
 
-_STARTERS = Path(__file__).parents[1] / "starters"
 _VERSION_URI = re.compile(r"models:/(?P<name>[^/@]+)[/@](?P<reference>[^/@]+)/?")
 
 
@@ -30,7 +30,7 @@ def model_folder(model: str, task: str | None = None) -> Iterator[Path]:
                 "each task has a starter. Name the task in Python, as in "
                 '`factloom.load("starter", task="relations")` or "events".'
             )
-        yield _STARTERS / task
+        yield folder_of(model, task)
         return
     if not model.startswith(("models:", "runs:")):
         yield Path(model)

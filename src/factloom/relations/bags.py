@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from factloom.console import progress
-from factloom.corpus.records import Id, Mention
+from factloom.corpus.records import NA, Id, Mention
 from factloom.files import read_json, write_json_lines
 from factloom.learning.digests import digest, short_hash
 from factloom.learning.ragged import Ragged, save_array
@@ -108,7 +108,7 @@ def gather(mentions: Iterable[Mention], vocabulary: Vocabulary) -> Bags:
             row_bags.append(bag)
             spoken.append(languages.setdefault(mention.language, len(languages)))
             if mention.article:
-                _note_names(mention, names)
+                note_names(mention, names)
             row_hashes.append(short_hash(row.tobytes()))
             yield row
 
@@ -117,13 +117,27 @@ def gather(mentions: Iterable[Mention], vocabulary: Vocabulary) -> Bags:
     return Bags(pairs, labels, sentences, members, np.asarray(spoken), list(languages), names)
 
 
-def _note_names(mention: Mention, names: dict[str, tuple[str, list[str]]]) -> None:
+def note_names(mention: Mention, names: dict[str, tuple[str, list[str]]]) -> None:
     for key, kind, name in (
         (mention.head, mention.head_type, mention.text[mention.head_start : mention.head_end]),
         (mention.tail, mention.tail_type, mention.text[mention.tail_start : mention.tail_end]),
     ):
         if name not in (spellings := names.setdefault(str(key), (kind, []))[1]):
             spellings.append(name)
+
+
+def knowledge_of(
+    labelled: Iterable[tuple[tuple[Id, Id], Iterable[str]]], names: dict[str, tuple[str, list[str]]]
+) -> dict[str, Any]:
+    """What a model remembers of the rows that `label` made."""
+    facts = dict.fromkeys(
+        (str(head), label, str(tail))
+        for (head, tail), own in labelled
+        for label in own
+        if label != NA
+    )
+    entities = [{"id": key, "type": kind, "names": own} for key, (kind, own) in names.items()]
+    return {"entities": entities, "facts": list(facts)}
 
 
 def _distinct_rows(bags: np.ndarray, hashes: np.ndarray, count: int) -> Ragged:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -23,8 +23,16 @@ from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.evidence import quoted
 from factloom.relations.predictions import Scores, to_records
+from factloom.relations.schema import Schema
 from factloom.settings.relations import ARCHITECTURES, CommonSettings
 from factloom.settings.section import parse
+
+if TYPE_CHECKING:
+    from factloom.corpus.text.documents import Document
+    from factloom.relations.text.extraction import Judged
+    from factloom.relations.text.finding import Finder
+    from factloom.relations.text.reading import Reading
+    from factloom.relations.text.scanning import Scanned
 
 
 def model_class(settings: CommonSettings) -> Any:
@@ -42,6 +50,8 @@ class RelationPredictor(ABC):
     version = ""  # of a saved model
     languages: Sequence[str] = ()  # that the training data named
     knowledge: dict[str, Any] | None = None  # the entities and facts that `label` found
+    schema = Schema()
+    finds_with = ""  # the tagger that `extract` takes for it, in place of the default one
 
     @classmethod
     def prepare(
@@ -70,6 +80,16 @@ class RelationPredictor(ABC):
         """For each column of the scores, one pair's sentences, the weightiest first."""
         return [[quoted(mention, 1 / len(bag)) for mention in bag] for _ in columns]
 
+    def tagger(self) -> "Finder | None":
+        """Its own way to find entities, if it has one."""
+        return None
+
+    def judge(self, articles: Iterable["Scanned"]) -> Iterator["Judged"]:
+        """The scores of the articles' pairs."""
+        from factloom.relations.text.pooling import judge_bags
+
+        yield judge_bags(self, articles)
+
     @staticmethod
     def load(folder: Path, runtime: Runtime, **overrides: Any) -> "RelationPredictor":
         """A saved model of any architecture."""
@@ -79,6 +99,8 @@ class RelationPredictor(ABC):
             model = model_class(settings).restore(folder, card, settings, runtime)
             if (folder / saved.KNOWLEDGE).exists():
                 model.knowledge = read_json(folder / saved.KNOWLEDGE)
+            if "schema" in card or model.knowledge:
+                model.schema = Schema.stored(card, model.knowledge)
         model.version = saved.version(folder)
         return model
 
@@ -94,6 +116,25 @@ class RelationPredictor(ABC):
             return list(to_records(self.score(mentions)))
         listed = list(mentions)
         return list(self.explain(listed, self.score(listed)))
+
+    def extract(self, texts: Any, threshold: float | None = None) -> list[dict[str, Any]]:
+        """The facts of plain articles: one string or record with `text`, or any number of them."""
+        from factloom.corpus.text.documents import documents_from
+        from factloom.relations.text.choosing import extractor_for
+        from factloom.relations.text.writing import as_record
+
+        documents = list(documents_from(texts))
+        facts = extractor_for(self, documents, threshold).facts(documents)
+        return [as_record(fact, self.version) for fact in facts]
+
+    def read(
+        self, documents: Iterable["Document"], threshold: float | None = None
+    ) -> Iterator["Reading"]:
+        """The entities and facts of each article by itself."""
+        from factloom.relations.text.choosing import extractor_for
+
+        listed = list(documents)
+        return extractor_for(self, listed, threshold).readings(listed)
 
     def explain(self, mentions: Sequence[Mention], scores: Scores) -> Iterator[dict[str, Any]]:
         """Predictions with evidence for each relation above the threshold, or else for the best."""

@@ -48,6 +48,10 @@ class DatasetSettings(Section):
     """The sheet of known facts that labels `articles`."""
     entities: str | None = None
     """A sheet of the entities' ids, aliases and types."""
+    ner: str | None = None
+    """Finds the entities that the sheets lack, as `label --ner` does; `starter`, for one."""
+    teacher: str | None = None
+    """`starter` or a model's folder, which judges each sentence as `label --model` does."""
     language: str | None = None
     """The code of articles that state none. Default: detected."""
     na_share: float = Field(default=1, ge=0, le=1)

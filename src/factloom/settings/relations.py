@@ -28,7 +28,7 @@ class CommonSettings(ModelSection):
     encoder: str = Field(default=SMALL_ENCODER, min_length=1)
     """A Hugging Face model name or folder; for `pcnn`, word vectors. Required in params.yaml."""
     architecture: str = "pare"
-    """`pare`, or a rival: `att`, `avg`, `one`, `mnre`, `cil`, `distre` or `pcnn`."""
+    """`pare`, `document`, or a rival: `att`, `avg`, `one`, `mnre`, `cil`, `distre` or `pcnn`."""
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """A score above this counts as a fact in the F1 figures."""
     train: TrainSettings = TrainSettings()
@@ -78,6 +78,15 @@ class RelationSettings(CommonSettings):
         return self
 
 
+class DocumentSettings(CommonSettings):
+    """Of the `document` architecture, which reads whole articles."""
+
+    max_length: int = Field(default=512, ge=16)
+    """The most tokens in one window of an article."""
+    start_from: str | None = Field(default=None, min_length=1)
+    """`starter`, or a document model's folder, whose weights take the place of `encoder`'s."""
+
+
 ARCHITECTURES = {
     "pare": Architecture(RelationSettings, "factloom.relations.models.pare:Pare"),
     "att": Architecture(RelationSettings, "factloom.relations.models.att:Att"),
@@ -87,4 +96,7 @@ ARCHITECTURES = {
     "cil": Architecture(RelationSettings, "factloom.relations.models.cil:Cil"),
     "distre": Architecture(RelationSettings, "factloom.relations.models.distre:Distre"),
     "pcnn": Architecture(RelationSettings, "factloom.relations.models.pcnn:Pcnn"),
+    "document": Architecture(
+        DocumentSettings, "factloom.relations.models.document.model:DocumentModel"
+    ),
 }

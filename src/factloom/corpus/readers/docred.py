@@ -1,10 +1,12 @@
 """DocRED documents. A bag is an ordered entity pair with the sentences that mention both."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
+from factloom.corpus.labelled import LabelledText, Place
 from factloom.corpus.readers import fields, spans
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow
@@ -13,6 +15,8 @@ from factloom.corpus.records import NA, Mention
 _DOCUMENT = 'A DocRED document has "title", "sents", "vertexSet" and "labels".'
 _MENTION = 'A mention in "vertexSet" has "sent_id" and "pos".'
 _LABEL = 'A label has "h" and "t", which are places in "vertexSet", and the relation "r".'
+
+_APART = "facts whose entities share no sentence (a `document` model learns from them)"
 
 _Labels = dict[tuple[int, int], set[str]]
 
@@ -36,8 +40,12 @@ class DocRedParser(Parser[Mention]):
         self.claim(title, "title", line)
         for (head, tail), relations in (labels or {}).items():
             if not any({head, tail} <= sentence.entities.keys() for sentence in sentences):
-                self.left_out["facts whose entities share no sentence"] += len(relations)
-        return self._mentions(title, sentences, labels, line)
+                self.left_out[_APART] += len(relations)
+        rows = self._mentions(title, sentences, labels, line)
+        if not self.labelled:
+            return rows
+        whole = json.dumps(_whole(title, len(entities), sentences, labels or {}, _shares(row)))
+        return (row if n else row._replace(whole=whole) for n, row in enumerate(rows))
 
     def _mentions(
         self, title: str, sentences: list[_Sentence], labels: _Labels | None, line: int
@@ -61,6 +69,34 @@ class DocRedParser(Parser[Mention]):
                     self.source,
                     line,
                 )
+
+
+def _whole(
+    title: str,
+    entities: int,
+    sentences: list[_Sentence],
+    labels: _Labels,
+    shares: dict[str, float] | None,
+) -> LabelledText:
+    places = {
+        Place(number, *span, entity, kind)
+        for number, sentence in enumerate(sentences)
+        for entity, mentions in sentence.entities.items()
+        for span, kind in mentions
+    }
+    facts = sorted((h, name, t) for (h, t), names in labels.items() for name in names - {NA})
+    texts = [fields.nfc(sentence.text) for sentence in sentences]
+    ids = [f"{title}#{n}" for n in range(entities)]
+    return LabelledText(texts, ids, sorted(places), facts, shares)
+
+
+def _shares(row: dict[str, Any]) -> dict[str, float] | None:
+    if row.get("labelled_shares") is None:
+        return None
+    shares = fields.mapping(row["labelled_shares"], '"labelled_shares"')
+    if not all(type(share) in (int, float) and 0 <= share <= 1 for share in shares.values()):
+        raise BadRow('"labelled_shares" has a value that is no share. Give numbers from 0 to 1.')
+    return {fields.label(name, "a labelled relation"): share for name, share in shares.items()}
 
 
 def _distance(pair: tuple[tuple[spans.Span, str], ...]) -> tuple[bool, int, list[spans.Span]]:

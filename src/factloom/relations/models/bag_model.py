@@ -29,13 +29,14 @@ from factloom.learning.runtime import Runtime
 from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
-from factloom.relations.bags import Bags, gather
+from factloom.relations.bags import Bags, gather, knowledge_of
 from factloom.relations.baselines import frequency_baseline
 from factloom.relations.calibration import best_threshold, platt
 from factloom.relations.evidence import Attended, Witness
 from factloom.relations.passages import shown
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
+from factloom.relations.schema import Schema
 from factloom.settings.relations import RelationSettings
 
 
@@ -247,9 +248,12 @@ class BagModel(RelationPredictor):
             settings["threshold"] = best_threshold(self.probabilities(logits), truth)
             note(f"The fitted threshold is {settings['threshold']:.4g}.")
             write_json(folder / saved.FITTED, {"calibration": self.calibration})
+        labelled = zip(bags.pairs + held_out.pairs, bags.labels + held_out.labels, strict=True)
+        knowledge = knowledge_of(labelled, held_out.names | bags.names)
         if bags.names:
-            write_json_lines(folder / saved.KNOWLEDGE, [_knowledge(bags, held_out)])
+            write_json_lines(folder / saved.KNOWLEDGE, [knowledge])
         described = {"labels": self.labels, "languages": self.languages, "settings": settings}
+        described["schema"] = Schema.stored({}, knowledge).as_json()
         return {"task": "relations", **described, "longest_bag": int(bags.lengths().max())}
 
 
@@ -283,21 +287,6 @@ def _loss(outputs: Tensor, targets: Tensor) -> Tensor:
         functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
         + further.sum()
     )
-
-
-def _knowledge(bags: Bags, held_out: Bags) -> dict[str, Any]:
-    facts = [
-        [str(head), label, str(tail)]
-        for part in (bags, held_out)
-        for (head, tail), labels in zip(part.pairs, part.labels, strict=True)
-        for label in labels
-        if label != NA
-    ]
-    entities = [
-        {"id": key, "type": kind, "names": names}
-        for key, (kind, names) in (held_out.names | bags.names).items()
-    ]
-    return {"entities": entities, "facts": facts}
 
 
 @torch.no_grad()

@@ -2,21 +2,45 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 from factloom.corpus.manifest import Manifest
 from factloom.corpus.text.documents import read_documents
-from factloom.corpus.text.knowledge import read_knowledge
+from factloom.corpus.text.knowledge import Knowledge, read_knowledge
 from factloom.files import write_json, write_json_lines
 from factloom.relations.text.labelling import Labeller
 from factloom.settings.datasets import DatasetSettings
+from factloom.starters import STARTER, folder_of
 
 _ROWS = "labelled.jsonl"
+
+
+def labeller_for(knowledge: Knowledge, na_share: float, ner: str | None, model: Any) -> Labeller:
+    """With a model and no `ner`, entities are found by the model itself, or else by the starter."""
+    if not ner and not model:
+        return Labeller(knowledge, na_share)
+    from factloom.learning.runtime import choose_runtime
+    from factloom.relations.text.choosing import named_tagger
+
+    tagger = None if ner else model.tagger()
+    tagger = tagger or named_tagger(ner or STARTER, choose_runtime())
+    return Labeller(knowledge, na_share, tagger, model)
+
+
+def _teacher(name: str | None) -> Any:
+    if name is None:
+        return None
+    from factloom.learning.runtime import choose_runtime
+    from factloom.relations.predictor import RelationPredictor
+
+    return RelationPredictor.load(folder_of(name, "relations"), choose_runtime())
 
 
 def label_dataset(dataset: DatasetSettings, raw: Path, out: Path) -> None:
     assert dataset.articles is not None
     facts, entities = (raw / name if name else None for name in (dataset.facts, dataset.entities))
-    labeller = Labeller(read_knowledge(facts, entities), dataset.na_share)
+    knowledge = read_knowledge(facts, entities)
+    labeller = labeller_for(knowledge, dataset.na_share, dataset.ner, _teacher(dataset.teacher))
     documents = read_documents(raw / dataset.articles, dataset.language or "")
     write_json_lines(out / _ROWS, labeller.rows(documents))
     labeller.write_coverage(out / "coverage.csv")

@@ -62,16 +62,18 @@ class SheetFinder:
 
 
 class BothFinders:
-    """Known names, and in English what a tagger finds too. The longer of two that overlap wins."""
+    """Known names, and what a tagger finds in its languages. Of two that overlap, the longer."""
 
-    def __init__(self, known: SheetFinder, tagger: Finder) -> None:
-        self._known, self._tagger = known, tagger
+    def __init__(
+        self, known: SheetFinder, tagger: Finder, languages: Sequence[str] | None = ("en",)
+    ) -> None:
+        self._known, self._tagger, self._languages = known, tagger, languages
         self.punctuated = known.punctuated
         self.ambiguous = tagger.ambiguous = known.ambiguous
 
     def find(self, sentences: Sequence[str], language: str = "") -> list[list[Found]]:
         known = self._known.find(sentences)
-        if language not in ("en", ""):
+        if self._languages and language and language not in self._languages:
             return known
         return list(map(self._merged, known, self._tagger.find(sentences, language)))
 

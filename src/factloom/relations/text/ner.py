@@ -16,13 +16,13 @@ DEFAULT_MODEL = "dslim/bert-base-NER"
 _FIX = "--ner takes the name of a Hugging Face NER model, or a folder that holds one."
 
 
-def check_default_reads(documents: Iterable[Document]) -> None:
+def check_default_reads(documents: Iterable[Document], model: str) -> None:
     """Refuse articles that are known not to be English."""
     foreign = [document for document in documents if document.language not in ("en", "")]
     if foreign:
         languages = ", ".join(sorted({document.language for document in foreign}))
         raise InputError(
-            f"the default NER model, {DEFAULT_MODEL}, reads only English, and there are articles "
+            f"the default NER model, {model}, reads only English, and there are articles "
             f"in {languages}: {Tally(document.id for document in foreign)}.\n"
             "Give --entities SHEET, --ner stanza, or --ner with a model for them. If they are in "
             "English and state no language, give --language en."

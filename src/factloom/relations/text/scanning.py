@@ -27,16 +27,24 @@ class Sighting(NamedTuple):
         return self.head.entity.id, self.tail.entity.id
 
 
+class Scanned(NamedTuple):
+    document: Document
+    sentences: list[Sentence]
+    found: list[list[Found]]  # in each sentence; none in one that is past the limits
+
+    def sightings(self) -> Iterator[Sighting]:
+        for sentence, found in zip(self.sentences, self.found, strict=True):
+            yield from sightings(sentence, self.document.language, found)
+
+
 class Scanner:
     def __init__(self, finder: Finder) -> None:
         self._finder = finder
         self._articles = 0
         self._left_out = Tally()
+        finder.ambiguous.clear()
 
-    def sentences(
-        self, documents: Iterable[Document]
-    ) -> Iterator[tuple[Sentence, str, list[Found]]]:
-        """Each sentence within the limits, with its language and its entities."""
+    def articles(self, documents: Iterable[Document]) -> Iterator[Scanned]:
         for document in progress(documents, "reading", "articles", leave=False):
             self._articles += 1
             sentences = sentences_for(self._finder, document)
@@ -46,8 +54,8 @@ class Scanner:
                 too_long = distinct > 1 and len(sentence.text) > MAX_CHARACTERS
                 if too_long or distinct > MAX_ENTITIES:
                     self._left_out.add(f"{sentence.article} at {sentence.start}")
-                elif found:
-                    yield sentence, document.language, found
+                    found.clear()
+            yield Scanned(document, sentences, entities)
         self._report()
 
     def counts(self) -> dict[str, int]:

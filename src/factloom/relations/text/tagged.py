@@ -1,18 +1,24 @@
 """Entities from a tagger, and Stanza as one."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from factloom.corpus.annotation import Annotator
+from factloom.corpus.text.countries import countries_by_adjective
 from factloom.corpus.text.knowledge import Entity
 from factloom.corpus.text.matching import plain
+from factloom.corpus.text.names import full_names, kind_of
 from factloom.relations.text.finding import Found
-from factloom.relations.text.short_names import full_names
 
 Span = tuple[int, int, str, str]  # start, end, name and type
 
 _AMOUNTS = frozenset({"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"})
+_SMALL = r"(?:of|and|or|the|in|at|on|to|for|by|with|from)"
+_SIGNS = r"[\s,;:'\"“”(&/-]"
+_DANGLING = re.compile(rf"^(?:{_SIGNS}|[.)]|{_SMALL}\s)+|(?:{_SIGNS}|\s{_SMALL})+$")
+_LETTER = re.compile(r"[^\W\d_\u0e00-\U000323af]")  # of a script that puts spaces between words
 
 
 class TaggedFinder(ABC):
@@ -25,7 +31,8 @@ class TaggedFinder(ABC):
     def tag(self, texts: list[str], language: str) -> list[list[Span]]: ...
 
     def find(self, sentences: Sequence[str], language: str = "") -> list[list[Found]]:
-        tagged = self.tag(list(map(plain, sentences)), language) if sentences else []
+        texts = list(map(plain, sentences))
+        tagged = list(map(_whole_names, texts, self.tag(texts, language) if texts else []))
         votes: dict[str, Counter[str]] = defaultdict(Counter)
         for spans in tagged:
             for _, _, name, kind in spans:
@@ -42,6 +49,27 @@ class TaggedFinder(ABC):
                 else:
                     found[-1].append(Found(start, end, Entity(full, full, types[full])))
         return found
+
+
+def _whole_names(text: str, spans: list[Span]) -> list[Span]:
+    """Without pieces of words, dangling small words, and common nouns. "German" is Germany."""
+    names = []
+    for start, end, name, kind in spans:
+        if kind_of(kind) != "VALUE":
+            if any(
+                _LETTER.match(text[at - 1 : at]) and _LETTER.match(text, at) for at in (start, end)
+            ):
+                continue
+            is_owner = kind_of(kind) in ("PER", "LOC")  # Moody's is a whole name
+            name = _DANGLING.sub("", name.removesuffix("'s") if is_owner else name)
+            if not any(map(str.isalpha, name)) or (name.islower() and not text.islower()):
+                continue
+            start = text.index(name, start)
+            end = start + len(name)
+        if kind_of(kind) == "LOC":
+            name = countries_by_adjective().get(name, name)
+        names.append((start, end, name, kind))
+    return names
 
 
 class StanzaFinder(TaggedFinder):

@@ -12,9 +12,10 @@ from factloom.relations.text.page import write_page
 
 CSV_SENTENCES = 5  # at their longest, these still fit one cell of a spreadsheet
 
-Writer = Callable[[Path, Sequence[Fact]], None]
+Writer = Callable[[Path, Sequence[Fact], str], None]  # the last is the model's version
 
 _COLUMNS = ("head", "relation", "tail", "head_name", "tail_name", "score", "known")
+_ABOUT = ("head_type", "tail_type", "model")
 
 
 def writer_for(path: Path) -> Writer:
@@ -29,7 +30,11 @@ def _values(fact: Fact) -> tuple[Any, ...]:
     return head.id, relation, tail.id, head.name, tail.name, score, known
 
 
-def _record(fact: Fact) -> dict[str, Any]:
+def _about(fact: Fact, version: str) -> tuple[str, ...]:
+    return fact.head.type, fact.tail.type, version
+
+
+def as_record(fact: Fact, version: str) -> dict[str, Any]:
     evidence = [
         {
             "article": sentence.article,
@@ -41,11 +46,12 @@ def _record(fact: Fact) -> dict[str, Any]:
         }
         for sentence, _, head, tail in fact.evidence
     ]
-    return dict(zip(_COLUMNS, _values(fact), strict=True), evidence=evidence)
+    values = *_values(fact), *_about(fact, version)
+    return dict(zip((*_COLUMNS, *_ABOUT), values, strict=True), evidence=evidence)
 
 
-def _write_lines(path: Path, facts: Sequence[Fact]) -> None:
-    write_json_lines(path, map(_record, facts))
+def _write_lines(path: Path, facts: Sequence[Fact], version: str) -> None:
+    write_json_lines(path, (as_record(fact, version) for fact in facts))
 
 
 def _row(fact: Fact) -> tuple[object, ...]:
@@ -56,5 +62,6 @@ def _row(fact: Fact) -> tuple[object, ...]:
     return *names, f"{score:.4f}", answer, len(fact.evidence), evidence
 
 
-def _write_sheet(path: Path, facts: Sequence[Fact]) -> None:
-    write_csv(path, (*_COLUMNS, "sentences", "evidence"), map(_row, facts))
+def _write_sheet(path: Path, facts: Sequence[Fact], version: str) -> None:
+    rows = ((*_row(fact), *_about(fact, version)) for fact in facts)
+    write_csv(path, (*_COLUMNS, "sentences", "evidence", *_ABOUT), rows)

@@ -1,0 +1,100 @@
+"""A text as windows of whole sentences, each one input of the encoder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from factloom.corpus.labelled import Place
+from factloom.learning.batching import Example
+from factloom.learning.vocabulary import SpecialIds, Vocabulary
+
+SHAPES, REST_OF_WORD = 5, 4  # the others: lower case, Capitalised, CAPITALS, and digits or signs
+
+
+class Tokens(NamedTuple):
+    """The word pieces of a whole text."""
+
+    ids: np.ndarray
+    shapes: np.ndarray  # a small encoder reads no capitals, and they are what marks a name
+    offsets: np.ndarray  # (tokens, 2): characters of its sentence
+    firsts: np.ndarray  # each sentence's first token, and then the number of tokens
+
+    def spans(self, places: Sequence[Place]) -> np.ndarray:
+        """(places, 2): the [start, end) tokens that each touches."""
+        spans = np.zeros((len(places), 2), dtype=np.int64)
+        for n, place in enumerate(places):
+            first, last = self.firsts[place.sentence : place.sentence + 2]
+            starts, ends = self.offsets[first:last].T
+            spans[n] = ends.searchsorted(place.start, "right"), starts.searchsorted(place.end)
+            spans[n] += first
+        return spans
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window(Example):
+    first: int  # the token of the text that follows [CLS]
+    shapes: np.ndarray
+
+
+class Mentions(NamedTuple):
+    """The mentions that lie inside one window."""
+
+    places: np.ndarray  # their places in the text's list
+    spans: np.ndarray  # (mentions, 2): tokens of the window
+    sentences: np.ndarray
+    owners: np.ndarray  # each one's place in `entities`
+    entities: np.ndarray
+
+
+def tokenise(sentences: Sequence[str], vocabulary: Vocabulary) -> Tokens:
+    ids, shapes, offsets, firsts = [], [], [], [0]
+    for text, (own, spans) in zip(
+        sentences, vocabulary.encode_with_offsets(sentences), strict=True
+    ):
+        # Some tokenisers start a token at the space before it.
+        spans = [
+            (start + (text[start:end][:1] == " " and end > start + 1), end) for start, end in spans
+        ]
+        ids += own
+        offsets += spans
+        shapes += [_shape(text, start) for start, _ in spans]
+        firsts.append(len(ids))
+    columns = np.array(ids, int), np.array(shapes, int), np.array(offsets, int).reshape(-1, 2)
+    return Tokens(*columns, np.array(firsts))
+
+
+def _shape(text: str, start: int) -> int:
+    letter = text[start : start + 1]
+    if letter.isalnum() and text[start - 1 : start].isalnum() and letter < "\u0e00":
+        return REST_OF_WORD  # from Thai on, most scripts put no space between words
+    if letter.isupper():
+        return 2 if text[start + 1 : start + 2].isupper() else 1
+    return 0 if letter.isalpha() else 3
+
+
+def windows_of(tokens: Tokens, special: SpecialIds, max_length: int) -> Iterator[Window]:
+    """Each window repeats the last sentence of the one before, so neighbours always meet."""
+    room, total, start = max_length - 2, len(tokens.ids), 0
+    while start < total:
+        ends = tokens.firsts[slice(*tokens.firsts.searchsorted([start, start + room], "right"))]
+        # A sentence that would leave half of the window empty is cut.
+        is_whole = len(ends) and (ends[-1] == total or ends[-1] - start > room // 2)
+        end = int(ends[-1]) if is_whole else start + room
+        ids = np.r_[special.start, tokens.ids[start:end], special.separator]
+        shapes = np.r_[3, tokens.shapes[start:end], 3]
+        steps = np.arange(len(ids))
+        yield Window(ids, steps, np.zeros_like(ids), len(ids), first=start, shapes=shapes)
+        last = int(ends[-2]) if is_whole and len(ends) > 1 else 0
+        start = total if end == total else max(last, end - room // 4)
+
+
+def mentions_in(window: Window, places: Sequence[Place], spans: np.ndarray) -> Mentions:
+    """`spans` are the places' tokens in the whole text."""
+    own = spans - window.first + 1
+    kept = np.flatnonzero((own[:, 0] > 0) & (own[:, 0] < own[:, 1]) & (own[:, 1] < len(window)))
+    inside = [places[n] for n in kept.tolist()]
+    sentences, named = np.array([(p.sentence, p.entity) for p in inside], np.int64).reshape(-1, 2).T
+    entities, owners = np.unique(named, return_inverse=True)
+    return Mentions(kept, own[kept], sentences.copy(), owners, entities)

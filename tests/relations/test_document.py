@@ -1,0 +1,192 @@
+import json
+from itertools import pairwise
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import factloom
+from factloom.corpus.catalog.starter.documents import as_docred
+from factloom.corpus.labelled import LabelledText, Place, whole_texts_of
+from factloom.corpus.readers.mentions import read_mentions
+from factloom.files import write_json_lines
+from factloom.learning.vocabulary import SpecialIds
+from factloom.relations.models.document.lessons import lessons_of
+from factloom.relations.models.document.windows import Tokens, windows_of
+from tests.projects import cli
+
+PEOPLE, FIRMS, TOWNS = "BCDFG", "HJKLM", "NPQRS"
+TYPES = {
+    name: kind
+    for kind, names in (("PER", PEOPLE), ("ORG", FIRMS), ("LOC", TOWNS))
+    for name in names
+}
+
+
+def document(number):
+    """Only the words tell which person founded the firm, and the town is in the next sentence."""
+    rng = Random(number)
+    (founder, guest), firm, town = rng.sample(PEOPLE, 2), rng.choice(FIRMS), rng.choice(TOWNS)
+    first = rng.choice(
+        [f"{founder} founded {firm} near {guest} .", f"{guest} visited {firm} of {founder} ."]
+    )
+    sentences = [first, f"the office is in {town} ."]
+    spans = {
+        name: [(n, at, at + 1) for n, text in enumerate(sentences) if (at := text.find(name)) >= 0]
+        for name in (founder, guest, firm, town)
+    }
+    facts = [(founder, "founded", firm), (firm, "based_in", town)]
+    return as_docred(str(number), sentences, spans, TYPES, facts)
+
+
+def train(data, out, **values):
+    values = {"architecture": "document", "max_length": 32, "train.batch_size": 4} | values
+    assignments = [part for key, value in values.items() for part in ("--set", f"{key}={value}")]
+    return cli("relations", "train", data, "--val", data, "-o", out, "--json", *assignments)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, encoder):
+    folder = tmp_path_factory.mktemp("document")
+    write_json_lines(folder / "train.jsonl", map(document, range(60)))
+    rates = {"train.learning_rate": 3e-3, "train.head_learning_rate": 3e-3, "train.epochs": 12}
+    done = train(folder / "train.jsonl", folder / "model", encoder=encoder, **rates)
+    assert done.status == 0, done.err
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(trained):
+    return factloom.load(trained / "model")
+
+
+def triples(facts):
+    return {(fact["head"], fact["relation"], fact["tail"]) for fact in facts}
+
+
+def english(text):
+    return {"text": text, "language": "en"}
+
+
+ARTICLE = "G visited H of B .\n\nthe office is in S ."
+
+
+def test_it_finds_entities_and_facts_across_sentences_in_plain_text(model):
+    facts = {fact["relation"]: fact for fact in model.extract(english(ARTICLE))}
+    assert triples(facts.values()) == {("B", "founded", "H"), ("H", "based_in", "S")}
+    across = facts["based_in"]
+    assert (across["head_type"], across["tail_type"], across["model"]) == (
+        "ORG",
+        "LOC",
+        model.version,
+    )
+    (evidence,) = across["evidence"]
+    assert (evidence["start"], evidence["end"]) == (0, len(ARTICLE))
+    assert [evidence["text"][slice(*evidence[f"{end}_pos"])] for end in ("head", "tail")] == [
+        "H",
+        "S",
+    ]
+    assert facts["founded"]["evidence"][0]["text"] == "G visited H of B ."
+
+
+def test_an_article_takes_one_pass_for_entities_and_pairs(model, monkeypatch):
+    passes, read = [], model.network.read
+    monkeypatch.setattr(model.network, "read", lambda windows: passes.append(1) or read(windows))
+    assert model.extract(english("C founded K near D ."))
+    assert len(passes) == 1
+
+
+def test_rows_get_the_scores_that_their_sentence_does(model):
+    text = "C founded K near D ."
+    ends = [("C", 0), ("K", 10), ("D", 17)]
+    ends = [{"id": name, "pos": [at, at + 1]} for name, at in ends]
+    rows = [{"text": text, "h": head, "t": ends[1]} for head in (ends[0], ends[2])]
+    founder, guest = (row["scores"]["founded"] for row in model.predict(rows))
+    assert guest < 0.5 < founder
+    assert founder == pytest.approx(model.extract(english(text))[0]["score"])
+
+
+def test_every_weight_gets_a_gradient_and_batching_changes_nothing(trained):
+    model = factloom.load(trained / "model")
+    texts = list(whole_texts_of(read_mentions(trained / "train.jsonl")))[:2]
+    texts[1].sentences[1] += " and so on"
+    parts = model.vocabulary, model.labels[1:], model.entity_types, 32
+    lessons = [lesson for text in texts for lesson in lessons_of(text, *parts)]
+    together = model.network(lessons)
+    alone = torch.cat([model.network([lesson]) for lesson in lessons])
+    torch.testing.assert_close(together, alone, rtol=1e-3, atol=1e-5)
+    together.sum().backward()
+    assert not [name for name, weight in model.network.named_parameters() if not weight.grad.any()]
+
+
+def test_a_fact_that_labels_tend_to_miss_costs_less(model):
+    places = [Place(0, 0, 1, 0), Place(0, 10, 11, 1)]
+
+    def loss(shares):
+        text = LabelledText(["C founded K ."], ["C", "K"], places, [], shares)
+        lessons = lessons_of(text, model.vocabulary, model.labels[1:], model.entity_types, 32)
+        return model.network(list(lessons)).item()
+
+    assert loss({}) == 0
+    assert 0 < loss({"founded": 0.3}) <= -2 * np.log(0.7) < loss(None)
+
+
+def test_it_starts_from_a_model_whose_relations_have_other_names(trained, tmp_path):
+    texts = [" ".join(document(n)["sents"][0]) for n in range(100, 112)]
+    write_json_lines(tmp_path / "articles.jsonl", map(english, dict.fromkeys(texts)))
+    done = cli(
+        "relations",
+        "label",
+        tmp_path / "articles.jsonl",
+        "--model",
+        trained / "model",
+        "-o",
+        tmp_path / "rows.jsonl",
+    )
+    assert done.status == 0, done.err
+    rows = (
+        (tmp_path / "rows.jsonl")
+        .read_text()
+        .replace('"relation": "founded"', '"relation": "began"')
+    )
+    (tmp_path / "rows.jsonl").write_text(rows)
+    done = train(
+        tmp_path / "rows.jsonl",
+        tmp_path / "own",
+        start_from=trained / "model",
+        **{"train.epochs": 1},
+    )
+    assert "'began' starts as 'founded'" in done.err
+    assert json.loads(done.out)["val_auc"] > 0.8
+    found = factloom.load(tmp_path / "own").extract(english("F founded M near B ."))
+    assert triples(found) == {("F", "began", "M")}
+
+
+def test_only_a_document_model_can_be_started_from(trained, tmp_path):
+    done = train(trained / "train.jsonl", tmp_path / "own", start_from="tests/formats/2/rival")
+    assert (done.status, "start_from" in done.err, "no document model" in done.err) == (
+        2,
+        True,
+        True,
+    )
+
+
+def test_a_reviewers_answer_overrules_a_documents_label(trained):
+    rows = [row for row in read_mentions(trained / "train.jsonl") if row.group == "0"]
+    denied = [row._replace(relations=("NA",), reviewed=True) for row in rows]
+    assert [relation for _, relation, _ in next(whole_texts_of(denied)).facts] == ["based_in"]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.integers(0, 70), max_size=12), st.integers(16, 64))
+def test_windows_cover_a_text_at_a_cost_in_step_with_its_length(lengths, limit):
+    firsts = np.cumsum([0, *lengths])
+    ids = np.arange(firsts[-1])
+    windows = list(windows_of(Tokens(ids, ids, ids, firsts), SpecialIds(-1, -1, -1, -1, []), limit))
+    assert {token for window in windows for token in window.ids[1:-1]} == set(ids)
+    assert all(len(window) <= limit for window in windows)
+    assert all(b.first < a.first + len(a) - 2 for a, b in pairwise(windows))
+    assert sum(len(window) - 2 for window in windows) <= 2 * len(ids)
