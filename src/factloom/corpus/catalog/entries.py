@@ -51,6 +51,24 @@ _REDOCRED = (
     *_published("redocred", sources.REDOCRED, File("dev_revised.json", "train")),
     *_published("redocred", sources.FEWREL, File("pid2name.json", "other")),
 )
+_STARTER = Entry(
+    licence="MIT and CC BY-SA 4.0, text CC BY-SA",
+    credit="Yao et al. 2019; Tan et al. 2022; Mesquita et al. 2019",
+    layouts=(
+        tuple(
+            replace(*_published(dataset, base, File(name, "other")), name=f"{dataset}/{name}")
+            for dataset, base, name in (
+                ("redocred", sources.REDOCRED, "dev_revised.json"),
+                ("redocred", sources.FEWREL, "pid2name.json"),
+                ("docred", sources.DOCRED, "train_annotated.json.gz"),
+                ("knowledgenet", sources.KNOWLEDGENET, "human_readable-v10-notest.zip"),
+            )
+        ),
+    ),
+    format="docred",
+    val_share=0,
+    borrowed=True,
+)
 _RELX = _published(
     "relx",
     f"{sources.RELX}/RELX",
@@ -95,6 +113,8 @@ _RELATIONS = {
         format="docred",
         test_share=0.2,
     ),
+    "starter_base": replace(_STARTER, derivation="starter_base"),
+    "starter": replace(_STARTER, derivation="starter"),
     "relx": Entry(
         licence="MIT, English text from KBP37",
         credit="Köksal and Özgür 2020",

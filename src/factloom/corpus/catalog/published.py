@@ -1,12 +1,13 @@
 """Gathering a catalog dataset from the user's folder, the mirror or the network."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import factloom
 from factloom import console, files
-from factloom.corpus.catalog import derived, ecbplus, meantime, places
+from factloom.corpus.catalog import derived, ecbplus, meantime, places, starter
 from factloom.corpus.catalog.download import download
 from factloom.corpus.catalog.entries import entry
 from factloom.corpus.catalog.schema import Entry, File
@@ -16,7 +17,12 @@ from factloom.project import MIRROR_VARIABLE
 from factloom.settings.datasets import Split, Task
 
 _SAMPLES = Path(factloom.__file__).parent / "sample"
-_DERIVATIONS = {"ecbplus": ecbplus.derive, "meantime": meantime.derive}
+_DERIVATIONS: dict[str, Callable[[Path], dict[Split, list[str]]]] = {
+    "ecbplus": lambda folder: derived.write(ecbplus.derive(folder), folder),
+    "meantime": lambda folder: derived.write(meantime.derive(folder), folder),
+    "starter_base": starter.write_base,
+    "starter": starter.write_final,
+}
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ def gather(task: Task, name: str, catalog: str, folder: Path, out: Path, target:
     mirror = os.environ.get(MIRROR_VARIABLE)
     search = _Search(
         folder=folder,
-        mirror=Path(mirror).expanduser() / catalog if mirror else None,
+        mirror=Path(mirror).expanduser() / ("" if known.borrowed else catalog) if mirror else None,
         embedded=_SAMPLES / catalog if known.embedded else None,
         earlier=places.Earlier.read(out, catalog),
         restored=places.holds_no_data(folder),
@@ -128,7 +134,7 @@ def _describe(
     known = entry(task, catalog)
     by_split: dict[Split, list[str]] = {}
     if known.derivation:
-        by_split = derived.write(_DERIVATIONS[known.derivation](target), target)
+        by_split = _DERIVATIONS[known.derivation](target)
     for file in layout:
         if file.role != "labels" and file.role != "other":
             by_split.setdefault(file.role, []).append(file.name)

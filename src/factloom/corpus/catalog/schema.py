@@ -27,7 +27,8 @@ class Entry:
     val_share: float = DEFAULT_VAL_SHARE  # each share applies only where its split has no file
     test_share: float = 0.0
     embedded: bool = False
+    borrowed: bool = False  # its files are other datasets', and named DATASET/FILE
     obtain: str = ""  # how to get the files that have no URL
-    derivation: Literal["ecbplus", "meantime"] | None = None
+    derivation: Literal["ecbplus", "meantime", "starter_base", "starter"] | None = None
     label_fixes: dict[str, str] = field(default_factory=dict)
     quirks: tuple[Quirk, ...] = ()

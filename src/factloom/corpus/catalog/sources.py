@@ -15,9 +15,20 @@ MEANTIME = (
     f"{_GITHUB}/anastasia-zhukova/Diverse_CDCR_datasets"
     "/f266ddc1654b91b4d45067bd66bf962c687a0604/MEANTIME-prep/output_data"
 )
+DOCRED = (  # a third party's copy of the authors' file
+    f"{_GITHUB}/SpikeStriker/732A81_text_mining_research_project"
+    "/749e2b5ed8d7b7b36b35d08aa2eb61028094ac35"
+)
+KNOWLEDGENET = f"{_GITHUB}/diffbot/knowledge-net/abc4ed3ebb88bfde8c1f02709371324ae6347ba0"
 
 # By "dataset/file". The others have no digest that we could confirm.
 SHA256 = {
+    "docred/train_annotated.json.gz": (
+        "0d01cd07cabd7f9077db6ea8628832cf60281b4228ec1ba54647f836a3b17d02"
+    ),
+    "knowledgenet/human_readable-v10-notest.zip": (
+        "062f9468713931272da41a0082c9c52c4a791e4d458d4fa4d15b106714cefd91"
+    ),
     "redocred/pid2name.json": "eeedd25512a8e4c2bc06b78009836d27de81807bcba6ed929debd5cd713c07ea",
     "gids/dev.tsv": "9f1255e65680cf25ef2944ce0dee3869a53afaec0451ea1d0b1a3ba593866da5",
     "gids/test.tsv": "d8c5d14259f29c86a9b8de32507903f24107cf29f40dbae6a199e4588cd8e64d",

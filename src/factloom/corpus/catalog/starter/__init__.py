@@ -1,0 +1,41 @@
+"""The relation starter's training data, as DocRED documents with Wikidata's English names."""
+
+from pathlib import Path
+
+from factloom.corpus.catalog.starter.knowledgenet import read_passages
+from factloom.corpus.catalog.starter.news import write_articles
+from factloom.corpus.catalog.starter.wikipedia import Document, completed, read_named
+from factloom.files import write_json_lines
+from factloom.settings.datasets import Split
+
+_NEWS, _REPEATS = 4000, 3
+
+
+def write_base(folder: Path) -> dict[Split, list[str]]:
+    """All of the public data."""
+    complete, partial, passages, val = _public(folder)
+    return _write(folder, complete + partial + passages, val)
+
+
+def write_final(folder: Path) -> dict[Split, list[str]]:
+    """For the last epoch: news, and more weight on the documents whose labels are complete."""
+    complete, partial, passages, val = _public(folder)
+    repeated = [d | {"title": f"{d['title']} ({n})"} for n in range(_REPEATS) for d in complete]
+    news = list(write_articles(_NEWS, partial))
+    return _write(folder, repeated + partial[::2] + passages + news, val)
+
+
+def _public(folder: Path) -> tuple[list[Document], ...]:
+    names = folder / "redocred/pid2name.json"
+    dev = read_named(folder / "redocred/dev_revised.json", names)
+    complete, titles = [d for n, d in enumerate(dev) if n % 5], {d["title"] for d in dev}
+    docred = read_named(folder / "docred/train_annotated.json.gz", names)
+    partial = completed([d for d in docred if d["title"] not in titles], complete)
+    passages = read_passages(folder / "knowledgenet/human_readable-v10-notest.zip")
+    return complete, partial, list(passages), dev[::5]
+
+
+def _write(folder: Path, train: list[Document], val: list[Document]) -> dict[Split, list[str]]:
+    write_json_lines(folder / "train.jsonl", train)
+    write_json_lines(folder / "val.jsonl", val)
+    return {"train": ["train.jsonl"], "val": ["val.jsonl"]}
