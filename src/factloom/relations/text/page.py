@@ -16,10 +16,11 @@ PAGE_SENTENCES = 20
 _LONG_MIDDLE = re.compile(r"(.{80}\S{0,20})(.{140,}?)(\S{0,20}.{80})", re.DOTALL)
 
 
-def write_page(path: Path, facts: Sequence[Fact], _version: str = "") -> None:
+def write_page(path: Path, facts: Sequence[Fact], version: str = "") -> None:
     shown = ((fact, list(map(_marked, fact.evidence[:PAGE_SENTENCES]))) for fact in facts)
     marks_new = any(fact.known is not None for fact in facts)
-    pages.write_page(path, "facts.html", facts=shown, marks_new=marks_new, names=_names(facts))
+    about = {"marks_new": marks_new, "names": _names(facts), "version": version}
+    pages.write_page(path, "facts.html", facts=shown, **about)
 
 
 def _names(facts: Sequence[Fact]) -> dict[str, list[str]]:
