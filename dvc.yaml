@@ -14,10 +14,17 @@ stages:
     cmd: python -m stages.library
     outs:
       - .factloom/linked: {cache: false}
+      - .factloom/linked-torch: {cache: false}
+      - .factloom/linked-transformers: {cache: false}
 
   settings:
     cmd: python -m stages.settings
-    deps: [.factloom/linked, .factloom/library, stages]
+    deps:
+      - .factloom/linked
+      - .factloom/linked-torch
+      - .factloom/linked-transformers
+      - .factloom/library
+      - stages
     params:
       - params.yaml:
     outs:
@@ -66,8 +73,7 @@ stages:
       deps:
         - .factloom/code/relations/passages
         - .factloom/code/relations/plans/tokens@${key}
-        - outputs/corpus/relations/${item.dataset}/train.parquet
-        - outputs/corpus/relations/${item.dataset}/val.parquet
+        - outputs/corpus/relations/${item.dataset}
       params:
         - relations.models.${key}.encoder
       outs:
@@ -79,7 +85,7 @@ stages:
       cmd: python -m stages.train relations ${key}
       deps:
         - .factloom/code/relations/train
-        - outputs/verdicts/relations/${item.dataset}.json
+        - .factloom/code/relations/plans/train@${key}
         - outputs/tokens/${key}
       params:
         - relations.models.${key}
@@ -110,6 +116,7 @@ stages:
         - .factloom/code/relations/plans/register@${key}
         - outputs/corpus/relations/${item.dataset}
         - outputs/models/${key}
+        - outputs/predictions/${key}
         - results/${key}/metrics.json
       params:
         - promotion
@@ -243,9 +250,9 @@ stages:
       deps:
         - .factloom/code/events/pairs
         - .factloom/code/events/plans/tokens@${key}
-        - outputs/corpus/events/${item.dataset}/train.parquet
-        - outputs/corpus/events/${item.dataset}/val.parquet
+        - outputs/corpus/events/${item.dataset}
         - outputs/translated/${item.dataset}
+        - outputs/annotations/${item.dataset}
       params:
         - events.models.${key}.encoder
       outs:
@@ -257,9 +264,8 @@ stages:
       cmd: python -m stages.train events ${key}
       deps:
         - .factloom/code/events/train
-        - outputs/verdicts/events/${item.dataset}.json
+        - .factloom/code/events/plans/train@${key}
         - outputs/tokens/${key}
-        - outputs/annotations/${item.dataset}
       params:
         - events.models.${key}
       outs:
@@ -291,6 +297,7 @@ stages:
         - .factloom/code/events/plans/register@${key}
         - outputs/corpus/events/${item.dataset}
         - outputs/models/${key}
+        - outputs/predictions/${key}
         - results/${key}/metrics.json
       params:
         - promotion

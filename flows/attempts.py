@@ -7,7 +7,7 @@ from prefect import Task, get_run_logger
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Failed, State
 
-from factloom.pipeline.orchestration import InputError, PassingError, RunError, flow_settings
+from factloom.pipeline import InputError, PassingError, RunError, flow_settings
 
 Log = Callable[[str], None]
 

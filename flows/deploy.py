@@ -18,7 +18,7 @@ from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
-from factloom.pipeline.orchestration import InputError, flow_settings, project_folder, reported
+from factloom.pipeline import InputError, flow_settings, project_folder, reported
 from flows import schedules
 from flows.gpu import DEPLOYMENT, gpu_stage
 from flows.retrain import retrain

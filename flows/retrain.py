@@ -11,7 +11,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext
 from prefect.states import Completed, State
 
-from factloom.pipeline.orchestration import (
+from factloom.pipeline import (
     InputError,
     Run,
     RunError,
@@ -77,7 +77,8 @@ def _run_stage(run: Run, stage: Stage) -> State:
     elsewhere = partial(gpu.send, stage.name, run.ticket) if is_sent else None
     if run.bring_up_to_date(stage, log, elsewhere):
         return Completed()
-    return Completed(name="Skipped", message="Up to date.")
+    reason = "Its dataset is absent." if run.leaves_out(stage) else "Up to date."
+    return Completed(name="Skipped", message=reason)
 
 
 def _conclusion(states: dict[str, State]) -> State:

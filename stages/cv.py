@@ -1,10 +1,7 @@
 """Cross-validate a model, if `studies` asks for it. A broken run keeps its finished folds."""
 
-from factloom.files import write_json
-from factloom.pipeline.stage import stage
-from factloom.pipeline.studies import cross_validate
+from factloom.pipeline import stage, steps
 
 if __name__ == "__main__":
     with stage() as job:
-        is_wanted = job.section.studies.includes("cross_validate", job.name)
-        write_json(job.finding("cv"), cross_validate(job) if is_wanted else {})
+        steps.cross_validate(job)

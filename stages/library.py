@@ -1,8 +1,7 @@
 """Link the installed library into the project, where DVC can watch it."""
 
-from factloom.pipeline.stage import project_stage
-from factloom.pipeline.stamps import link_library
+from factloom.pipeline import project_stage, steps
 
 if __name__ == "__main__":
     with project_stage() as project:
-        link_library(project)
+        steps.link_library(project)

@@ -7,6 +7,7 @@ import json
 import os
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from ruamel.yaml import YAML
 
 from factloom.cli import main
 from factloom.environment import for_children
+from factloom.errors import InputError
 from factloom.files import write_json_lines
 from factloom.scaffold import create_project
 from factloom.settings.params import overridden, read_values
@@ -148,6 +150,32 @@ def repro(root, *targets, check=True, **options):
                 print(err.getvalue())
                 raise
     return Repro(ran, max(statuses, default=0), err.getvalue())
+
+
+def dvc_in_this_process(monkeypatch):
+    """Have the runner's `dvc repro` be that of `repro`."""
+
+    def call(project, arguments, log, **_):
+        targets = arguments[arguments.index("--") + 1 :]
+        flags = {"single_item": True, "force": "--force" in arguments}
+        done = repro(project.root, *targets, check=False, **flags)
+        for name in done.ran:
+            log(f"Running stage '{name}':")
+        if done.status:
+            raise InputError(done.err.partition("error: ")[2].strip())
+
+    monkeypatch.setattr("factloom.pipeline.dvc.call", call)
+
+
+def as_released(root, project_format):
+    """Give the project the copied files of an earlier format."""
+    released = Path(__file__).parent / f"formats/project-{project_format}"
+    for name in ("stages", "flows"):
+        shutil.rmtree(root / name)
+        if (released / name).exists():
+            shutil.copytree(released / name, root / name)
+    shutil.copyfile(released / "graph.yaml", root / "dvc.yaml")
+    return root
 
 
 def aliases(name="pare"):

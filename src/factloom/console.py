@@ -1,13 +1,31 @@
 """Progress and warnings, all on standard error."""
 
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
 
+PACE_VARIABLE = "FACTLOOM_PROGRESS_SECONDS"  # set by a run that draws its stages' progress
+
+_renamed: dict[str, str] = {}
+
+
+@contextmanager
+def renaming(old: str, new: str) -> Iterator[None]:
+    """Have the block's notes and warnings say one thing for another."""
+    _renamed[old] = new
+    try:
+        yield
+    finally:
+        del _renamed[old]
+
 
 def note(message: str) -> None:
+    for old, new in _renamed.items():
+        message = message.replace(old, new)
     # Not tqdm.write, which would draw every bar that is still waiting to appear.
     clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
     print(clear_line + message, file=sys.stderr)
@@ -21,5 +39,6 @@ def progress(items: Iterable[Any] | None, label: str, unit: str, **options: Any)
     """A bar that appears only for long work, and is an occasional line when it goes to a log."""
     if not sys.stderr.isatty():
         line = "{desc}: {n_fmt}/{total_fmt}{unit} [{elapsed}<{remaining}]\n"
-        options |= {"bar_format": line, "mininterval": 20, "maxinterval": 60}
+        pace = float(os.environ.get(PACE_VARIABLE, 20))
+        options |= {"bar_format": line, "mininterval": pace, "maxinterval": 60}
     return tqdm(items, desc=label, unit=f" {unit}", delay=2, **options)

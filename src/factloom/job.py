@@ -2,51 +2,62 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 from factloom.errors import InputError, nearest
 from factloom.project import Prepared, Project
 from factloom.settings.datasets import DatasetSettings, Task
-from factloom.settings.params import Params
+from factloom.settings.params import ModelSettings, Params, TaskParams
+
+S = TypeVar("S", bound=ModelSettings, default=ModelSettings)
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Generic[S]):
     project: Project
     params: Params
     task: Task
     name: str  # of a dataset or a model
 
     @property
-    def dataset(self) -> DatasetSettings:
-        return self._entry(self.params.of(self.task).datasets, "datasets")
-
-    @property
-    def model(self) -> Any:
-        """The settings of the task's kind of model."""
-        return self._entry(self.params.of(self.task).models, "models")
-
-    @property
-    def corpus(self) -> Path:
-        """The validated tables of the model's dataset."""
-        return self.project.corpus(self.task, self.model.dataset)
-
-    @property
-    def section(self) -> Any:
+    def section(self) -> TaskParams:
         """The task's part of params.yaml."""
         return self.params.of(self.task)
 
     @property
-    def models(self) -> dict[str, Any]:
+    def dataset(self) -> DatasetSettings:
+        return self._entry(self.section.datasets, "datasets")
+
+    @property
+    def models(self) -> dict[str, S]:
         """The settings of each model of the dataset."""
         return {name: self.section.models[name] for name in self.section.models_of(self.name)}
 
     @property
+    def model(self) -> S:
+        return self._entry(self.section.models, "models")
+
+    @property
+    def dataset_name(self) -> str:
+        """The dataset that the model learns from."""
+        return str(self.model.dataset)
+
+    @property
+    def corpus(self) -> Path:
+        """The validated tables of the model's dataset."""
+        return self.project.corpus(self.task, self.dataset_name)
+
+    @property
     def prepared(self) -> Prepared:
-        return self.project.prepared(self.model.dataset)
+        return self.project.prepared(self.dataset_name)
+
+    def predictions(self, split: str) -> Path:
+        return self.project.predictions(self.name) / f"{split}.jsonl"
 
     def finding(self, study: str) -> Path:
-        return self.project.findings(self.task, self.model.dataset) / self.name / f"{study}.json"
+        return self.project.findings(self.task, self.dataset_name) / self.name / f"{study}.json"
 
     def _entry(self, entries: dict[str, Any], kind: str) -> Any:
         if self.name not in entries:

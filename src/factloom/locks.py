@@ -1,6 +1,6 @@
 """Locks between processes, which the system frees when their holder dies."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,13 +19,13 @@ def is_held(lock: Path) -> bool:
 
 
 @contextmanager
-def holding(path: Path, while_waiting: str) -> Iterator[None]:
+def holding(path: Path, while_waiting: str, say: Callable[[str], None] = note) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path, mode=0o666)
     try:
         lock.acquire(timeout=1)
     except Timeout:
-        note(while_waiting)
+        say(while_waiting)
         lock.acquire()
     try:
         yield

@@ -17,6 +17,14 @@ _GITIGNORE = "__pycache__/\n/.venv/\n/.factloom/\n/outputs/\n/dvc_plots/\n/data/
 _DVCIGNORE = "__pycache__\n/.venv\n"
 
 
+def copied_files() -> dict[str, Path]:
+    """The graph and the scripts that a project gets its own copy of, by their names there."""
+    # A wheel carries the template; an editable install has it in the checkout.
+    template = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
+    paths = (p for each in ("stages/*.py", "flows/*.py", "dvc.yaml") for p in template.glob(each))
+    return {path.relative_to(template).as_posix(): path for path in sorted(paths)}
+
+
 def create_project(folder: Path, preset: str) -> None:
     presets = [path.stem for path in _PRESETS.glob("*.yaml")]
     if preset not in presets:
@@ -24,13 +32,9 @@ def create_project(folder: Path, preset: str) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder. Choose a new name.")
     folder.mkdir(parents=True, exist_ok=True)
-    # A wheel carries the template; an editable install has it in the checkout.
-    template = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
-    for name in ("stages", "flows"):
-        shutil.copytree(
-            template / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
-        )
-    shutil.copyfile(template / "dvc.yaml", folder / "dvc.yaml")
+    for name, source in copied_files().items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(source, folder / name)
     shutil.copyfile(_PRESETS / f"{preset}.yaml", folder / "params.yaml")
     (folder / ".gitignore").write_text(_GITIGNORE, encoding="utf-8")
     (folder / ".dvcignore").write_text(_DVCIGNORE, encoding="utf-8")

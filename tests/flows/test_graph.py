@@ -28,11 +28,8 @@ def names(stages):
 
 def test_the_graph_is_expanded_connected_and_ordered(stages):
     needs = {stage.name: set(stage.needs) for stage in stages}
-    assert needs["relations-train@mpare"] == {
-        "settings",
-        "relations-validate@sample_multi",
-        "relations-passages@mpare",
-    }
+    assert needs["relations-train@mpare"] == {"settings", "relations-passages@mpare"}
+    assert needs["relations-passages@mpare"] == {"settings", "relations-validate@sample_multi"}
     assert needs["poster"] == {"relations-evaluate@pare"}
     for position, stage in enumerate(stages):
         assert needs[stage.name] <= names(stages[:position])

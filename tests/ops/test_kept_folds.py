@@ -1,21 +1,25 @@
+import pytest
+
 from factloom.events.studies import cross_validation
 from factloom.job import Job
 from factloom.pipeline import studies
 from factloom.project import Project
 from factloom.settings.params import Params
 
+MODEL = {"dataset": "news", "encoder": "any", "translate": {"backend": "local"}}
+TOOLS = {"similarities": "extended", "taggers": "taggers", "word_vectors": "vectors.txt"}
 EVENTS = {
     "datasets": {"news": {"catalog": "meantime", "folder": "data"}},
-    "models": {"english": {"dataset": "news", "encoder": "any", "translate": {"backend": "local"}}},
+    "models": {"english": MODEL | TOOLS},
 }
+INPUTS = ("outputs/translated/news/local/train.parquet", "taggers/en/pos/a.pt", "vectors.txt")
 
 
-def test_folds_are_kept_until_a_translation_is_corrected(tmp_path, monkeypatch):
+@pytest.mark.parametrize("changed", INPUTS)
+def test_folds_are_kept_until_one_of_their_files_changes(changed, tmp_path, monkeypatch):
     params = Params.model_validate({"events": EVENTS, "promotion": {"mode": "auto", "margin": 0.0}})
     job = Job(Project(tmp_path), params, "events", "english")
-    translation = job.project.translated("news") / "local" / "train.parquet"
-    stamp = job.project.state / "code/events/cv"
-    for path in (*studies.folded_tables(job, job.corpus), stamp, translation):
+    for path in (*studies.folded_tables(job, job.corpus), *(tmp_path / name for name in INPUTS)):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("as it was")
     found_kept = []
@@ -28,6 +32,6 @@ def test_folds_are_kept_until_a_translation_is_corrected(tmp_path, monkeypatch):
     monkeypatch.setattr(cross_validation, "cross_validate", run)
     studies.cross_validate(job)
     studies.cross_validate(job)
-    translation.write_text("corrected")
+    (tmp_path / changed).write_text("corrected")
     studies.cross_validate(job)
     assert found_kept == [False, True, False]

@@ -40,7 +40,7 @@ def test_a_bad_row(project, line, cause):
     before = outputs(project)
     with (project / "data/facts/train.jsonl").open("a") as data:
         data.write(line + "\n")
-    assert_one_message(repro(project, check=False), 2, "train.jsonl line 49", cause)
+    assert_one_message(repro(project, check=False), 2, "train.jsonl line 49", "data/facts", cause)
     assert outputs(project) == before
 
 

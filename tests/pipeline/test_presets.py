@@ -8,7 +8,7 @@ from factloom.pipeline.preflight import check_settings
 from factloom.project import Project
 from factloom.scaffold import create_project
 from tests.encoders import sample_rows
-from tests.projects import CUES, cli, process, relation_rows, repro, set_params
+from tests.projects import CUES, cli, dvc_in_this_process, process, relation_rows, repro, set_params
 
 
 @pytest.mark.parametrize("preset", ["sample", "open", "studies", "paper"])
@@ -131,14 +131,7 @@ def test_the_paper_preset_plans_and_runs_what_is_present(encoder, tmp_path, monk
         translator="x",
     )
 
-    def in_this_process(_, arguments):
-        flags = {"on_error": "keep-going"} if "--keep-going" in arguments else {}
-        targets = [argument for argument in arguments if not argument.startswith("--")]
-        return repro(
-            root, *targets, check=False, single_item="--single-item" in arguments, **flags
-        ).status
-
-    monkeypatch.setattr("factloom.pipeline.dvc.reproduce", in_this_process)
+    dvc_in_this_process(monkeypatch)
     planned = cli("run", "--plan")
     assert "Planned trainings: 1, in roughly" in planned.err
     assert not (root / "outputs/models").exists()

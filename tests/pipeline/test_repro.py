@@ -1,14 +1,16 @@
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
-import pytest
+from dvc.api import DVCFileSystem
+from dvc.repo import Repo
 
 import factloom
 from factloom.files import write_json_lines
-from factloom.pipeline.stamps import files_behind
 from tests.projects import aliases, cli, process, relation_rows, repro, set_params
 
 CHECKOUT = Path(__file__).parents[2]
@@ -21,7 +23,7 @@ def work(outcome):
 
 def test_a_second_run_does_nothing_and_ends_with_the_results(project):
     done = process("factloom", "run", "--json", cwd=project)
-    assert "Running stage" not in done.err
+    assert done.err == "Everything is up to date.\n"
     pare, esci = done.json["models"]
     metrics = json.loads((project / "results/pare/metrics.json").read_text())
     assert (pare["score"], pare["version"]) == (metrics["test"]["auc"], 1)
@@ -54,38 +56,39 @@ def test_a_whole_task_can_be_removed_and_a_model_added(project, encoder):
     assert aliases("other") == {1: ["champion"]}
 
 
-@pytest.mark.parametrize(
-    ("changed", "affected"),
-    [
-        ("relations/models/cil.py", {"relations": {"passages", "train", "evaluate", "register"}}),
-        ("events/models/esci.py", {"events": {"train", "evaluate", "register"}}),
-        ("registry/promotion.py", {"relations": {"register"}, "events": {"register"}}),
-        ("validation/gate.py", {"relations": {"validate"}, "events": {"validate"}}),
-        ("sample/sample_en/val.jsonl", {"relations": {"fetch"}, "events": {"fetch"}}),
-        ("cli/output.py", {}),
-    ],
-)
-def test_a_library_file_is_behind_the_stages_that_use_it(changed, affected):
-    path = Path(factloom.__file__).parent / changed
-    for task, build in (("relations", "passages"), ("events", "pairs")):
-        stages = ("fetch", "validate", build, "train", "evaluate", "register")
-        users = {s for s in stages if path in files_behind(CHECKOUT / f"stages/{s}.py", task)}
-        assert users == affected.get(task, set())
-
-
 def test_a_changed_library_reruns_what_it_affects(project, tmp_path, monkeypatch):
     library = shutil.copytree(Path(factloom.__file__).parent, tmp_path / "site" / "factloom")
     monkeypatch.setattr("factloom.pipeline.stamps._PACKAGE", library)
     (project / ".factloom/linked").unlink()
+    for name in ("learning/loop.py", "learning/__init__.py"):
+        with (library / name).open("a") as source:
+            source.write("# only a comment\n")
     assert work(repro(project)) == []
     with (library / "events/baselines.py").open("a") as source:
-        source.write("# changed\n")
-    assert work(repro(project)) == ["events-evaluate@esci", "events-register@esci"]
+        source.write("CHANGED = True\n")
+    assert work(repro(project)) == ["events-evaluate@esci"]
+
+
+def test_a_new_threshold_reaches_the_model_with_no_training(project, monkeypatch):
+    set_params(project, {"relations.models.pare.threshold": 0.01})
+    with monkeypatch.context() as patch:
+        patch.setattr("factloom.relations.task.train", None)
+        repro(project, "relations-register@pare")
+    assert factloom.load("models:/pare/2").settings.threshold == 0.01
+    trained = []
+    monkeypatch.setattr("factloom.relations.task.train", lambda job, *_: trained.append(job.name))
+    repro(project, "relations-train@pare", force=True, single_item=True)
+    assert trained == ["pare"]
+
+
+def test_other_test_data_trains_nothing(project):
+    write_json_lines(project / "data/facts/test.jsonl", relation_rows(16, 2000))
+    ran = repro(project, "relations-evaluate@pare").ran
+    assert "relations-evaluate@pare" in ran
+    assert "relations-train@pare" not in ran
 
 
 def test_metrics_and_curves_appear_in_dvc(project):
-    from dvc.repo import Repo
-
     with Repo() as repo:
         metrics = repo.metrics.show()[""]["data"]
         plots = repo.plots.show()["workspace"]["sources"]["data"]
@@ -108,9 +111,22 @@ def test_an_experiment_is_logged_and_never_promoted(project):
     assert run.data.params["train.epochs"] == "2"
 
 
-def test_a_fresh_clone_works_after_dvc_pull(project, tmp_path, monkeypatch):
-    from dvc.repo import Repo
+def test_a_queued_experiment_reads_the_data_that_git_ignores(project):
+    subprocess.run(["git", "config", "user.name", "test"], check=True)
+    subprocess.run(["git", "config", "user.email", "test@localhost"], check=True)
+    subprocess.run("git add -A && git commit -qm Run", shell=True, check=True)
+    with (project / "data/facts/train.jsonl").open("a") as data:
+        data.write(json.dumps(relation_rows(1, 900)[0]) + "\n")
+    done = process("dvc", "exp", "run", "--temp", "-n", "more", "relations-fetch@facts")
+    assert done.status == 0, done.err
+    with DVCFileSystem(rev="more").open("outputs/raw/relations/facts/train.jsonl") as fetched:
+        assert fetched.read() == (project / "data/facts/train.jsonl").read_bytes()
 
+
+def test_a_clone_keeps_the_champions_and_crowns_no_rejected_model(project, tmp_path, monkeypatch):
+    set_params(project, {"relations.models.pare.train.seed": 1, "promotion.mode": "manual"})
+    repro(project)
+    assert aliases("pare") == {1: ["champion"], 2: ["challenger"]}
     with Repo() as repo, repo.config.edit() as config:
         config["core"]["remote"] = "store"
         config["remote"]["store"] = {"url": str(tmp_path / "remote")}
@@ -125,8 +141,10 @@ def test_a_fresh_clone_works_after_dvc_pull(project, tmp_path, monkeypatch):
         repo.pull()
     raw = "outputs/raw/relations/facts/train.jsonl"
     assert (clone / raw).read_bytes() == (project / raw).read_bytes()
-    assert not [stage for stage in repro(clone).ran if "train" in stage]
-    assert aliases("pare") == aliases("esci") == {1: ["champion"]}
+    done = repro(clone)
+    assert not [stage for stage in done.ran if "train" in stage]
+    assert (aliases("pare"), aliases("esci")) == ({1: ["challenger"]}, {1: ["champion"]})
+    assert "not the project's champion" in done.err
 
 
 def test_a_moved_project_loads_its_champion_in_a_new_process(project, tmp_path, monkeypatch):
@@ -143,6 +161,9 @@ def test_a_moved_project_loads_its_champion_in_a_new_process(project, tmp_path, 
     repro(moved)
     assert len(aliases()) == 2
     assert not project.exists()
+    # MLflow's tables are not public, so look in all of them for a path that was missed.
+    with closing(sqlite3.connect(moved / ".factloom/mlflow/mlflow.db")) as database:
+        assert [row for row in database.iterdump() if project.as_uri() in row] == []
 
 
 def test_the_checkout_is_a_sample_project(tmp_path):

@@ -1,6 +1,4 @@
 import html
-import shutil
-from pathlib import Path
 
 import pytest
 
@@ -13,8 +11,6 @@ from factloom.registry.connection import connected
 from tests import projects
 from tests.projects import GOOD_TRAINING, aliases, cli, repro, set_params
 from tests.translation_service import KEY, stand_in
-
-RELEASED = Path(__file__).parents[1] / "formats/project-1"
 
 
 @pytest.fixture(scope="module")
@@ -126,22 +122,3 @@ def test_a_study_reruns_no_training_and_google_is_paid_once(project, monkeypatch
         path for path in project.rglob("*") if path.is_file() and path.suffix != ".safetensors"
     )
     assert [path for path in stored if KEY.encode() in path.read_bytes()] == []
-
-
-def test_a_project_of_format_1_still_runs_and_says_how_to_get_the_new_stages(
-    encoder, tmp_path, monkeypatch
-):
-    root = projects.make(tmp_path / "p", encoder)
-    monkeypatch.chdir(root)
-    shutil.move(root / "stages", tmp_path / "stages")
-    shutil.move(root / "dvc.yaml", tmp_path / "dvc.yaml")
-    shutil.copytree(RELEASED / "stages", root / "stages")
-    shutil.copyfile(RELEASED / "graph.yaml", root / "dvc.yaml")
-    repro(root)
-    assert aliases("pare") == aliases("esci") == {1: ["champion"]}
-    set_params(root, {"events.studies.robustness": "all"})
-    assert "copy its dvc.yaml and stages/" in repro(root, check=False).err
-    shutil.copytree(tmp_path / "stages", root / "stages", dirs_exist_ok=True)
-    shutil.copyfile(tmp_path / "dvc.yaml", root / "dvc.yaml")
-    assert "events-robustness@esci" in repro(root).ran
-    assert aliases("pare") == aliases("esci") == {1: ["champion"]}

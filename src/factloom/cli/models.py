@@ -37,6 +37,7 @@ def promote(
     as_json: options.Json = False,
 ) -> None:
     """Make a version the champion."""
+    from factloom.registry import passed_over
     from factloom.registry.connection import connected
     from factloom.registry.versions import RegisteredModel
 
@@ -44,17 +45,21 @@ def promote(
         model = RegisteredModel(client, name)
         number = model.resolve(version)
         model.promote(number, by_hand=True)
+        passed_over.record(Project.around_here(), model)
     show({"name": name, "champion": number}, as_json)
 
 
 @app.command()
 def rollback(name: Name, as_json: options.Json = False) -> None:
     """Return to the champion before this one."""
+    from factloom.registry import passed_over
     from factloom.registry.connection import connected
     from factloom.registry.versions import RegisteredModel
 
     with connected(Project.around_here()) as client:
-        number = RegisteredModel(client, name).roll_back()
+        model = RegisteredModel(client, name)
+        number = model.roll_back()
+        passed_over.record(Project.around_here(), model)
     show({"name": name, "champion": number}, as_json)
 
 

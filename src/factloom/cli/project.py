@@ -49,21 +49,18 @@ def run(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Bring the pipeline up to date: `dvc repro` in this Python environment."""
-    from factloom.pipeline import dvc
-    from factloom.pipeline.preflight import check_settings
+    """Bring the pipeline up to date, as `dvc repro` does, in this Python environment."""
+    from factloom.console import note
+    from factloom.pipeline import open_run
+    from factloom.pipeline.command import run_all
     from factloom.report.summary import summarise
 
     if plan and stages:
         raise InputError("--plan lists the whole pipeline. Leave the stages out.")
-    project = Project.find()
-    with dvc.exclusive_run(project):
-        params = check_settings(project)
-        if status := dvc.bring_up_to_date(
-            project, params, stages or [], force=force, only_plan=plan
-        ):
-            raise typer.Exit(2 if status == 2 else 1)
-        rows = [] if plan else summarise(project, params)
+    with open_run(None, None, {}, False, note) as turn:
+        project = turn.project
+        run_all(turn, stages or [], force=force, only_plan=plan)
+        rows = [] if plan else summarise(project, turn.params)
     if as_json:
         show({"models": rows}, as_json)
     elif rows:
@@ -73,6 +70,21 @@ def run(
         if written := [os.path.relpath(path) for path in reports if path.exists()]:
             print(f"\nReports: {', '.join(written)}")
         _suggest(project, rows)
+
+
+@app.command()
+def upgrade(as_json: options.Json = False) -> None:
+    """Bring the project's dvc.yaml, stages/ and flows/ to today's format. Edited files stay."""
+    from factloom.pipeline.upgrade import upgrade
+
+    done = upgrade(Project.find())
+    if as_json:
+        show(done, as_json)
+        return
+    print(f"Replaced {len(done['replaced'])} files, and added {len(done['added'])}.")
+    if done["edited"]:
+        print("These were edited, so they stay. Today's form of each is beside it, as NAME.new:")
+        print("".join(f"  {name}\n" for name in done["edited"]), end="")
 
 
 def _suggest(project: Project, rows: list[dict[str, Any]]) -> None:

@@ -12,7 +12,7 @@ from factloom.events import metrics
 from factloom.events.detector import all_sentences, detect
 from factloom.events.measures import measure
 from factloom.events.pairs import gather
-from factloom.events.predictions import by_id
+from factloom.events.predictions import by_id, read_clusters
 from factloom.events.predictor import EventPredictor
 from factloom.events.submission import write_by_language
 from factloom.files import write_json_lines
@@ -72,15 +72,15 @@ def pair_curve(same_event: np.ndarray, probabilities: np.ndarray) -> list[dict[s
 
 
 def side_by_side(
-    first: Path,
-    second: Path,
+    champion: Path,
+    predicted: Path,
     table: Path,
     settings: TrainSettings,
     prepared: Prepared | None = None,
 ) -> tuple[Resampled, Resampled, np.ndarray]:
-    """Two models' CoNLL F1 as functions of a resample of the articles, and their hashes."""
+    """The CoNLL F1 of a model and of a prediction file, by resample, and the articles' hashes."""
     gold = list(load_articles(table))
-    models = (EventPredictor.load(m, runtime_for(settings), prepared) for m in (first, second))
-    old, new = (by_id(model.group(gold)) for model in models)
+    old = by_id(EventPredictor.load(champion, runtime_for(settings), prepared).group(gold))
+    new = read_clusters(predicted)
     hashes = unit_hashes(article.sentences for article in gold)
     return metrics.resampled_conll(gold, old), metrics.resampled_conll(gold, new), hashes

@@ -3,41 +3,27 @@
 import time
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from factloom.console import note
-from factloom.pipeline import graph
-from factloom.project import Project
-from factloom.settings.datasets import Task
-from factloom.settings.params import Params
+from factloom.job import Job
+from factloom.pipeline.graph import Stage
+from factloom.pipeline.runner import Run
+from factloom.tasks import task_of
 
-_CHARACTERS_A_TOKEN = 4
 # The share of the matmul rate that training reaches: measured on a CPU, and a guess for a GPU.
 _EFFICIENCY = {"cpu": 0.55, "cuda": 0.2}
 
 
-def announce(
-    project: Project, params: Params, datasets: Sequence[tuple[Task, str]], force: bool
-) -> None:
+def announce(run: Run, due: Sequence[Stage]) -> None:
     rows = []
-    for task, dataset in datasets:
-        section: Any = params.of(task)
-        for name in section.models_of(dataset):
-            kinds = {
-                "train": 1,
-                "cv": section.studies.includes("cross_validate", name) * section.studies.folds,
-            }
-            due = (
-                n
-                for k, n in kinds.items()
-                if n and (force or not graph.is_up_to_date(project, f"{task}-{k}@{name}"))
-            )
-            if count := sum(due):
-                table = project.corpus(task, dataset) / "train.parquet"
-                rows.append(
-                    (name, dataset, count, count * _seconds(task, table, section.models[name]))
-                )
+    for stage in due:
+        if stage.task and stage.key and stage.kind in ("train", "cv"):
+            job: Job = Job(run.project, run.params, stage.task, stage.key)
+            count = job.section.studies.folds if stage.kind == "cv" else 1
+            work = task_of(job.task).operations(job, _operations_a_token)
+            label = job.name + " (folds)" * (stage.kind == "cv")
+            rows.append((label, job.dataset_name, count, count * work / _rate(job.model.train)))
     if not rows:
         note("Planned trainings: 0. Every model is up to date.")
         return
@@ -49,26 +35,6 @@ def announce(
 
 def _duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} h" if seconds >= 5400 else f"{max(1, round(seconds / 60))} min"
-
-
-def _seconds(task: str, table: Path, model: Any) -> float:
-    """From the tokens of an epoch, the encoder's size and this machine's matmul rate."""
-    tokens = _tokens(task, table)
-    passes = 3 * model.train.epochs * (2 if model.architecture == "cil" else 1)
-    operations = 1e5 if model.architecture == "pcnn" else _operations_a_token(model.encoder)
-    return (
-        tokens * (1 if model.architecture == "linear" else passes) * operations / _rate(model.train)
-    )
-
-
-@cache
-def _tokens(task: str, table: Path) -> float:
-    from factloom.corpus.tables import load_articles, load_mentions
-
-    if task == "relations":
-        return sum(len(mention.text) for mention in load_mentions(table)) / _CHARACTERS_A_TOKEN
-    paired = (len("".join(a.sentences)) * (len(a.sentences) - 1) for a in load_articles(table))
-    return sum(paired) / _CHARACTERS_A_TOKEN
 
 
 @cache

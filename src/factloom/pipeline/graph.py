@@ -1,50 +1,54 @@
 """The stages of dvc.yaml, as DVC expands and connects them."""
 
 import contextlib
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
-from typing import Any
+from typing import Any, cast
 
 from factloom.environment import switch_off_telemetry
 from factloom.errors import InputError
 from factloom.project import Project
+from factloom.settings.datasets import Task
+from factloom.settings.params import TASKS
 
-_NAME = re.compile(r"(?P<task>relations|events)-(?P<kind>[^@]+)(@(?P<key>.+))?")
+_NAME = re.compile(rf"(?P<task>{'|'.join(TASKS)})-(?P<kind>[^@]+)(@(?P<key>.+))?")
 
 
 @dataclass(frozen=True)
 class Stage:
     name: str  # such as relations-train@pare, which has all three parts below
     needs: tuple[str, ...] = ()
-    task: str | None = None
+    task: Task | None = None
     kind: str | None = None
     key: str | None = None
     wants_gpu: bool = False
+    outputs: tuple[str, ...] = ()  # from the project's folder
 
 
 @contextlib.contextmanager
-def _repository(project: Project) -> Iterator[Any]:
+def repository(project: Project) -> Iterator[Any]:
     switch_off_telemetry()
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
     try:
         # DVC reads and writes the names of stages relative to the working directory.
-        with contextlib.chdir(project.root), Repo(_wait_for_lock=True) as repository:
-            yield repository
+        with contextlib.chdir(project.root), Repo(_wait_for_lock=True) as repo:
+            yield repo
     except DvcException as error:
         raise InputError(f"DVC: {error}") from error
 
 
 def read_stages(project: Project) -> list[Stage]:
     """Every stage, after those that it needs."""
-    with _repository(project) as repository:
-        graph = repository.index.graph  # not public; an edge leads to what a stage needs
-        stages = {node.addressing: _described(node, graph.successors(node)) for node in graph}
-    order = TopologicalSorter({name: stage.needs for name, stage in stages.items()})
-    return [stages[name] for name in order.static_order()]
+    from networkx import dfs_postorder_nodes
+
+    with repository(project) as repo:
+        # DVC has no public way to its expanded graph. An edge leads to what a stage needs.
+        graph = repo.index.graph
+        return [_described(node, graph.successors(node)) for node in dfs_postorder_nodes(graph)]
 
 
 def _described(node: Any, needed: Iterator[Any]) -> Stage:
@@ -52,7 +56,27 @@ def _described(node: Any, needed: Iterator[Any]) -> Stage:
     task, kind, key = match.group("task", "kind", "key") if match else (None, None, None)
     needs = () if node.frozen else tuple(sorted(other.addressing for other in needed))
     is_marked = isinstance(node.meta, dict) and node.meta.get("gpu") is True
-    return Stage(node.addressing, needs, task, kind, key, kind == "train" or is_marked)
+    outputs = tuple(os.path.relpath(output.fs_path) for output in node.outs)
+    wants_gpu = kind == "train" or is_marked
+    return Stage(node.addressing, needs, cast(Task, task), kind, key, wants_gpu, outputs)
+
+
+def upstream(stages: list[Stage], of: Iterable[Stage]) -> list[Stage]:
+    """Those stages and all that they need."""
+    chosen = {stage.name for stage in of}
+    for stage in reversed(stages):
+        if stage.name in chosen:
+            chosen.update(stage.needs)
+    return [stage for stage in stages if stage.name in chosen]
+
+
+def downstream(stages: list[Stage], of: Iterable[Stage], stop_at: str = "") -> list[Stage]:
+    """Those stages and all that need them, short of the stages of one kind."""
+    chosen = {stage.name for stage in of}
+    for stage in stages:
+        if chosen.intersection(stage.needs) and stage.kind != stop_at:
+            chosen.add(stage.name)
+    return [stage for stage in stages if stage.name in chosen]
 
 
 def select(stages: list[Stage], task: str | None, model: str | None) -> list[Stage]:
@@ -60,10 +84,7 @@ def select(stages: list[Stage], task: str | None, model: str | None) -> list[Sta
     if task is None:
         return stages
     own = {stage.name for stage in stages if stage.task == task and model in (None, stage.key)}
-    chosen = set(own)
-    for stage in reversed(stages):
-        if stage.name in chosen:
-            chosen.update(stage.needs)
+    chosen = {stage.name for stage in upstream(stages, (s for s in stages if s.name in own))}
     for stage in stages:
         if own.intersection(stage.needs) and chosen.issuperset(stage.needs):
             own.add(stage.name)
@@ -71,12 +92,18 @@ def select(stages: list[Stage], task: str | None, model: str | None) -> list[Sta
     return [stage for stage in stages if stage.name in chosen]
 
 
-def is_up_to_date(project: Project, stage: str) -> bool:
-    """Asked in this process, which spares starting DVC once for every stage."""
-    with _repository(project) as repository:
-        return not repository.status(targets=[stage])
+def collect(project: Project, targets: list[str]) -> set[str]:
+    """The names of the stages that DVC takes these targets to mean."""
+    with repository(project) as repo:
+        return {stage.addressing for target in targets for stage in repo.stage.collect(target)}
+
+
+def stale(project: Project, stages: list[str]) -> set[str]:
+    """Those that are out of date. Asked in this process, which spares starting DVC."""
+    with repository(project) as repo:
+        return set(repo.status(targets=stages if len(stages) == 1 else None)) & set(stages)
 
 
 def has_remote(project: Project) -> bool:
-    with _repository(project) as repository:
-        return bool(repository.config["core"].get("remote"))
+    with repository(project) as repo:
+        return bool(repo.config["core"].get("remote"))

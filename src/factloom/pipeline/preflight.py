@@ -1,14 +1,19 @@
 """Checking a project's settings before any work starts."""
 
+import re
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 from factloom.corpus.catalog.entries import entry
+from factloom.corpus.catalog.places import data_files
 from factloom.errors import InputError, about
 from factloom.pipeline.stamps import link_library, write_stamps
 from factloom.project import Project
+from factloom.registry.connection import home_of
 from factloom.settings.params import TASKS, Params, load_params
 
-PROJECT_FORMAT = 2
+PROJECT_FORMAT = 3
 
 
 def check_catalog_names(params: Params) -> None:
@@ -45,18 +50,32 @@ def _beyond_format_1(params: Params) -> Iterator[str]:
             yield f"relations.models.{name}.architecture"
 
 
-def prepare(project: Project, project_format: int) -> None:
-    """Check the settings, and lay out what the other stages depend on."""
-    if project_format > PROJECT_FORMAT:
+def check_format(project: Project, found: int | None = None) -> None:
+    if found is None and (script := project.root / "stages" / "settings.py").exists():
+        stated = re.search(rb"^PROJECT_FORMAT = (\d+)", script.read_bytes(), re.MULTILINE)
+        found = int(stated[1]) if stated else None
+    if found and found > PROJECT_FORMAT:
         raise InputError(
-            f"this project has format {project_format}, and this factloom reads up to "
+            f"this project has format {found}, and this factloom reads up to "
             f"{PROJECT_FORMAT}. Upgrade factloom."
         )
+
+
+def _lend_data(home: Path, folder: Path) -> None:
+    """A queued experiment runs in a copy of the project, which lacks the files that git ignores."""
+    for source in (home / name for name in data_files(home)):
+        if not (target := folder / source.relative_to(home)).exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)  # a link could end up in the experiment's commit
+
+
+def prepare(project: Project, project_format: int) -> None:
+    """Check the settings, and lay out what the other stages depend on."""
+    check_format(project, project_format)
     params = check_settings(project)
     if project_format == 1 and (key := next(_beyond_format_1(params), None)):
         raise InputError(
-            f"params.yaml: {key} needs stages that this project lacks. Run `factloom init` on a "
-            "new folder, and copy its dvc.yaml and stages/ over this project's."
+            f"params.yaml: {key} needs stages that this project lacks. Run `factloom upgrade`."
         )
     for task in TASKS:
         # DVC refuses a dependency that is absent, as these are for a dataset with no model.
@@ -71,6 +90,8 @@ def prepare(project: Project, project_format: int) -> None:
                     f"params.yaml: {task}.datasets.{name}.folder: found {dataset.folder!r}. "
                     f"Give a folder that holds this dataset alone, such as data/{name}."
                 )
+            if (home := home_of(project)) != project:
+                _lend_data(home.root / dataset.folder, folder)
             if not folder.exists():  # DVC refuses a dependency that is absent, and warns if empty
                 folder.mkdir(parents=True)
                 (folder / ".keep").write_text("Files that you supply go here.\n", encoding="utf-8")

@@ -1,51 +1,101 @@
 """The settings that a stage depends on where DVC cannot name them, as one small file a stage.
 
-DVC tracks only keys that params.yaml spells out, and a list of models is no dependency to it.
+DVC tracks only keys that params.yaml spells out. Neither a list of models, nor a file that a
+setting names, is a dependency to it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+from factloom.files import sha256
+from factloom.job import Job
+from factloom.project import Project
 from factloom.settings.params import TASKS, Params
+from factloom.tasks import task_of
 
 
-def stage_settings(params: Params) -> Iterator[tuple[str, Any]]:
-    """Each plan's path, `TASK/plans/STAGE@NAME`, and its content."""
+def outside_paths(job: Job) -> list[Path]:
+    """The encoder, taggers and word vectors of a model, where they are the user's own files."""
+    paths = (job.project.root / name for name in task_of(job.task).outside_files(job.model))
+    return [path for path in paths if path.exists()]
+
+
+def files_under(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        inside = (p for p in sorted(path.rglob("*")) if "/." not in f"/{p.relative_to(path)}")
+        yield from filter(Path.is_file, [path, *inside])
+
+
+def digests(paths: Iterable[Path]) -> list[str]:
+    return [sha256(file) for file in files_under(paths)]
+
+
+def stage_settings(project: Project, params: Params) -> Iterator[tuple[str, Any]]:
+    """Each file's path, `TASK/plans/STAGE@NAME`, and its content."""
+    digests_of = cache(lambda path: digests([path]))
     for task in TASKS:
-        section: Any = params.of(task)
+        section = params.of(task)
+        outside = {
+            name: {str(p): digests_of(p) for p in outside_paths(Job(project, params, task, name))}
+            for name in section.models
+        }
         for name in section.models:
-            for stage, plan in _of_model(task, section, name).items():
+            job: Job = Job(project, params, task, name)
+            encoder = outside[name].get(str(project.root / job.model.encoder))
+            for stage, plan in _of_model(job, encoder, list(outside[name].values())).items():
                 yield f"{task}/plans/{stage}@{name}", plan
         for name in section.datasets:
-            for stage, plan in _of_dataset(task, section, name).items():
+            job = Job(project, params, task, name)
+            files = sorted({d for m in job.models for each in outside[m].values() for d in each})
+            steps = {k: v and [v, files] for k, v in task_of(task).dataset_steps(job).items()}
+            for stage, plan in (steps | _across_models(job)).items():
                 yield f"{task}/plans/{stage}@{name}", plan
         listed = {name: section.models_of(name) for name in section.datasets}
         yield f"{task}/plans/report", [listed, section.contests]
 
 
-def _of_model(task: str, section: Any, name: str) -> dict[str, Any]:
-    model, studies = section.models[name], section.studies
-    folded = [studies.folds, studies.fold_test_data, model.model_dump()]
+def _of_model(job: Job, encoder: Any, files: Any) -> dict[str, Any]:
+    studies = job.section.studies
+    training = [job.model.model_dump(), files]
+    wanted = {
+        "cv": [studies.folds, studies.fold_test_data, training],
+        "robustness": [studies.orders, studies.sample],
+    }
     return {
-        "tokens": model.architecture == "pcnn" if task == "relations" else _engine(model),
-        "cv": studies.includes("cross_validate", name) and folded,
-        "robustness": studies.includes("robustness", name) and [studies.orders, studies.sample],
+        "tokens": [task_of(job.task).token_settings(job.model), encoder],
+        "train": training,
         "analysis": studies.sample,
-        "register": section.is_entrant(name),
+        "register": job.section.is_entrant(job.name),
+    } | {study: is_asked and wanted[study] for study, is_asked in _studies(job).items()}
+
+
+def _studies(job: Job) -> dict[str, bool]:
+    includes = job.section.studies.includes
+    return {
+        "cv": includes("cross_validate", job.name),
+        "robustness": includes("robustness", job.name),
     }
 
 
-def _of_dataset(task: str, section: Any, name: str) -> dict[str, Any]:
-    models = [section.models[model] for model in section.models_of(name)]
-    shared = {"mcnemar": section.models_of(name), "contest": section.contests_of(name)}
-    if task == "relations":
-        return shared
-    tagged = {f"{model.taggers} {_engine(model)}" for model in models if model.needs_tagger}
-    return shared | {
-        "translate": sorted(set(map(_engine, models)) - {""}),
-        "annotate": sorted(tagged),
-    }
+def _across_models(job: Job) -> dict[str, Any]:
+    return {"mcnemar": list(job.models), "contest": job.section.contests_of(job.name)}
 
 
-def _engine(model: Any) -> str:
-    return model.translate.engine if model.translate else ""
+def idle_stages(project: Project, params: Params) -> set[str]:
+    """The stages that these settings give nothing to do. They only write an empty result."""
+    needed: dict[str, Any] = {}
+    for task in TASKS:
+        section = params.of(task)
+        needed[f"{task}-report"] = section.models
+        for name in section.models:
+            needed |= {
+                f"{task}-{k}@{name}": v
+                for k, v in _studies(Job(project, params, task, name)).items()
+            }
+        for name in section.datasets:
+            job: Job = Job(project, params, task, name)
+            steps = task_of(task).dataset_steps(job) | _across_models(job)
+            needed |= {f"{task}-{k}@{name}": v for k, v in steps.items()}
+    return {stage for stage, work in needed.items() if not work}

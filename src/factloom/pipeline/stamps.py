@@ -1,86 +1,96 @@
 """Letting DVC see the installed library, so that a change reruns the stages it affects.
 
 A project has no src/ to depend on. It gets a link to the installed package instead, and from that
-one stamp for each stage and task: a digest of the modules that the stage imports.
+one stamp for each stage and task: a digest of the code that the stage can reach.
 """
 
-import ast
 import hashlib
-from collections.abc import Iterator
-from functools import cache
+from importlib.metadata import distribution, version
 from pathlib import Path
+from typing import Any
 
-from factloom.files import replacing_folder, write_json
-from factloom.old_names import MOVED
-from factloom.pipeline.stage_settings import stage_settings
+from factloom.files import read_json, replacing_folder, sha256, write_json
+from factloom.job import Job
+from factloom.pipeline.code_reach import Library, Reach
+from factloom.pipeline.stage_settings import files_under, outside_paths, stage_settings
 from factloom.project import Project
-from factloom.settings.params import Params
+from factloom.settings.params import TASKS, Params
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_OTHER_TASK = {"relations": "events", "events": "relations"}
-# These decide how a stage is started and how it talks, never what it writes.
-_INERT = {
-    "factloom",
-    "factloom.console",
-    "factloom.errors",
-    "factloom.job",
-    "factloom.pipeline.stage",
-}
+_OUTSIDE = "outside.json"
 _DATA_OF = {
     "factloom.corpus.catalog.entries": "sample/*/*.jsonl",
     "factloom.report.page": "templates/*",
 }
+# The packages whose next release may give other numbers, by the name that imports them.
+_NUMERIC = {
+    name: name
+    for name in (
+        "accelerate",
+        "numpy",
+        "scipy",
+        "sentencex",
+        "stanza",
+        "tokenizers",
+        "torch",
+        "transformers",
+    )
+} | {"sklearn": "scikit-learn"}
 
 
 def link_library(project: Project) -> None:
     project.state.mkdir(exist_ok=True)
-    # `linked` is what DVC watches. It dangles, and so is made again, when the library has moved.
-    for name, target in (("library", _PACKAGE), ("linked", _PACKAGE / "__main__.py")):
+    # DVC watches all but the first. They dangle, and so are made again, when the library has
+    # moved or a package has another release.
+    targets = {"library": _PACKAGE, "linked": _PACKAGE / "__main__.py"}
+    for name in ("torch", "transformers"):
+        release = Path(str(distribution(name).locate_file(f"{name}-{version(name)}.dist-info")))
+        is_wheel = (release / "METADATA").exists()
+        targets[f"linked-{name}"] = (
+            release.resolve() / "METADATA" if is_wheel else targets["linked"]
+        )
+    for name, target in targets.items():
         link = project.state / name
-        if link.resolve() != target:
+        if link.resolve() != target.resolve():
             link.unlink(missing_ok=True)
             link.symlink_to(target)
 
 
 def write_stamps(project: Project, params: Params) -> None:
+    library = Library({"factloom": _PACKAGE, "stages": project.root / "stages"})
+    outside = _outside(project, params)
     with replacing_folder(project.state / "code") as stamps:
-        for name, plan in stage_settings(params):
+        for name, plan in stage_settings(project, params):
             write_json(stamps / name, plan)
-        for task in _OTHER_TASK:
-            for stage in (project.root / "stages").glob("[!_]*.py"):
-                total = hashlib.sha256()
-                for path in [stage, *files_behind(stage, task)]:
-                    total.update(path.read_bytes())
-                (stamps / task / stage.stem).write_text(total.hexdigest(), encoding="ascii")
+        for task in TASKS:
+            for script in (project.root / "stages").glob("[!_]*.py"):
+                reach = Reach(library, task).follow(f"stages.{script.stem}")
+                (stamps / task / script.stem).write_text(
+                    _stamp(reach, outside["versions"]), encoding="ascii"
+                )
+        write_json(stamps / _OUTSIDE, outside)
 
 
-def files_behind(stage: Path, task: str) -> list[Path]:
-    """The library's files that a stage uses for a task."""
-    found: set[Path] = set()
-    waiting = list(_imports(stage))
-    while waiting:
-        module = waiting.pop()
-        path = _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
-        is_relevant = module not in _INERT and _OTHER_TASK[task] not in module.split(".")
-        if is_relevant and path not in found and path.is_file():
-            found.add(path)
-            found.update(_PACKAGE.glob(_DATA_OF[module]) if module in _DATA_OF else ())
-            waiting += _imports(path)
-    return sorted(found)
+def _stamp(reach: Reach, versions: dict[str, str]) -> str:
+    data = (p for m in reach.files.keys() & _DATA_OF.keys() for p in _PACKAGE.glob(_DATA_OF[m]))
+    used = (f"{name} {versions[name]}" for name in reach.outside & versions.keys())
+    lines = sorted([*reach.code, *map(sha256, data), *used])
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
-@cache
-def _imports(path: Path) -> tuple[str, ...]:
-    def names() -> Iterator[str]:
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                yield node.module
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
-                if node.module == "pkgutil":  # how a task finds its architectures, by their names
-                    for model in (path.parent / "models").rglob("*.py"):
-                        yield ".".join(model.relative_to(_PACKAGE.parent).with_suffix("").parts)
+def _outside(project: Project, params: Params) -> dict[str, Any]:
+    """What goes into the stamps that DVC does not watch."""
+    jobs: list[Job] = [Job(project, params, t, name) for t in TASKS for name in params.of(t).models]
+    files = files_under(sorted({path for job in jobs for path in outside_paths(job)}))
+    return {
+        # Without a build's label, such as +cpu, so that a clone need not train what it has pulled.
+        "versions": {key: version(name).partition("+")[0] for key, name in _NUMERIC.items()},
+        "files": [[file.name, file.stat().st_size, file.stat().st_mtime_ns] for file in files],
+    }
 
-    own = (name for name in names() if name.startswith("factloom."))
-    return tuple(present for name in own for present in MOVED.get(name, name).split())
+
+def expire_stamps(project: Project, params: Params) -> None:
+    """Have DVC write the stamps again, if a package or an outside file has changed."""
+    record = project.state / "code" / _OUTSIDE
+    if record.exists() and read_json(record) != _outside(project, params):
+        record.unlink()

@@ -72,7 +72,11 @@ def _create(project: Project) -> None:
 
 
 def _follow_move(project: Project) -> None:
-    """Point the recorded paths at this folder, if the project was moved or copied."""
+    """Point the recorded paths at this folder, if the project was moved or copied.
+
+    In SQL, because MLflow has no call or command that changes them. Only a server that is always
+    running can record them relative to its own folder.
+    """
     with closing(sqlite3.connect(database(project), timeout=60)) as connection, connection:
         query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
         former = connection.execute(query).fetchone()[0].removesuffix("0")

@@ -8,12 +8,14 @@ import numpy as np
 
 from factloom.console import warn
 from factloom.errors import InputError
-from factloom.files import sha256
+from factloom.files import read_json, sha256
 from factloom.job import Job
 from factloom.learning import saved
 from factloom.learning.significance import paired_bootstrap
+from factloom.registry import passed_over
 from factloom.registry.promotion import Decision, judge
 from factloom.registry.versions import CHALLENGER, CHAMPION, RegisteredModel, saved_folder
+from factloom.tasks import task_of
 
 
 def contest(job: Job, model: RegisteredModel, version: int) -> Decision:
@@ -26,7 +28,9 @@ def contest(job: Job, model: RegisteredModel, version: int) -> Decision:
         reason = "These weights were replaced by hand, so only `models promote` brings them back."
         return Decision("unchanged", reason)
     if champion is None:
-        decision = Decision("first", "There was no champion.")
+        decision = _first(job, model, version)
+        if decision.outcome != "first":
+            model.set_alias(CHALLENGER, version)
     else:
         model.set_alias(CHALLENGER, version)
         with saved_folder(model.location(champion)) as folder:
@@ -38,7 +42,28 @@ def contest(job: Job, model: RegisteredModel, version: int) -> Decision:
     model.tag(version, "factloom.decision", decision.outcome)
     if decision.outcome in ("first", "promoted"):
         model.promote(version, by_hand=False)
+    passed_over.record(job.project, model)
     return decision
+
+
+def _first(job: Job, model: RegisteredModel, version: int) -> Decision:
+    advice = f"`factloom models promote {model.name}` makes it champion all the same."
+    if passed_over.includes(job.project, model, version):
+        return Decision(
+            "waiting",
+            f"{passed_over.NAME} says that these weights are not the project's champion, which "
+            f"this registry lacks. Set MLFLOW_TRACKING_URI to the one that has it. {advice}",
+        )
+    metric, measured = task_of(job.task).METRIC, read_json(job.project.metrics(job.name))["val"]
+    score, trivial = measured[metric], max(filter(None, measured["baselines"].values()), default=0)
+    if score is None or score > trivial:
+        return Decision("first", "There was no champion.")
+    return Decision(
+        "weak",
+        f"Validation {metric} {score:.4f} does not beat the {trivial:.4f} of an answer that reads "
+        f"no text. Add data, or train for longer. {advice}",
+        {"metric": metric, "challenger": score, "baseline": trivial},
+    )
 
 
 def _compare(job: Job, champion: Path, champion_version: int) -> Decision:
@@ -50,15 +75,7 @@ def _compare(job: Job, champion: Path, champion_version: int) -> Decision:
             "Give this one another name in params.yaml."
         )
     validation, rule = job.corpus / "val.parquet", job.params.promotion
-    rivals = champion, challenger, validation, job.model.train
-    if job.task == "relations":
-        from factloom.relations import evaluation as of_bags
-
-        first, second, units = of_bags.side_by_side(*rivals)
-    else:
-        from factloom.events import evaluation as of_articles
-
-        first, second, units = of_articles.side_by_side(*rivals, job.prepared)
+    first, second, units = task_of(job.task).side_by_side(job, champion)
     difference = paired_bootstrap(
         first, second, len(units), samples=rule.samples, confidence=rule.confidence
     )

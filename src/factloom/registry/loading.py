@@ -14,10 +14,9 @@ from factloom.learning import saved
 from factloom.project import Project
 from factloom.registry.connection import connected
 from factloom.registry.versions import RegisteredModel, saved_folder
-from factloom.settings.events import EventSettings
 from factloom.settings.params import TASKS
-from factloom.settings.section import parse
 from factloom.starters import folder_of
+from factloom.tasks import task_of
 
 _VERSION_URI = re.compile(r"models:/(?P<name>[^/@]+)[/@](?P<reference>[^/@]+)/?")
 
@@ -66,13 +65,7 @@ def load_predictor(
         from factloom.learning.runtime import choose_runtime
 
         runtime = choose_runtime(device, precision, batch_tokens)
-        if found == "relations":
-            from factloom.relations.predictor import RelationPredictor
-
-            return RelationPredictor.load(folder, runtime, **overrides)
-        from factloom.events.predictor import EventPredictor
-
-        return EventPredictor.load(folder, runtime)
+        return task_of(found).load(folder, runtime, **overrides)
 
 
 def export(model: str, out: Path) -> None:
@@ -81,9 +74,4 @@ def export(model: str, out: Path) -> None:
         card = saved.read_card(folder)
         with replacing_folder(out) as target:
             shutil.copytree(folder, target, dirs_exist_ok=True)
-            if card["task"] == "events":
-                from factloom.events.tools import Tools
-
-                settings = parse(EventSettings, card["settings"], "settings")
-                tools = Tools.of_model(target, card, settings, None)
-                tools.bundle(target, card.get("languages", []))
+            task_of(card["task"]).bundle(target)

@@ -6,7 +6,9 @@ from typing import Any, Literal
 from factloom.learning.significance import Difference
 from factloom.settings.operations import PromotionSettings
 
-Outcome = Literal["first", "promoted", "kept", "waiting", "unchanged", "experiment", "entered"]
+Outcome = Literal[
+    "first", "weak", "promoted", "kept", "waiting", "unchanged", "experiment", "entered"
+]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from factloom.registry.versions import RegisteredModel, model_names
+from factloom.registry.versions import FINGERPRINT, RegisteredModel, model_names
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -24,7 +24,7 @@ def delete_versions(model: RegisteredModel, numbers: list[int]) -> None:
     others = (RegisteredModel(client, name) for name in model_names(client))
     in_use = {other.location(number) for other in others for number in other.versions()}
     for number, location in locations.items():
-        if location not in in_use and "factloom.fingerprint" in versions[number].tags:
+        if location not in in_use and FINGERPRINT in versions[number].tags:
             delete_logged_model(client, versions[number].source.removeprefix("models:/"))
 
 

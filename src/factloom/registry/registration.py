@@ -16,11 +16,10 @@ from factloom.registry.connection import connected, home_of, in_experiment
 from factloom.registry.contest import contest
 from factloom.registry.promotion import Decision
 from factloom.registry.pruning import delete_logged_model
-from factloom.registry.versions import RegisteredModel, model_names
+from factloom.registry.versions import FINGERPRINT, RegisteredModel, model_names
 from factloom.report.findings import contest_scores, read_findings
 
 FORMAT_VERSION = 1  # of a version's tags and files
-_FINGERPRINT = "factloom.fingerprint"
 
 
 def register_winners(job: Job) -> list[dict[str, Any]]:
@@ -40,7 +39,7 @@ def register(job: Job, contest_name: str | None = None) -> dict[str, Any]:
     """Returns the receipt: the run, the version, and the decision with its evidence."""
     name = contest_name or job.name
     project, folder = job.project, job.project.model(job.name)
-    hashes = tracking.data_hashes(project, job.task, job.model.dataset)
+    hashes = tracking.data_hashes(project, job.task, job.dataset_name)
     card = saved.read_card(folder)
     tags = {
         "factloom.format": str(FORMAT_VERSION),
@@ -48,7 +47,7 @@ def register(job: Job, contest_name: str | None = None) -> dict[str, Any]:
         "factloom.task": job.task,
         "factloom.model": job.name,
         "factloom.data": json.dumps(hashes),
-        _FINGERPRINT: saved.fingerprint(folder),
+        FINGERPRINT: saved.fingerprint(folder),
     }
     if commit := tracking.git_commit(project):
         tags["mlflow.source.git.commit"] = commit
@@ -84,7 +83,7 @@ def _version_of(
     if is_known := name in model_names(client):
         model = RegisteredModel(client, name)
         for number, version in model.versions().items():
-            if version.tags.get(_FINGERPRINT) == tags[_FINGERPRINT]:
+            if version.tags.get(FINGERPRINT) == tags[FINGERPRINT]:
                 _end_killed_runs(client, name, run_id, tags, spared=version.run_id)
                 return model, number
     _end_killed_runs(client, name, run_id, tags, spared=None)
@@ -109,7 +108,7 @@ def _end_killed_runs(
     """Close earlier attempts at this very registration, and free what they half stored."""
     query = (
         f"attributes.status = 'RUNNING' AND attributes.run_name = '{name}' "
-        f"AND tags.`{_FINGERPRINT}` = '{tags[_FINGERPRINT]}'"
+        f"AND tags.`{FINGERPRINT}` = '{tags[FINGERPRINT]}'"
     )
     for run in client.search_runs([tracking.experiment_id(client)], query):
         if run.info.run_id != this_run:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
+FINGERPRINT = "factloom.fingerprint"
 
 _HISTORY = "factloom.champions"
 _WITHDRAWN = "factloom.withdrawn"

@@ -11,7 +11,7 @@ from factloom.learning.runtime import runtime_for
 from factloom.learning.significance import Resampled
 from factloom.relations import metrics
 from factloom.relations.baselines import frequency_baseline
-from factloom.relations.predictions import Scores, to_records, write_predictions
+from factloom.relations.predictions import Scores, read_scores, to_records, write_predictions
 from factloom.relations.predictor import RelationPredictor
 from factloom.settings.training import TrainSettings
 
@@ -36,12 +36,12 @@ def evaluate(model: Path, corpus: Path, settings: TrainSettings, predictions: Pa
 
 
 def side_by_side(
-    first: Path, second: Path, table: Path, settings: TrainSettings
+    champion: Path, predicted: Path, table: Path, settings: TrainSettings
 ) -> tuple[Resampled, Resampled, np.ndarray]:
-    """Two models' AUC as functions of a resample of the bags, and those bags' hashes."""
+    """The AUC of a model and of a prediction file, by resample of the bags, and their hashes."""
     gold = metrics.gold_facts(load_mentions(table))
-    models = (RelationPredictor.load(model, runtime_for(settings)) for model in (first, second))
-    old, new = (model.score(load_mentions(table)) for model in models)
+    old = RelationPredictor.load(champion, runtime_for(settings)).score(load_mentions(table))
+    new = read_scores(predicted)
     # A relation that has left the data would count against the first model as false positives.
     present = set(new.relations).union(*gold.values())
     kept = [column for column, name in enumerate(old.relations) if name in present]

@@ -4,8 +4,8 @@ from typing import Any
 
 from factloom.files import read_json
 from factloom.project import Project
+from factloom.tasks import task_of
 
-HEADLINE = {"relations": "auc", "events": "conll_f1"}
 STUDIES = ("analysis", "robustness", "cv")
 
 Findings = dict[str, dict[str, Any]]  # by model, and then by study; empty for one not asked for
@@ -18,7 +18,7 @@ def read_findings(project: Project, task: str, dataset: str, models: list[str]) 
 
 def contest_scores(task: str, findings: Findings) -> tuple[str, dict[str, float]]:
     """What decides between these models, and each one's score. Test data never does."""
-    metric, folded = HEADLINE[task], [found["cv"] for found in findings.values()]
+    metric, folded = task_of(task).METRIC, [found["cv"] for found in findings.values()]
     if all(cv and "test" not in cv["splits"] for cv in folded):
         scores = {m: found["cv"]["over_folds"][metric]["mean"] for m, found in findings.items()}
         basis = f"cross-validated {metric}"

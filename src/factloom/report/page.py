@@ -9,6 +9,8 @@ from factloom.report import events, relations
 from factloom.report.common import Dataset
 from factloom.report.findings import read_findings
 
+_SECTIONS = {"relations": relations.section, "events": events.section}
+
 
 def write_report(job: Job) -> list[Dataset]:
     """Returns the datasets that it covers: those that have models, and whose files are here."""
@@ -20,7 +22,6 @@ def write_report(job: Job) -> list[Dataset]:
             findings = read_findings(project, task, name, list(models))
             tests = read_json(project.significance(task, name))
             datasets.append(Dataset(name, settings.catalog, splits, models, findings, tests))
-    describe = relations.section if task == "relations" else events.section
-    sections = {dataset.name: describe(dataset) for dataset in datasets}
+    sections = {dataset.name: _SECTIONS[task](dataset) for dataset in datasets}
     write_page(project.report(task), "report.html", task=task, sections=sections)
     return datasets

@@ -4,8 +4,8 @@ from typing import Any
 
 from factloom.files import read_json
 from factloom.project import Project
-from factloom.report.findings import HEADLINE
 from factloom.settings.params import TASKS, Params
+from factloom.tasks import task_of
 
 
 def summarise(project: Project, params: Params) -> list[dict[str, Any]]:
@@ -29,8 +29,8 @@ def summarise(project: Project, params: Params) -> list[dict[str, Any]]:
                     "name": name,
                     "task": task,
                     "dataset": model.dataset,
-                    "metric": f"{split} {HEADLINE[task]}",
-                    "score": metrics[split][HEADLINE[task]],
+                    "metric": f"{split} {task_of(task).METRIC}",
+                    "score": metrics[split][task_of(task).METRIC],
                     "baseline": max(baselines, default=None),
                     "version": receipt.get("version"),
                     "decision": receipt.get("outcome"),

@@ -36,7 +36,9 @@ def validate(task: Task, raw: Path, corpus: Path, verdict: Path, docs: Path) -> 
         if errors:
             files.write_json(verdict, record)
             lead = f"the files in {raw} did not pass validation."
-            advice = f"Fix your own files, not these copies. Full report: {docs / 'index.html'}"
+            advice = (
+                f"Fix your own files, not copies under outputs/. Full report: {docs / 'index.html'}"
+            )
             raise InputError("\n".join([lead, *errors, advice]))
         if manifest.reviews:
             _add_reviews(task, scratch, [raw / name for name in manifest.reviews])

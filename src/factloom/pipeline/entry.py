@@ -39,7 +39,7 @@ def stage() -> Iterator[Job]:
     with project_stage() as project:
         if len(sys.argv) not in (2, 3) or sys.argv[1] not in TASKS:
             raise InputError(
-                "give the task, relations or events, and then a name from params.yaml."
+                f"give the task, {' or '.join(TASKS)}, and then a name from params.yaml."
             )
         task, name = cast(Task, sys.argv[1]), "".join(sys.argv[2:])
         yield Job(project, load_params(project.params), task, name)

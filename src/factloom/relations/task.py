@@ -1,0 +1,152 @@
+"""Relations as a `factloom.tasks.Task`. Each function imports only what its stage needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from factloom.files import replacing_folder
+from factloom.job import Job
+from factloom.settings.relations import CommonSettings, RelationSettings
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from factloom.learning.results import Results
+    from factloom.learning.runtime import Runtime
+    from factloom.learning.significance import Resampled
+    from factloom.relations.predictor import RelationPredictor
+
+RelationJob = Job[CommonSettings]
+
+METRIC = "auc"
+
+
+def dataset_steps(job: RelationJob) -> dict[str, Any]:
+    return {"label": job.dataset.articles}
+
+
+def prepare_dataset(job: RelationJob, step: str) -> None:
+    with replacing_folder(job.project.labelled(job.name)) as out:
+        (out / ".keep").write_text("Rows labelled from articles and facts.\n", encoding="utf-8")
+        if job.dataset.articles:
+            from factloom.relations.text.dataset import label_dataset
+
+            label_dataset(job.dataset, job.project.raw(job.task, job.name), out)
+
+
+def token_settings(model: CommonSettings) -> Any:
+    return model.architecture
+
+
+def outside_files(model: CommonSettings) -> list[str]:
+    return [model.encoder]
+
+
+def prepared_files(job: RelationJob) -> list[Path]:
+    return []
+
+
+def prepare(job: RelationJob, out: Path) -> None:
+    from factloom.corpus.tables import load_mentions
+    from factloom.relations.predictor import model_class
+
+    splits = (load_mentions(job.corpus / f"{split}.parquet") for split in ("train", "val"))
+    model_class(job.model).prepare(*splits, job.model, out)
+
+
+def train(job: RelationJob, prepared: Path, out: Path) -> None:
+    from factloom.relations.predictor import model_class
+
+    model_class(job.model).train(prepared, job.model, out)
+
+
+def prediction_settings(model: CommonSettings) -> set[str]:
+    """A model of bags keeps the epoch with the best AUC, which no threshold changes."""
+    return {"threshold"} if isinstance(model, RelationSettings) and not model.calibrate else set()
+
+
+def operations(job: RelationJob, per_token: Callable[[str], float]) -> float:
+    from factloom.corpus.tables import load_mentions
+
+    model = job.model
+    tokens = sum(len(row.text) for row in load_mentions(job.corpus / "train.parquet")) / 4
+    passes = 3 * model.train.epochs * (2 if model.architecture == "cil" else 1)
+    return tokens * passes * (1e5 if model.architecture == "pcnn" else per_token(model.encoder))
+
+
+def evaluate(job: RelationJob, predictions: Path) -> Results:
+    from factloom.relations import evaluation
+
+    model = job.project.model(job.name)
+    return evaluation.evaluate(model, job.corpus, job.model.train, predictions)
+
+
+def side_by_side(job: RelationJob, champion: Path) -> tuple[Resampled, Resampled, np.ndarray]:
+    from factloom.relations import evaluation
+
+    table = job.corpus / "val.parquet"
+    return evaluation.side_by_side(champion, job.predictions("val"), table, job.model.train)
+
+
+def cross_validate(
+    job: RelationJob, tables: list[Path], settings: CommonSettings, cache: Path
+) -> dict[str, Any]:
+    from factloom.relations.studies import cross_validation
+
+    return cross_validation.cross_validate(tables, settings, job.section.studies.folds, cache)
+
+
+def _studied(job: RelationJob) -> tuple[RelationPredictor, Path, Any, Any]:
+    from factloom.corpus.tables import labelled_split
+    from factloom.learning.runtime import runtime_for
+    from factloom.relations.predictions import read_scores
+
+    model = load(job.project.model(job.name), runtime_for(job.model.train))
+    predicted = read_scores(job.predictions(labelled_split(job.corpus)))
+    return model, job.corpus, predicted, job.section.studies
+
+
+def robustness(job: RelationJob) -> dict[str, Any]:
+    from factloom.relations.studies import robustness as study
+
+    return study.robustness(*_studied(job))
+
+
+def analyse(job: RelationJob) -> dict[str, Any]:
+    from factloom.relations.studies import analysis
+
+    return analysis.analyse(*_studied(job))
+
+
+def compare(job: RelationJob, findings: dict[str, Any], split: str) -> dict[str, Any]:
+    from factloom.corpus.tables import load_mentions
+    from factloom.learning.significance import correct
+    from factloom.relations import comparison
+    from factloom.relations.metrics import gold_facts
+    from factloom.relations.predictions import read_scores
+
+    gold = gold_facts(load_mentions(job.project.corpus(job.task, job.name) / f"{split}.parquet"))
+    systems = (
+        (name, read_scores(job.project.predictions(name) / f"{split}.jsonl"), found["analysis"])
+        for name, found in findings.items()
+    )
+    _, first, own = next(systems)
+    tests = [
+        {"model": name}
+        | comparison.compare(gold, first, scores, (own["threshold"], other["threshold"]))
+        for name, scores, other in systems
+    ]
+    correct(tests)
+    return {"data": split, "against_reference": tests}
+
+
+def load(folder: Path, runtime: Runtime, **overrides: Any) -> RelationPredictor:
+    from factloom.relations.predictor import RelationPredictor
+
+    return RelationPredictor.load(folder, runtime, **overrides)
+
+
+def bundle(folder: Path) -> None:
+    """A relation model's folder is whole as it is."""

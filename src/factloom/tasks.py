@@ -1,0 +1,89 @@
+"""All that the pipeline asks of a task. relations/task.py and events/task.py each provide it.
+
+Write `task_of(name).member` in one piece: a stage is then stamped with that member's code alone.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from pathlib import Path
+
+    import numpy as np
+
+    from factloom.events.predictor import EventPredictor
+    from factloom.job import Job
+    from factloom.learning.results import Results
+    from factloom.learning.runtime import Runtime
+    from factloom.learning.significance import Resampled
+    from factloom.relations.predictor import RelationPredictor
+    from factloom.settings.events import EventSettings
+    from factloom.settings.relations import CommonSettings
+
+S = TypeVar("S", bound="CommonSettings | EventSettings")
+
+
+class Task(Protocol[S]):
+    METRIC: str  # the score that chooses between models
+
+    def dataset_steps(self, job: Job[S]) -> dict[str, Any]:
+        """The task's own steps for a dataset, each with its settings: empty if it is not needed."""
+
+    def prepare_dataset(self, job: Job[S], step: str) -> None:
+        """Do one of those steps."""
+
+    def token_settings(self, model: S) -> Any:
+        """What decides a model's tokens, besides its encoder."""
+
+    def outside_files(self, model: S) -> list[str]:
+        """The settings' values that may name a file or folder which training reads."""
+
+    def prepared_files(self, job: Job[S]) -> list[Path]:
+        """The files or folders that `prepare_dataset` wrote and that training reads."""
+
+    def prepare(self, job: Job[S], out: Path) -> None:
+        """From the folder `job.corpus`, write all the data that decides the weights."""
+
+    def train(self, job: Job[S], prepared: Path, out: Path) -> None: ...
+
+    def prediction_settings(self, model: S) -> set[str]:
+        """The settings that a saved model carries, and that have no say in its weights."""
+
+    def operations(self, job: Job[S], per_token: Callable[[str], float]) -> float:
+        """Roughly the arithmetic of one training, given that of an encoder on one token."""
+
+    def evaluate(self, job: Job[S], predictions: Path) -> Results: ...
+
+    def side_by_side(self, job: Job[S], champion: Path) -> tuple[Resampled, Resampled, np.ndarray]:
+        """The champion's and the model's score of a resample of the validation data's units,
+        and those units' hashes."""
+
+    def cross_validate(
+        self, job: Job[S], tables: list[Path], settings: S, cache: Path
+    ) -> dict[str, Any]: ...
+
+    def robustness(self, job: Job[S]) -> dict[str, Any]: ...
+
+    def analyse(self, job: Job[S]) -> dict[str, Any]: ...
+
+    def compare(self, job: Job[S], findings: dict[str, Any], split: str) -> dict[str, Any]:
+        """Test each model of a dataset against its first."""
+
+    def load(
+        self, folder: Path, runtime: Runtime, **overrides: Any
+    ) -> RelationPredictor | EventPredictor: ...
+
+    def bundle(self, folder: Path) -> None:
+        """Copy into a model's folder whatever else it needs to predict."""
+
+
+def task_of(name: str) -> Task[Any]:
+    from factloom.events import task as events
+    from factloom.relations import task as relations
+
+    of_relations: Task[CommonSettings] = relations
+    of_events: Task[EventSettings] = events
+    tasks: dict[str, Task[Any]] = {"relations": of_relations, "events": of_events}
+    return tasks[name]
