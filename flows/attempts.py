@@ -1,5 +1,6 @@
 """Prefect tasks that are tried again after a passing fault, and only then."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,15 @@ def log(line: str) -> None:
 def failed(error: Exception) -> State:
     """A failure that explains itself, and so is logged with no traceback."""
     return Failed(message=str(error), data=error)
+
+
+def _is_unexplained(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], InputError | RunError))
+
+
+# A deployed run raises its failure once more after it has ended, and logs that as unexpected.
+for _logger in ("prefect.flow_runs", "prefect.engine"):
+    logging.getLogger(_logger).addFilter(_is_unexplained)
 
 
 def error_of(state: State) -> Any:

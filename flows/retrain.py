@@ -34,6 +34,7 @@ def retrain(
     overrides: dict[str, Any] | None = None,
     pull: bool = False,
     push: bool = False,
+    settings: list[str] = [],  # noqa: B006  # Prefect's form can draw a list, but no dict
 ) -> State:
     """Bring the pipeline up to date, and promote each model that beats its champion.
 
@@ -43,9 +44,11 @@ def retrain(
         overrides: Settings for this run alone, such as {"relations.models.pare.train.epochs": 8}.
         pull: Run `dvc pull` first.
         push: Run `dvc push` if every stage succeeds.
+        settings: More overrides, each as KEY=VALUE, such as relations.models.pare.train.epochs=8.
     """
     try:
-        with open_run(task, model, overrides or {}, pull or push, log) as run:
+        changes = (overrides or {}) | parse_assignments(settings)
+        with open_run(task, model, changes, pull or push, log) as run:
             states = _run_stages(run, pull, push)
             for report in run.reports():
                 create_markdown_artifact(report.markdown, report.key, report.title)

@@ -87,6 +87,8 @@ def test_a_section_shared_by_an_alias_changes_in_one_place(toy):
     ("task", "model", "overrides", "uses_remote", "message"),
     [
         (None, None, {EPOCHS[:-1]: 2}, False, "Did you mean 'epochs'"),
+        (None, None, {EPOCHS.replace("pare", "pear"): 2}, False, "no 'pear'. Did you mean 'pare'"),
+        (None, None, {"relations.datasets.fats.val": "x"}, False, "Did you mean 'facts'"),
         (None, None, {EPOCHS: "many"}, False, "found 'many'"),
         (None, None, {"flows.retries": 0}, False, "cannot change for one run"),
         (None, "pear", {}, False, "Did you mean 'pare'"),

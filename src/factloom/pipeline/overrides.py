@@ -8,16 +8,17 @@ import io
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from factloom.errors import InputError
+from factloom.errors import InputError, nearest
 from factloom.files import read_json, replacing_file, write_json
 from factloom.pipeline.preflight import check_catalog_names
 from factloom.project import Project
-from factloom.settings.params import Params, overridden, read_values
+from factloom.settings.params import TASKS, Params, overridden, read_values
 from factloom.settings.section import parse
 
 _BANNER = "# A flow run has overridden settings here. Its end, or the next run, puts them back.\n"
@@ -32,9 +33,21 @@ def checked(project: Project, overrides: Mapping[str, Any]) -> Params:
         if key.split(".")[0] in ("flows", "servers"):
             raise InputError(f"overrides: {key} cannot change for one run. Edit params.yaml.")
     if overrides:
-        params = parse(Params, overridden(values, overrides), "overrides")
+        try:
+            params = parse(Params, overridden(values, overrides), "overrides")
+        except InputError as error:
+            raise InputError("\n".join([*_unknown_names(params, overrides), str(error)])) from None
     check_catalog_names(params)
     return params
+
+
+def _unknown_names(params: Params, overrides: Mapping[str, Any]) -> Iterator[str]:
+    """An override may add a model or a dataset, so a mistyped name passes for an unfinished one."""
+    for task, kind in product(TASKS, ("models", "datasets")):
+        known = getattr(params.of(task), kind)
+        named = {key.split(".")[2] for key in overrides if key.startswith(f"{task}.{kind}.")}
+        for name in sorted(named - known.keys()):
+            yield f"overrides: {task}.{kind} has no {name!r}. {nearest(name, known)}"
 
 
 @contextmanager
