@@ -6,7 +6,7 @@
 # Outputs persist because stages replace them whole: a failed stage leaves the earlier ones.
 
 vars:
-  - relations: {datasets: {}, models: {}}
+  - relations: {datasets: {}, models: {}, start_from: {}}
   - events: {datasets: {}, models: {}}
 
 stages:
@@ -48,6 +48,7 @@ stages:
       cmd: python -m stages.label relations ${key}
       deps:
         - .factloom/code/relations/label
+        - .factloom/code/relations/plans/label@${key}
         - outputs/raw/relations/${key}
       params:
         - relations.datasets.${key}
@@ -66,6 +67,16 @@ stages:
         - outputs/corpus/relations/${key}: {persist: true}
         - outputs/verdicts/relations/${key}.json
 
+  # A model that starts from another one waits for it, and trains again when it has changed.
+  relations-parent:
+    foreach: ${relations.start_from}
+    do:
+      cmd: cp outputs/models/${item}/model.json .factloom/parents/${key}/model.json
+      deps:
+        - outputs/models/${item}
+      outs:
+        - .factloom/parents/${key}/model.json: {cache: false}
+
   relations-passages:
     foreach: ${relations.models}
     do:
@@ -73,6 +84,7 @@ stages:
       deps:
         - .factloom/code/relations/passages
         - .factloom/code/relations/plans/tokens@${key}
+        - .factloom/parents/${key}
         - outputs/corpus/relations/${item.dataset}
       params:
         - relations.models.${key}.encoder
@@ -130,6 +142,7 @@ stages:
       deps:
         - .factloom/code/relations/cv
         - .factloom/code/relations/plans/cv@${key}
+        - .factloom/parents/${key}
         - outputs/corpus/relations/${item.dataset}
       outs:
         - outputs/findings/relations/${item.dataset}/${key}/cv.json: {persist: true}

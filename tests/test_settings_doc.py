@@ -24,7 +24,8 @@ Every key of `params.yaml`. An unknown key or a bad value is refused before any 
 is `relations` or `events`, and either may be left out. `promotion` must be there, if only as `{}`.
 A `NAME` is letters, digits, `_` and `-`, and a model's is its name in the registry, unless it is
 listed in `TASK.contests`, which maps a registry name to
-[the models that compete for it](registry.md#contests).
+[the models that compete for it](registry.md#contests). `relations.start_from`, such as
+`{second: first}`, has a `document` model start from another one of the same file.
 
 The `train` commands take a model's keys as `--set pad_slots=all` or `--set train.epochs=2`.
 """

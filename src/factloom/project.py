@@ -94,6 +94,10 @@ class Project:
     def model(self, model: str) -> Path:
         return self.root / "outputs" / "models" / model
 
+    def parent(self, model: str) -> Path:
+        """A folder with the card of the project's model that this one starts from, if any."""
+        return self.state / "parents" / model
+
     def predictions(self, model: str) -> Path:
         return self.root / "outputs" / "predictions" / model
 

@@ -31,6 +31,9 @@ class Task(Protocol[S]):
     def dataset_steps(self, job: Job[S]) -> dict[str, Any]:
         """The task's own steps for a dataset, each with its settings: empty if it is not needed."""
 
+    def dataset_files(self, job: Job[S]) -> list[str]:
+        """The settings' values that may name a file or folder which those steps read."""
+
     def prepare_dataset(self, job: Job[S], step: str) -> None:
         """Do one of those steps."""
 
@@ -41,7 +44,7 @@ class Task(Protocol[S]):
         """The settings' values that may name a file or folder which training reads."""
 
     def prepared_files(self, job: Job[S]) -> list[Path]:
-        """The files or folders that `prepare_dataset` wrote and that training reads."""
+        """What other stages wrote and training reads, besides the tables."""
 
     def prepare(self, job: Job[S], out: Path) -> None:
         """From the folder `job.corpus`, write all the data that decides the weights."""

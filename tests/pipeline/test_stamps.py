@@ -58,6 +58,7 @@ def changed(before, after):
         ("relations/metrics.py", "def pr_curve(", "def pr_curve(_, ", {"relations/evaluate"}),
         ("registry/promotion.py", "<=", "<", both("register")),
         ("validation/gate.py", "if errors", "if not errors", both("validate")),
+        ("corpus/catalog/starter/news.txt", "a", "A", both("fetch")),
         ("sample/sample_en/val.jsonl", "{", "{ ", both("fetch")),
     ],
 )
@@ -93,3 +94,28 @@ def test_a_changed_encoder_folder(root):
     before = stamped(root, plans)
     (root / "encoder/config.json").write_text("two")
     assert changed(before, stamped(root, plans)) == set(plans[:2])
+
+
+@pytest.mark.parametrize(
+    ("changed_folder", "affected"),
+    [("parent", "train@own"), ("teacher", "label@news"), ("tagger", "label@news")],
+)
+def test_a_changed_model_that_a_setting_names(changed_folder, affected, tmp_path):
+    root = projects.make(tmp_path / "p", "encoder")
+    news = {
+        "folder": "data/x",
+        "articles": "a",
+        "facts": "f",
+        "teacher": "teacher",
+        "ner": "tagger",
+    }
+    own = {"dataset": "news", "encoder": "e", "architecture": "document", "start_from": "parent"}
+    projects.set_params(root, {"relations.datasets.news": news, "relations.models.own": own})
+    plans = [f"relations/plans/{name}" for name in ("train@own", "train@pare", "label@news")]
+    (root / changed_folder).mkdir()
+    (root / changed_folder / "model.json").write_text("one")
+    before = stamped(root, plans)
+    (root / changed_folder / "model.json").write_text("other")
+    stamps.expire_stamps(project := Project(root), check_settings(project))
+    assert not (root / ".factloom/code/outside.json").exists()
+    assert changed(before, stamped(root, plans)) == {f"relations/plans/{affected}"}

@@ -30,6 +30,10 @@ def dataset_steps(job: EventJob) -> dict[str, Any]:
     return {"translate": sorted(set(map(_engine, models)) - {""}), "annotate": sorted(tagged)}
 
 
+def dataset_files(job: EventJob) -> list[str]:
+    return sorted({m.taggers for m in job.models.values() if m.needs_tagger and m.taggers})
+
+
 def prepare_dataset(job: EventJob, step: str) -> None:
     project, memory = job.project, job.project.memory(job.name)
     folder = project.translated if step == "translate" else project.annotations

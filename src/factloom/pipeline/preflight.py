@@ -30,7 +30,12 @@ def check_settings(project: Project) -> Params:
     return params
 
 
-def _beyond_format_1(params: Params) -> Iterator[str]:
+def _beyond_format(project_format: int, params: Params) -> Iterator[str]:
+    """The keys that the graph of that format has no stage for."""
+    if project_format < 3 and params.relations.start_from:
+        yield "relations.start_from"
+    if project_format > 1:
+        return
     for task in TASKS:
         section = params.of(task)
         yield from (
@@ -73,13 +78,14 @@ def prepare(project: Project, project_format: int) -> None:
     """Check the settings, and lay out what the other stages depend on."""
     check_format(project, project_format)
     params = check_settings(project)
-    if project_format == 1 and (key := next(_beyond_format_1(params), None)):
+    if key := next(_beyond_format(project_format, params), None):
         raise InputError(
             f"params.yaml: {key} needs stages that this project lacks. Run `factloom upgrade`."
         )
     for task in TASKS:
         # DVC refuses a dependency that is absent, as these are for a dataset with no model.
         gathering = [project.findings(task, name) for name in ("", *params.of(task).datasets)]
+        gathering += map(project.parent, params.relations.models)
         for folder in (*gathering, project.significance(task, "any").parent):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / ".keep").write_text("A later stage gathers what is here.\n", encoding="utf-8")

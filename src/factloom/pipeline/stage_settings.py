@@ -17,9 +17,17 @@ from factloom.tasks import task_of
 
 
 def outside_paths(job: Job) -> list[Path]:
-    """The encoder, taggers and word vectors of a model, where they are the user's own files."""
-    paths = (job.project.root / name for name in task_of(job.task).outside_files(job.model))
-    return [path for path in paths if path.exists()]
+    """What a model's settings name, such as its encoder, where that is a file or folder."""
+    return _present(job, task_of(job.task).outside_files(job.model))
+
+
+def dataset_paths(job: Job) -> list[Path]:
+    """The same for a dataset, such as the model that labels it."""
+    return _present(job, task_of(job.task).dataset_files(job))
+
+
+def _present(job: Job, names: list[str]) -> list[Path]:
+    return [path for name in names if (path := job.project.root / name).exists()]
 
 
 def files_under(paths: Iterable[Path]) -> Iterator[Path]:
@@ -48,7 +56,7 @@ def stage_settings(project: Project, params: Params) -> Iterator[tuple[str, Any]
                 yield f"{task}/plans/{stage}@{name}", plan
         for name in section.datasets:
             job = Job(project, params, task, name)
-            files = sorted({d for m in job.models for each in outside[m].values() for d in each})
+            files = [digests_of(path) for path in dataset_paths(job)]
             steps = {k: v and [v, files] for k, v in task_of(task).dataset_steps(job).items()}
             for stage, plan in (steps | _across_models(job)).items():
                 yield f"{task}/plans/{stage}@{name}", plan

@@ -5,6 +5,7 @@ one stamp for each stage and task: a digest of the code that the stage can reach
 """
 
 import hashlib
+from functools import partial
 from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,12 @@ from typing import Any
 from factloom.files import read_json, replacing_folder, sha256, write_json
 from factloom.job import Job
 from factloom.pipeline.code_reach import Library, Reach
-from factloom.pipeline.stage_settings import files_under, outside_paths, stage_settings
+from factloom.pipeline.stage_settings import (
+    dataset_paths,
+    files_under,
+    outside_paths,
+    stage_settings,
+)
 from factloom.project import Project
 from factloom.settings.params import TASKS, Params
 
@@ -72,7 +78,9 @@ def write_stamps(project: Project, params: Params) -> None:
 
 
 def _stamp(reach: Reach, versions: dict[str, str]) -> str:
-    data = (p for m in reach.files.keys() & _DATA_OF.keys() for p in _PACKAGE.glob(_DATA_OF[m]))
+    data = [p for m in reach.files.keys() & _DATA_OF.keys() for p in _PACKAGE.glob(_DATA_OF[m])]
+    beside = (file.with_suffix(kind) for file in reach.files.values() for kind in (".txt", ".tsv"))
+    data += filter(Path.exists, beside)
     used = (f"{name} {versions[name]}" for name in reach.outside & versions.keys())
     lines = sorted([*reach.code, *map(sha256, data), *used])
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
@@ -80,8 +88,12 @@ def _stamp(reach: Reach, versions: dict[str, str]) -> str:
 
 def _outside(project: Project, params: Params) -> dict[str, Any]:
     """What goes into the stamps that DVC does not watch."""
-    jobs: list[Job] = [Job(project, params, t, name) for t in TASKS for name in params.of(t).models]
-    files = files_under(sorted({path for job in jobs for path in outside_paths(job)}))
+    paths: set[Path] = set()
+    for task in TASKS:
+        job = partial(Job, project, params, task)
+        paths.update(*(outside_paths(job(name)) for name in params.of(task).models))
+        paths.update(*(dataset_paths(job(name)) for name in params.of(task).datasets))
+    files = files_under(sorted(paths))
     return {
         # Without a build's label, such as +cpu, so that a clone need not train what it has pulled.
         "versions": {key: version(name).partition("+")[0] for key, name in _NUMERIC.items()},

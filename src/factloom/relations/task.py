@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from factloom.files import replacing_folder
 from factloom.job import Job
-from factloom.settings.relations import CommonSettings, RelationSettings
+from factloom.settings.params import TRAINED_HERE
+from factloom.settings.relations import CommonSettings, DocumentSettings, RelationSettings
+from factloom.starters import STARTER, folder_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,6 +29,13 @@ def dataset_steps(job: RelationJob) -> dict[str, Any]:
     return {"label": job.dataset.articles}
 
 
+def dataset_files(job: RelationJob) -> list[str]:
+    named = job.dataset.teacher, (job.dataset.ner or "").removeprefix("stanza:")
+    # A teacher that finds no entities by itself takes the starter's.
+    tagger = [STARTER] if job.dataset.teacher and not job.dataset.ner else []
+    return [str(folder_of(name, job.task)) for name in (*named, *tagger) if name]
+
+
 def prepare_dataset(job: RelationJob, step: str) -> None:
     with replacing_folder(job.project.labelled(job.name)) as out:
         (out / ".keep").write_text("Rows labelled from articles and facts.\n", encoding="utf-8")
@@ -41,11 +50,14 @@ def token_settings(model: CommonSettings) -> Any:
 
 
 def outside_files(model: CommonSettings) -> list[str]:
-    return [model.encoder]
+    parent = getattr(model, "start_from", None)
+    if parent is None or parent.startswith(TRAINED_HERE):  # which DVC sees by itself
+        return [model.encoder]
+    return [model.encoder, str(folder_of(parent, "relations"))]
 
 
 def prepared_files(job: RelationJob) -> list[Path]:
-    return []
+    return [job.project.parent(job.name)]
 
 
 def prepare(job: RelationJob, out: Path) -> None:
@@ -63,15 +75,16 @@ def train(job: RelationJob, prepared: Path, out: Path) -> None:
 
 
 def prediction_settings(model: CommonSettings) -> set[str]:
-    """A model of bags keeps the epoch with the best AUC, which no threshold changes."""
-    return {"threshold"} if isinstance(model, RelationSettings) and not model.calibrate else set()
+    """These models keep the epoch with the best AUC, which no threshold changes."""
+    is_known = isinstance(model, RelationSettings | DocumentSettings)
+    return {"threshold"} if is_known and not getattr(model, "calibrate", False) else set()
 
 
 def operations(job: RelationJob, per_token: Callable[[str], float]) -> float:
     from factloom.corpus.tables import load_mentions
 
-    model = job.model
-    tokens = sum(len(row.text) for row in load_mentions(job.corpus / "train.parquet")) / 4
+    model, texts = job.model, [row.text for row in load_mentions(job.corpus / "train.parquet")]
+    tokens = sum(map(len, set(texts) if isinstance(model, DocumentSettings) else texts)) / 4
     passes = 3 * model.train.epochs * (2 if model.architecture == "cil" else 1)
     return tokens * passes * (1e5 if model.architecture == "pcnn" else per_token(model.encoder))
 

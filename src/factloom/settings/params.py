@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Mapping
+from os.path import normpath
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -22,6 +23,7 @@ TASKS: tuple[Task, ...] = ("relations", "events")
 
 
 _PARE_NAMES = ("pare", "mpare")
+TRAINED_HERE = "outputs/models/"
 
 
 class TaskParams(Section):
@@ -43,6 +45,28 @@ class TaskParams(Section):
 
 class RelationParams(TaskParams):
     models: dict[Name, SerializeAsAny[CommonSettings]] = {}
+    start_from: dict[Name, Name] = {}  # apart from the models, for dvc.yaml to make a stage of each
+
+    @model_validator(mode="after")
+    def _parents_become_folders(self) -> Self:
+        for name, model in self.models.items():
+            own = normpath(getattr(model, "start_from", None) or ".")
+            if own.startswith(TRAINED_HERE) or own in self.models.keys() - {"starter"}:
+                raise ValueError(
+                    f"models.{name}.start_from names a model of this project. In its place, write "
+                    f"`start_from: {{{name}: {own.removeprefix(TRAINED_HERE)}}}` beside `models`."
+                )
+        for name, parent in self.start_from.items():
+            able = [key for key, model in self.models.items() if hasattr(model, "start_from")]
+            if unknown := sorted({name, parent} - set(able)):
+                advice = nearest(unknown[0], able)
+                raise ValueError(f"start_from: no document model {unknown[0]!r}. {advice}")
+            if name == parent or getattr(self.models[name], "start_from", None):
+                raise ValueError(f"start_from: {name} must start from one other model.")
+        for name, parent in self.start_from.items():
+            folder = {"start_from": f"{TRAINED_HERE}{parent}"}
+            self.models[name] = self.models[name].model_copy(update=folder)
+        return self
 
 
 class EventParams(TaskParams):
