@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 import factloom
-from factloom.files import read_json, write_json_lines
+from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning.significance import Difference
 from factloom.project import Project
 from factloom.registry.connection import connected
@@ -85,6 +85,19 @@ def test_better_is_promoted_worse_is_not_and_rollback_restores(project, registry
     receipt, _ = retrain(project, GOOD_TRAINING)
     assert (receipt["version"], receipt["outcome"], aliases()[1]) == (2, "unchanged", ["champion"])
     assert "no earlier champion" in cli("models", "rollback", "pare").err
+
+
+def test_a_first_version_must_beat_the_baseline(project, registry):
+    registry.client.delete_registered_model("pare")
+    metrics = read_json(path := project / "results/pare/metrics.json")
+    metrics["val"]["auc"] = max(metrics["val"]["baselines"].values())
+    write_json(path, metrics)
+    said = repro(project, "relations-register@pare", single_item=True).err
+    assert aliases() == {1: ["challenger"]}
+    assert "does not beat" in said
+    assert "`factloom models promote pare`" in said
+    receipt, _ = retrain(project, GOOD_TRAINING)
+    assert (receipt["outcome"], aliases()[2]) == ("first", ["champion"])
 
 
 def test_manual_promotion(project):

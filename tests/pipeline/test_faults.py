@@ -44,6 +44,17 @@ def test_a_bad_row(project, line, cause):
     assert outputs(project) == before
 
 
+def test_a_bad_sheet_of_facts_is_named_where_the_user_keeps_it(project):
+    (project / "data/own/articles").mkdir(parents=True)
+    (project / "data/own/articles/a.txt").write_text("Ann Lee founded Acme.")
+    (project / "data/own/facts.csv").write_text("who,whom\nAnn Lee,Acme\n")
+    own = {"folder": "data/own", "articles": "articles", "facts": "facts.csv"}
+    set_params(project, {"relations.datasets.own": own})
+    failed = repro(project, "relations-label@own", check=False)
+    assert_one_message(failed, 2, "data/own/facts.csv")
+    assert "outputs/raw" not in failed.err
+
+
 def test_an_empty_file(project):
     before = outputs(project)
     (project / "data/facts/val.jsonl").write_text("")
