@@ -118,13 +118,17 @@ class Repro(NamedTuple):
     err: str
 
 
-def repro(root, *targets, check=True, **options):
-    """The real `dvc repro`, with each stage run in this process to spare its imports."""
+def repro(root, *targets, check=True, real_baseline=False, **options):
+    """The real `dvc repro`, with each stage run in this process to spare its imports.
+
+    A barely trained model beats the baseline only by chance, so a first version need not here.
+    """
     from dvc.exceptions import ReproductionError
     from dvc.repo import Repo
     from dvc.stage.exceptions import StageCmdFailedError
 
     ran, statuses, err = [], [], io.StringIO()
+    no_baseline = mock.patch("factloom.registry.contest._to_beat", return_value=-1)
 
     def run_here(executable, command, env, **_):
         ran.append(env["DVC_STAGE"])
@@ -140,6 +144,7 @@ def repro(root, *targets, check=True, **options):
     with (
         contextlib.chdir(root),
         mock.patch("dvc.stage.run._run", run_here),
+        contextlib.nullcontext() if real_baseline else no_baseline,
         contextlib.redirect_stderr(err),
         Repo() as repo,
     ):

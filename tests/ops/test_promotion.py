@@ -92,12 +92,13 @@ def test_a_first_version_must_beat_the_baseline(project, registry):
     metrics = read_json(path := project / "results/pare/metrics.json")
     metrics["val"]["auc"] = max(metrics["val"]["baselines"].values())
     write_json(path, metrics)
-    said = repro(project, "relations-register@pare", single_item=True).err
+    said = repro(project, "relations-register@pare", single_item=True, real_baseline=True).err
     assert aliases() == {1: ["challenger"]}
     assert "does not beat" in said
     assert "`factloom models promote pare`" in said
-    receipt, _ = retrain(project, GOOD_TRAINING)
-    assert (receipt["outcome"], aliases()[2]) == ("first", ["champion"])
+    set_params(project, GOOD_TRAINING)
+    repro(project, "relations-register@pare", real_baseline=True)
+    assert aliases()[2] == ["champion"]
 
 
 def test_manual_promotion(project):

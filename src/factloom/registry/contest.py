@@ -55,7 +55,7 @@ def _first(job: Job, model: RegisteredModel, version: int) -> Decision:
             f"this registry lacks. Set MLFLOW_TRACKING_URI to the one that has it. {advice}",
         )
     metric, measured = task_of(job.task).METRIC, read_json(job.project.metrics(job.name))["val"]
-    score, trivial = measured[metric], max(filter(None, measured["baselines"].values()), default=0)
+    score, trivial = measured[metric], _to_beat(measured)
     if score is None or score > trivial:
         return Decision("first", "There was no champion.")
     return Decision(
@@ -64,6 +64,10 @@ def _first(job: Job, model: RegisteredModel, version: int) -> Decision:
         f"no text. Add data, or train for longer. {advice}",
         {"metric": metric, "challenger": score, "baseline": trivial},
     )
+
+
+def _to_beat(measured: dict[str, Any]) -> float:
+    return max(filter(None, measured["baselines"].values()), default=0)
 
 
 def _compare(job: Job, champion: Path, champion_version: int) -> Decision:
