@@ -1,8 +1,9 @@
-"""ECB+'s test articles as plain text: split them, find the event sentences, and group those."""
+"""ECB+'s held-out articles as plain text: split them, find the event sentences, and group those."""
 
 import argparse
 import statistics
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from factloom.events.text.reading import Places, read_input
 from factloom.files import write_json_lines
 from factloom.registry.loading import load_predictor
 from factloom.settings.datasets import DatasetSettings
+
+_LEAD = 6  # sentences
 
 Events = list[set[tuple[int, int]]]  # of an article's place and a sentence's number
 
@@ -39,20 +42,37 @@ def aligned(ours: Places, theirs: dict[int, range]) -> dict[int, int]:
     return numbers
 
 
-def measure(gold: Events, predicted: Events) -> list[str]:
+def conll(gold: Events, predicted: Events) -> float:
+    metrics = scores.muc, scores.b_cubed, scores.ceaf_e
+    return statistics.fmean(metric(gold, predicted)[2] for metric in metrics)
+
+
+def measure(gold: Events, predicted: Events, late: set[tuple[int, int]]) -> list[str]:
+    """ECB+ leaves many event sentences unlabelled, so one CoNLL F1 ignores such sentences."""
     wanted, found = set().union(*gold), set().union(*predicted)
-    right = len(wanted & found)
-    detection = right / len(found), right / len(wanted), 2 * right / (len(found) + len(wanted))
-    conll = statistics.fmean(
-        m(gold, predicted)[2] for m in (scores.muc, scores.b_cubed, scores.ceaf_e)
+    right, late = len(wanted & found), late & wanted
+    events = Counter(min(event)[0] for event in predicted)
+    articles = {place for place, _ in wanted}
+    values = (
+        right / len(found),
+        right / len(wanted),
+        2 * right / (len(found) + len(wanted)),
+        len(late & found) / len(late),
+        conll(gold, predicted),
+        conll(gold, [event & wanted for event in predicted if event & wanted]),
+        statistics.fmean(events[place] == 1 for place in articles),
     )
-    return [f"{value:.3f}" for value in (*detection, conll)]
+    return [f"{value:.3f}" for value in values]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="such as the folder that `factloom events starter` wrote")
-    model = load_predictor(parser.parse_args().model, task="events")
+    parser.add_argument(
+        "model", help="`starter`, or the folder that `factloom events starter` wrote"
+    )
+    parser.add_argument("--split", choices=["val", "test"], default="test")
+    arguments = parser.parse_args()
+    model = load_predictor(arguments.model, task="events")
     with tempfile.TemporaryDirectory() as scratch:
         raw, file = Path(scratch) / "raw", Path(scratch) / "articles.jsonl"
         fetch(
@@ -62,7 +82,7 @@ def main() -> None:
             Path(scratch),
             raw,
         )
-        test = list(read_articles(raw / "test.jsonl"))
+        test = list(read_articles(raw / f"{arguments.split}.jsonl"))
         texts = list(map(as_text, test))
         write_json_lines(file, ({"text": text} for text, _ in texts))
         articles, places = read_input(file, "en")
@@ -84,9 +104,11 @@ def main() -> None:
         "All sentences as one event": events([[a.sentence_no] for a in articles]),
         "Given the event sentences": events([r["pred_clusters"] for r in model.group(test)], False),
     }
-    print_header(f"{len(test)} articles", "Precision", "Recall", "F1", "CoNLL F1")
-    for name, predicted in systems.items():
-        print_row(name, *measure(gold, predicted))
+    late = {(place, n) for place, a in enumerate(test) for n, _ in all_sentences(a)[_LEAD:]}
+    detection = "Precision", "Recall", "F1", "Recall past the lead"
+    print_header(f"{len(test)} articles", *detection, "CoNLL F1", "Of labelled", "With one event")
+    for name, predicted in (systems | {"The labels": gold}).items():
+        print_row(name, *measure(gold, predicted, late))
 
 
 if __name__ == "__main__":

@@ -86,6 +86,22 @@ def test_extract_gives_what_the_command_writes(predict, models):
         model.extract(TEXT, 50)
 
 
+@pytest.mark.parametrize(("partly", "late"), [(False, []), (True, [9, 12])])
+def test_labels_that_stop_at_the_lead_still_teach_what_follows_it(partly, late, encoder, tmp_path):
+    texts = [EVENTS[0], OTHER, EVENTS[1], *[OTHER] * 5, EVENTS[0], OTHER, OTHER, EVENTS[1]]
+    rows = [
+        f"{n},{text},{place + 1 if place in (0, 2) else ''}"
+        for n in range(10)
+        for place, text in enumerate(texts)
+    ]
+    rows += [f"same,{EVENTS[0]},1"] * 2
+    (sheet := tmp_path / "labels.csv").write_text("\n".join(["article,sentence,event", *rows]))
+    options = settings(encoder=encoder, partly_labelled=partly)
+    assert cli("events", "train", sheet, "--val", sheet, "-o", tmp_path / "m", *options).status == 0
+    (record,) = factloom.load(tmp_path / "m").extract(" ".join(texts))
+    assert [each["sentence_no"] for each in record["sentences"] if each["event"]] == [1, 3, *late]
+
+
 def test_with_no_detector_all_sentences_are_grouped_and_it_says_so(predict, tmp_path):
     assert "no detector" in predict("news", "out.jsonl", model="bare").err
     assert all(each["event"] for each in read_lines("out.jsonl")[0]["sentences"])

@@ -89,6 +89,7 @@ def starter(
     from factloom.settings.datasets import DatasetSettings
     from factloom.settings.events import EventSettings
 
+    assignments = ["partly_labelled=true", *(assignments or ())]
     begin(EventSettings, assignments, output)
     with tempfile.TemporaryDirectory() as scratch:
         raw, ecbplus = (

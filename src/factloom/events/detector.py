@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import logit
 
 from factloom.corpus.records import Article
 from factloom.corpus.splits import split_key
@@ -10,6 +11,7 @@ from factloom.events.embedding import Embedder
 from factloom.events.linear import DAMPING, Linear, cross_fit
 
 _LEAD = 6  # the first sentences each have a weight of their own
+_PLACES = _LEAD + 3  # the first columns, which say where a sentence stands
 _COMPARED = 200  # of the first sentences, to which each sentence is compared
 
 
@@ -18,8 +20,15 @@ def all_sentences(article: Article) -> list[tuple[int, str]]:
     return sorted([*own, *(article.others or ())])
 
 
-def fit_detector(articles: Sequence[Article], embedder: Embedder) -> Linear | None:
-    """None unless some articles list their other sentences too."""
+def fit_detector(
+    articles: Sequence[Article], embedder: Embedder, partly_labelled: bool
+) -> Linear | None:
+    """None unless some articles list their other sentences too.
+
+    Labellers who mark only some event sentences mark those near the top, so a sentence's place is
+    then left out. Every probability is too low as well, but which ones are above the average stays
+    true, so that becomes the threshold.
+    """
     whole = [article for article in articles if article.others is not None]
     if not any(article.others for article in whole):
         return None
@@ -28,11 +37,14 @@ def fit_detector(articles: Sequence[Article], embedder: Embedder) -> Linear | No
     labels = [n in a.sentence_no for a, each in zip(whole, sentences, strict=True) for n, _ in each]
     mean, spread = table.mean(axis=0), table.std(axis=0).clip(min=1e-4)
     spread[-embedder.encoder.width :] *= DAMPING
+    if partly_labelled:
+        spread[:_PLACES] = np.inf
     _, groups = np.unique([split_key(article) for article in whole], return_inverse=True)
     groups = np.repeat(groups, list(map(len, sentences)))
     fitted, _ = cross_fit((table - mean) / spread, np.array(labels), np.ones(len(table)), groups)
     weights = fitted.weights / spread  # so that it takes the table as it comes
-    return Linear(weights.tolist(), fitted.bias - float(weights @ mean))
+    threshold = min(logit(np.mean(labels)), 0) if partly_labelled else 0
+    return Linear(weights.tolist(), float(fitted.bias - weights @ mean - threshold))
 
 
 def detect(

@@ -100,7 +100,14 @@ def version(folder: Path) -> str:
 def fingerprint(folder: Path) -> str:
     """The same for two models that predict alike, however they were trained."""
     card = read_card(folder)
-    about_training = ("dataset", "encoder", "na_ratio", "prime_classifier", "train")
+    about_training = (
+        "dataset",
+        "encoder",
+        "na_ratio",
+        "partly_labelled",
+        "prime_classifier",
+        "train",
+    )
     settings = {key: value for key, value in card["settings"].items() if key not in about_training}
     paths = (folder / name for name in (*_BEHAVIOUR, *_OPTIONAL_BEHAVIOUR))
     files = [sha256(path) for path in paths if path.exists()]

@@ -49,6 +49,8 @@ class EventSettings(ModelSection):
     """The parts of speech and entity types that each get an extended similarity."""
     context: bool = False
     """Give the network the position and neighbour features, which `linear` always has."""
+    partly_labelled: bool = False
+    """The data marks only some event sentences, as ECB+ does, so the detector takes more."""
     taggers: str | None = None
     """A folder of Stanza models. Default: Stanza's own folder of its published ones."""
     word_vectors: str = Field(default="glove", min_length=1)

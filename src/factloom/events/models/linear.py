@@ -71,7 +71,7 @@ class LinearModel(EventPredictor):
         encoder = Encoder.load(self.settings.encoder, self.runtime.device)
         encoder.save(folder / self.encoder_folder)
         self.embedder = Embedder(encoder, self.vocabulary, self.runtime, self.tools.embeddings)
-        self.detector = fit_detector(articles, self.embedder)
+        self.detector = fit_detector(articles, self.embedder, self.settings.partly_labelled)
         self.features["linear"] = Features.fit(articles, self.tools, self.embedder)
         table, known = self.features["linear"].table(articles), labels != UNKNOWN
         counts = [len(own) for own in by_article(articles, labels)]
