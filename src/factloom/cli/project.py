@@ -21,7 +21,7 @@ app = typer.Typer()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     preset: Annotated[
-        str, typer.Option(help="sample, articles, open, studies or paper.")
+        str, typer.Option(help="sample, articles, starter, open, studies or paper.")
     ] = "sample",
     as_json: options.Json = False,
 ) -> None:
