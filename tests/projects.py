@@ -132,6 +132,9 @@ def repro(root, *targets, check=True, real_baseline=False, **options):
 
     def run_here(executable, command, env, **_):
         ran.append(env["DVC_STAGE"])
+        if not command.startswith("python -m "):
+            subprocess.run(command, shell=True, check=True)
+            return
         _, _, module, *arguments = shlex.split(command)
         script = str(Path(*module.split(".")).with_suffix(".py"))
         try:
