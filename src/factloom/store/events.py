@@ -15,7 +15,7 @@ from factloom.store.database import insert, insert_one
 from factloom.store.findings import Findings
 from factloom.store.stories import Vector, cosine, stems, unit
 
-THRESHOLD = 0.14  # chosen by benchmarks.store_accuracy, on validation topics
+THRESHOLD = 0.15  # chosen on training and validation topics, by benchmarks.store_accuracy
 
 _ARTICLES = 50  # the latest of a story, whose sentences are compared
 _SIZE_POWER = 0.3  # what a story has often told, it is likely to tell again

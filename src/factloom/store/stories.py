@@ -19,7 +19,7 @@ from factloom.store import tables as t
 from factloom.store.database import chunks, insert, insert_one, upsert
 from factloom.store.findings import digest
 
-THRESHOLD = 0.23  # chosen by benchmarks.store_accuracy, on validation stories
+THRESHOLD = 0.27  # chosen, like the weights below, on training and validation stories
 
 _KEPT, _POSTED, _ASKED = 100, 12, 20  # an article's terms: in its vector, indexed, and looked up
 _RECENT = 20  # articles of a term
@@ -62,7 +62,7 @@ def vectors(db: Connection, documents: Sequence[Document], known: set[str]) -> l
         for position, (stem, _) in enumerate(found):
             counts[stem] += 1 / (1 + position / 30)
         named = {stem for stem, is_name in found if is_name}
-        weights.append({stem: n**0.6 * (1 + (stem in named)) for stem, n in counts.items()})
+        weights.append({stem: n**0.45 * (4 if stem in named else 1) for stem, n in counts.items()})
         if document.id not in known:
             new.update(["", *counts])  # every article has the empty term
     if new:

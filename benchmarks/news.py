@@ -1,0 +1,92 @@
+"""Labelled news as plain articles: ECB+, GVC and DWIE, from a folder laid out as a data mirror."""
+
+import csv
+import json
+import re
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from factloom.corpus.catalog import ecbplus
+from factloom.corpus.catalog.derived import join_tokens
+
+
+class Labelled(NamedTuple):
+    id: str
+    split: str
+    story: str
+    sentences: dict[int, str]  # by number
+    events: dict[int, str]  # of the event sentences
+    date: str = ""
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self.sentences.values())
+
+
+def ecb(mirror: Path) -> list[Labelled]:
+    """A story is a subtopic. An event sentence joins its chain that has most sentences in all."""
+    read = []
+    with zipfile.ZipFile(mirror / "ecbplus/ECB+.zip") as archive:
+        for name in sorted(archive.namelist()):
+            if found := re.search(r"(\d+)_\d+(ecb(?:plus)?)\.xml$", name):
+                document = ElementTree.fromstring(archive.read(name))
+                split, story = ecbplus._split(int(found[1])), found[1] + found[2]
+                article = Labelled(found[0], split, story, _sentences(document), {})
+                read.append((article, _chains(document, article.id)))
+    sizes = Counter(chain for _, own in read for some in own.values() for chain in some)
+    for article, chains in read:
+        for number in sorted(chains.keys() & article.sentences.keys()):
+            article.events[number] = max(sorted(chains[number]), key=sizes.__getitem__)
+    return [article for article, _ in read]
+
+
+def _sentences(document: ElementTree.Element) -> dict[int, str]:
+    sentences = groupby(document.iter("token"), key=lambda token: int(token.attrib["sentence"]))
+    texts = {n: join_tokens(token.text or "" for token in tokens) for n, tokens in sentences}
+    return {
+        number: ecbplus._rejoin_hyphens(text)
+        for number, text in texts.items()
+        if text and not ecbplus._is_url([text])
+    }
+
+
+def _chains(document: ElementTree.Element, key: str) -> dict[int, set[str]]:
+    numbers = {token.get("t_id"): int(token.attrib["sentence"]) for token in document.iter("token")}
+    actions = {
+        mention.get("m_id"): numbers[mention[0].get("t_id")]
+        for mention in document.findall("Markables/*[token_anchor]")
+        if re.match("ACTION_|NEG_", mention.tag)
+    }
+    chains = defaultdict(set)
+    for link in document.findall("Relations/*"):
+        for mention in actions.keys() & {source.get("m_id") for source in link.iter("source")}:
+            chains[actions[mention]].add(link.get("note") or f"{key}-{link.get('r_id')}")
+    return chains
+
+
+def gvc(mirror: Path) -> Iterator[Labelled]:
+    """A story is an incident. Those with an even number are for validation."""
+    tokens: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    with (mirror / "gvc/dev_conll.csv").open(encoding="utf-8") as file:
+        for _, name, sentence, _, token, _ in list(csv.reader(file))[1:]:
+            tokens[name][int(sentence)].append(token.replace("//n", ""))
+    for name, own in tokens.items():
+        _, incident, article = name.split("/")
+        date, split = own.pop(0)[0], "test" if int(incident) % 2 else "val"
+        texts = {number: join_tokens(words) for number, words in own.items()}
+        yield Labelled(article, split, incident, texts, {}, date)
+
+
+def mentions(path: Path) -> Iterator[list[tuple[str, str, int]]]:
+    """The name, type and entity of each mention, for each document of a file in DocRED's layout."""
+    for document in json.loads(path.read_text(encoding="utf-8")):
+        yield [
+            (mention["name"], mention["type"].removeprefix("type::"), number)
+            for number, entity in enumerate(document["vertexSet"])
+            for mention in entity
+        ]
