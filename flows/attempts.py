@@ -38,23 +38,25 @@ def error_of(state: State) -> Any:
 
 def attempt(name: str, work: Callable[[], State | None], after: list[State]) -> State:
     """Do the work as a task, unless one of the tasks that it comes after did not complete."""
+    # Called, not submitted: in the main thread, a cancellation interrupts the work at once.
+    return as_task(name, work)(wait_for=after, return_state=True)
 
-    def step() -> State | None:
+
+def as_task(name: str, work: Callable[[], Any]) -> Task[[], Any]:
+    def step() -> Any:
         try:
             return work()
         except (InputError, RunError) as error:
             return failed(error)
 
     settings = flow_settings()
-    task: Task[[], Any] = Task(
+    return Task(
         step,
         name=name,
         task_run_name=name.replace("{", "{{").replace("}", "}}"),
-        cache_policy=NO_CACHE,  # DVC decides what is up to date
+        cache_policy=NO_CACHE,  # DVC, or the store, decides what is up to date
         persist_result=False,
         retries=settings.retries,
         retry_delay_seconds=settings.retry_seconds,
         retry_condition_fn=lambda task, task_run, state: isinstance(state.data, PassingError),
     )
-    # Called, not submitted: in the main thread, a cancellation interrupts the work at once.
-    return task(wait_for=after, return_state=True)

@@ -21,6 +21,7 @@ from prefect.workers.process import ProcessWorker
 from factloom.pipeline import InputError, flow_settings, project_folder, reported
 from flows import schedules
 from flows.gpu import DEPLOYMENT, gpu_stage
+from flows.ingest import ingest
 from flows.retrain import retrain
 
 
@@ -56,19 +57,19 @@ def _make_pool(client: SyncPrefectClient, pool: str, gpu_queue: str | None) -> N
 
 
 def deploy() -> Runner | None:
-    """Returns the runner that is to serve the flow, if no work pool does."""
+    """Returns the runner that is to serve the flows, if no work pool does."""
     settings, runner = flow_settings(), None
     with get_client(sync_client=True) as client:
-        deployment = _deployment(client, retrain, settings.work_pool, "default")
         if settings.work_pool:
             _make_pool(client, settings.work_pool, settings.gpu_queue)
             if settings.gpu_queue:
                 _deployment(client, gpu_stage, settings.work_pool, settings.gpu_queue).apply()
-            identifier = deployment.apply()
         else:
             runner = Runner(DEPLOYMENT, query_seconds=3, limit=1, pause_on_shutdown=False)
-            identifier = runner.add_deployment(deployment)
-        schedules.synchronise(client, identifier)
+        for flow in (retrain, ingest):
+            deployment = _deployment(client, flow, settings.work_pool, "default")
+            identifier = runner.add_deployment(deployment) if runner else deployment.apply()
+            schedules.synchronise(client, identifier, ingesting=flow is ingest)
     return runner
 
 

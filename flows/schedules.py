@@ -13,7 +13,7 @@ from prefect.variables import Variable
 
 from factloom.pipeline import InputError, check_request, flow_settings
 
-_PARAMETERS = {"task", "model", "overrides", "pull", "push"}
+_PARAMETERS = {"task", "model", "overrides", "pull", "push", "ingest"}
 
 
 def check() -> None:
@@ -26,9 +26,10 @@ def check() -> None:
             raise InputError(f"params.yaml: flows.schedules.{name}: {error}") from None
 
 
-def synchronise(client: SyncPrefectClient, deployment: UUID) -> None:
+def synchronise(client: SyncPrefectClient, deployment: UUID, ingesting: bool) -> None:
     """Apply what has changed in params.yaml since the last time, and leave the rest alone."""
-    schedules = flow_settings().schedules
+    every = flow_settings().schedules.items()
+    schedules = {name: each for name, each in every if bool(each.ingest) == ingesting}
     present = {name: _digest(schedule) for name, schedule in schedules.items()}
     memory = f"schedules-{deployment}"  # on the server, so that it is lost only with the schedules
     former: Any = Variable.get(memory, default={})
@@ -37,7 +38,8 @@ def synchronise(client: SyncPrefectClient, deployment: UUID) -> None:
         if existing.slug in changed:
             client.delete_deployment_schedule(deployment, existing.id)
     for name in sorted(changed & present.keys()):
-        parameters = schedules[name].model_dump(include=_PARAMETERS, exclude_defaults=True)
+        given = schedules[name].model_dump(include=_PARAMETERS, exclude_defaults=True)
+        parameters = given.get("ingest", given)
         timing = _timing(schedules[name])
         new = DeploymentScheduleCreate(schedule=timing, slug=name, parameters=parameters)
         client.create_deployment_schedules(deployment, [new])

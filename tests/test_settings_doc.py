@@ -7,6 +7,7 @@ from factloom.settings.datasets import DatasetSettings
 from factloom.settings.events import EventSettings
 from factloom.settings.operations import (
     FlowSettings,
+    IngestSettings,
     PromotionSettings,
     ScheduleSettings,
     ServerSettings,
@@ -41,6 +42,7 @@ SECTIONS = {
     "servers": ServerSettings,
     "flows": FlowSettings,
     "flows.schedules.NAME": ScheduleSettings,
+    "flows.schedules.NAME.ingest": IngestSettings,
 }
 
 

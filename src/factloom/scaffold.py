@@ -13,7 +13,7 @@ _PACKAGE = Path(__file__).resolve().parent
 _PRESETS = _PACKAGE / "presets"
 
 # Not /data/*/, which DVC takes to ignore data/ itself and so the .dvc files in it.
-_GITIGNORE = "__pycache__/\n/.venv/\n/.factloom/\n/outputs/\n/dvc_plots/\n/data/?*/\n"
+_GITIGNORE = "__pycache__/\n/.venv/\n/.factloom/\n/outputs/\n/dvc_plots/\n/data/?*/\n/store.db*\n"
 _DVCIGNORE = "__pycache__\n/.venv\n"
 
 

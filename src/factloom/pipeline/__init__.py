@@ -8,6 +8,7 @@ from factloom.job import Job
 from factloom.pipeline import steps
 from factloom.pipeline.entry import project_stage, stage
 from factloom.pipeline.graph import Stage
+from factloom.pipeline.ingestion import Ingestion, open_ingestion
 from factloom.pipeline.orchestration import (
     check_request,
     flow_settings,
@@ -30,6 +31,8 @@ __all__ = [  # noqa: RUF022
     "Stage",
     "open_run",
     "run_lent_stage",
+    "Ingestion",
+    "open_ingestion",
     "check_request",
     "parse_assignments",
     "flow_settings",

@@ -34,9 +34,13 @@ def project_folder() -> str:
 
 def flow_settings() -> FlowSettings:
     """Read apart from the rest of params.yaml, so that a fault there can still be notified."""
-    values = read_values(Project.find().params)
+    values = read_values((project := Project.find()).params)
     section = values.get("flows", {}) if isinstance(values, dict) else {}
-    return parse(FlowSettings, section, "params.yaml: flows")
+    settings = parse(FlowSettings, section, "params.yaml: flows")
+    is_ingesting = any(schedule.ingest for schedule in settings.schedules.values())
+    if is_ingesting and not (project.root / "flows" / "ingest.py").exists():
+        raise InputError("a schedule has `ingest`, which flows/ lacks. Run `factloom upgrade`.")
+    return settings
 
 
 def check_request(

@@ -54,6 +54,11 @@ def study(task: str, run: str, path: Path) -> Report:
     return _report(f"report-{task}", f"Report on {task}", parts)
 
 
+def news(summary: str, lists: Mapping[str, Sequence[str]]) -> Report:
+    parts = (f"{name}:\n\n" + _verbatim("\n".join(lines)) for name, lines in lists.items() if lines)
+    return _report("new-in-the-store", "New facts and events", [summary, *parts])
+
+
 def run_url(mlflow: str, receipt: Mapping[str, Any]) -> str:
     return f"{mlflow}/#/experiments/{receipt['experiment_id']}/runs/{receipt['run_id']}"
 

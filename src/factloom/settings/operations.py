@@ -1,8 +1,8 @@
 """When a model is promoted, and how the servers and schedules run."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from factloom.settings.datasets import Task
 from factloom.settings.section import Name, Section
@@ -17,6 +17,19 @@ class PromotionSettings(Section):
     """The width of that two-sided interval."""
     samples: int = Field(default=1000, ge=100)
     """Bootstrap resamples of the validation bags or articles."""
+
+
+class IngestSettings(Section):
+    articles: str = Field(default="new_articles", min_length=1)
+    """A folder of `.txt` files, or a file of articles."""
+    store: str = Field(default="store.db", min_length=1)
+    """A SQLite file, or a `postgresql://` URL. Prefect shows it: put a password in PGPASSWORD."""
+    relations: str | None = None
+    """A model. Default: the task's first champion in params.yaml, or else `starter`."""
+    events: str | None = None
+    """The same for events."""
+    reread: bool = False
+    """Also read again the stored articles that other models have read."""
 
 
 class ScheduleSettings(Section):
@@ -36,6 +49,14 @@ class ScheduleSettings(Section):
     """Run `dvc pull` first."""
     push: bool = False
     """Run `dvc push` afterwards."""
+    ingest: IngestSettings | None = None
+    """Add articles to the store, in place of retraining. `{}` takes the defaults."""
+
+    @model_validator(mode="after")
+    def _one_flow(self) -> Self:
+        if self.ingest and (self.task or self.model or self.overrides or self.pull or self.push):
+            raise ValueError("`ingest` does not retrain. Give retraining a schedule of its own.")
+        return self
 
 
 class ServerSettings(Section):
@@ -47,7 +68,7 @@ class ServerSettings(Section):
 
 class FlowSettings(Section):
     schedules: dict[Name, ScheduleSettings] = {}
-    """Retraining schedules, by name."""
+    """Schedules of retraining and of adding articles, by name."""
     retries: int = Field(default=3, ge=0)
     """How often a stage is tried again after a passing fault, such as a failed download."""
     retry_seconds: float = Field(default=60, ge=0)
@@ -58,3 +79,5 @@ class FlowSettings(Section):
     """Run the flows on this Prefect work pool."""
     gpu_queue: str | None = None
     """Send training stages to this queue of the work pool."""
+    dask: str | None = None
+    """A Dask scheduler, such as `tcp://HOST:8786`, whose workers read the articles of `ingest`."""

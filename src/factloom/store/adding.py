@@ -21,7 +21,6 @@ from factloom.store.findings import Findings, articles_in, digest, read
 
 BATCH = 32  # articles
 
-_HIGHLIGHTS = 10
 _COUNTS = ("new_articles", "changed", "unchanged", "reread", "reprints")
 _STATE = sql.select(*(column for column in t.articles.c if column.name not in ("text", "vector")))
 
@@ -54,7 +53,7 @@ class Addition:
         self._counts["unchanged"] += count - len(unread)
         return list(unread.values())
 
-    def outdated(self, versions: tuple[str, str]) -> Iterator[list[Document]]:
+    def outdated(self, versions: Sequence[str]) -> Iterator[list[Document]]:
         """Batches of the stored articles that other models read."""
         models = sql.tuple_(t.articles.c.relation_model, t.articles.c.event_model)
         others = sql.select(t.articles.c.id).where(models != sql.tuple_(*versions)).order_by("id")
@@ -139,7 +138,7 @@ class Addition:
         insert(db, t.mentions, rows)
         return stale
 
-    def report(self) -> dict[str, Any]:
+    def report(self, listed: int = 10) -> dict[str, Any]:
         """The counts, and the new facts and events that most articles tell of."""
         if self._changed:
             warn(f"changed articles took the place of those with the same id: {self._changed}.")
@@ -151,8 +150,8 @@ class Addition:
             "failed": len(self.failures),
             "new_facts": len(new_facts),
             "new_events": len(new_events),
-            "top_facts": new_facts[:_HIGHLIGHTS],
-            "top_events": new_events[:_HIGHLIGHTS],
+            "top_facts": new_facts[:listed],
+            "top_events": new_events[:listed],
         }
 
 

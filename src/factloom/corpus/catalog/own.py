@@ -40,6 +40,11 @@ def gather(
     )
 
 
+def review_sheets(name: str, dataset: DatasetSettings) -> list[Path]:
+    folder, where = Path(dataset.folder), f"dataset {name}, `reviews`"
+    return [folder / file for each in dataset.reviews for file in _match(each, folder, where)]
+
+
 def _resolve(
     name: str, patterns: dict[str, list[str]], source: Path, folder: Path, kept: bool
 ) -> dict[str, list[str]]:
