@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,12 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # miniature models gain nothing from more
 for name in ("MLFLOW_TRACKING_URI", "FACTLOOM_DATA_MIRROR", "PREFECT_API_URL"):
     os.environ.pop(name, None)
+
+
+def pytest_configure(config):
+    """Exact results, and processes that outnumber the GPUs, are tested on the CPU."""
+    if not all("gpu" in Path(argument).parts[-2:] for argument in config.args):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(scope="session", autouse=True)

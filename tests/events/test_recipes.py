@@ -13,7 +13,7 @@ from factloom.events.models import linear
 from factloom.events.pairs import gather
 from factloom.events.studies import cross_validation, robustness
 from factloom.events.submission import write_by_language
-from factloom.files import read_json, write_json_lines
+from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning import saved
 from factloom.learning.folds import deal
 from factloom.learning.vocabulary import Vocabulary
@@ -139,6 +139,17 @@ def test_an_export_predicts_without_the_taggers_and_vectors(train, taggers, word
     assert factloom.load(tmp_path / "out").predict(topical(5, 2)) == expected
     with pytest.raises(factloom.InputError, match=r"stanza\.download"):
         factloom.load(tmp_path / "m").predict(topical(5, 2))
+
+
+def test_an_export_holds_the_tagger_that_an_alias_names(train, taggers, tmp_path):
+    own = shutil.copytree(taggers, tmp_path / "taggers")
+    write_json(own / "resources.json", read_json(own / "resources.json") | {"zh": {"alias": "es"}})
+    rows = [row | {"language": "zh"} for row in topical(8, 0)]
+    train(rows, similarities="basic", taggers=str(own))
+    expected = factloom.load(tmp_path / "m").predict(rows)
+    assert cli("models", "export", tmp_path / "m", "-o", tmp_path / "out").status == 0
+    shutil.rmtree(own)
+    assert factloom.load(tmp_path / "out").predict(rows) == expected
 
 
 def test_a_model_of_translations_translates_what_it_is_given(train, translator, tmp_path, capsys):

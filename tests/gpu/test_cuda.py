@@ -10,7 +10,9 @@ from factloom.learning.runtime import choose_runtime
 from factloom.relations.predictor import RelationPredictor
 from tests.learning.test_loop import TASKS, killed_at, prepared, train
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+pytestmark = pytest.mark.skipif(
+    not torch.cuda.is_available(), reason="needs CUDA, and `pytest tests/gpu` alone"
+)
 
 
 @pytest.fixture(autouse=True)

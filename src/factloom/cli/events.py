@@ -63,7 +63,13 @@ def train(
     if reviewed:
         articles = list(reviewed_articles(articles, validating, reviewed))
     if settings.translate:
-        both = in_english(articles + validating, settings.translate, shared_memory(), may_send=True)
+        both = in_english(
+            articles + validating,
+            settings.translate,
+            shared_memory(),
+            may_send=True,
+            device=settings.train.device,
+        )
         articles, validating = both[: len(articles)], both[len(articles) :]
     vocabulary = Vocabulary.of_encoder(settings.encoder)
 
@@ -148,6 +154,7 @@ def translate(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as backend=google."),
     ] = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     skip_bad_rows: options.SkipBadRows = False,
 ) -> None:
@@ -167,6 +174,7 @@ def translate(
         settings,
         shared_memory(),
         may_send=True,
+        device=device,
     )
     write_json_lines(output, (as_row(article._replace(language="en")) for article in english))
     show({"translations": str(output), "articles": len(english)}, as_json)

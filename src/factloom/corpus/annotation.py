@@ -52,8 +52,8 @@ def tagger_language(folder: Path, language: str) -> str:
 class Annotator:
     """Annotates each distinct sentence once. `kept` is a file that `save` wrote."""
 
-    def __init__(self, taggers: str | None, kept: Path | None = None) -> None:
-        self._taggers = taggers
+    def __init__(self, taggers: str | None, kept: Path | None = None, device: str = "auto") -> None:
+        self._taggers, self._device = taggers, device
         self._pipelines: dict[str, Any] = {}
         self._kept: dict[Key, Analysis] = {}
         for _, line in text_lines(kept) if kept and kept.exists() else ():
@@ -85,11 +85,11 @@ class Annotator:
 
     def _pipeline(self, language: str) -> Any:
         if language not in self._pipelines:
-            self._pipelines[language] = _load(language, self._taggers)
+            self._pipelines[language] = _load(language, self._taggers, self._device)
         return self._pipelines[language]
 
 
-def _load(language: str, taggers: str | None) -> Any:
+def _load(language: str, taggers: str | None, device: str) -> Any:
     import stanza
 
     folder = tagger_folder(taggers)
@@ -103,6 +103,7 @@ def _load(language: str, taggers: str | None) -> Any:
             processors=",".join(_PROCESSORS + ("ner",) * ("ner" in offered)),
             tokenize_no_ssplit=True,
             download_method=None,
+            use_gpu=device != "cpu",
             logging_level="FATAL",
         )
     except (FileNotFoundError, NotADirectoryError, KeyError):

@@ -95,6 +95,7 @@ class EventPredictor(ABC):
         card = saved.read_card(folder)
         settings = parse(EventSettings, card["settings"], "settings")
         tools = Tools.of_model(folder, card, settings, prepared)
+        tools.device = runtime.device.type
         with reporting_damage(folder):
             model = model_class(settings)(restore_vocabulary(folder), settings, runtime, tools)
             fitted = read_json(folder / saved.FITTED) if card["format_version"] > 1 else {}

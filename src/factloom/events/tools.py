@@ -35,6 +35,7 @@ class Tools:
     taggers: str | None
     word_vectors: str
     prepared: Prepared
+    device: str = "auto"  # of the tagger and the translator
     embeddings: dict[str, Any] = field(default_factory=dict)  # the frozen encoder's, by sentence
 
     @classmethod
@@ -46,6 +47,7 @@ class Tools:
             taggers and str(Path(taggers).resolve()),
             vectors if vectors in CATALOG else str(Path(vectors).resolve()),
             prepared or Prepared(),
+            settings.train.device,
         )
 
     @classmethod
@@ -72,7 +74,9 @@ class Tools:
     @cached_property
     def _annotator(self) -> Annotator:
         kept = self.prepared.annotations
-        return Annotator(self.taggers, kept and kept / annotation_file(self.settings.taggers))
+        return Annotator(
+            self.taggers, kept and kept / annotation_file(self.settings.taggers), self.device
+        )
 
     def analyses(self, articles: Sequence[Article]) -> list[list[Analysis]]:
         """For each article, each sentence's."""
@@ -88,7 +92,13 @@ class Tools:
         """The articles in the language that the model reads."""
         if self.settings.translate is None:
             return list(articles)
-        return in_english(articles, self.settings.translate, self.prepared.memory, may_send=False)
+        return in_english(
+            articles,
+            self.settings.translate,
+            self.prepared.memory,
+            may_send=False,
+            device=self.device,
+        )
 
     def bundle(self, folder: Path, languages: Sequence[str]) -> None:
         """Copy the taggers of these languages, and the vectors, into a model's folder."""

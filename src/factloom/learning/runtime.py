@@ -4,14 +4,19 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import torch
 
+from factloom.console import note
 from factloom.errors import InputError, RunError
 from factloom.learning.allocator import reuse_freed_memory
 from factloom.settings.training import TrainSettings
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+_FIRST_GPU = Path("/dev/nvidia0")
+_say_once = cache(note)
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,9 @@ class Runtime:
     device: torch.device
     precision: str
     batch_tokens: int
+
+    def __str__(self) -> str:
+        return f"{self.device.type} in {self.precision}"
 
     def autocast(self) -> torch.autocast:
         half = _HALVES.get(self.precision)
@@ -44,17 +52,33 @@ def choose_runtime(
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"device: found {device!r}. Choose auto, cpu or cuda.")
     if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("device is cuda, but torch sees no CUDA device. Set it to auto or cpu.")
+        reason = _idle_gpu() or "Set it to auto or cpu."
+        raise InputError(f"device is cuda, but torch sees no CUDA device. {reason}")
     if precision == "int8" and (device == "cuda" or platform.machine() != "x86_64"):
         raise InputError("precision int8 needs an x86-64 CPU as the device. Choose auto.")
     if device == "cpu" or precision == "int8" or not torch.cuda.is_available():
         if precision == "fp16":
             raise InputError("precision fp16 needs CUDA. On a CPU choose fp32 or bf16.")
+        if device == "auto" and precision != "int8" and (reason := _idle_gpu()):
+            _say_once(f"warning: running on the CPU. {reason}")
         precision = "fp32" if precision == "auto" else precision
         return Runtime(torch.device("cpu"), precision, batch_tokens or 2048)
     if precision == "auto":
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    _say_once(f"Using the GPU, {torch.cuda.get_device_name()}.")
     return Runtime(torch.device("cuda"), precision, batch_tokens or 8192)
+
+
+def _idle_gpu() -> str | None:
+    """Why torch cannot use the machine's GPU, if it has one."""
+    if torch.version.cuda is None and _FIRST_GPU.exists():
+        return "There is a GPU, but this torch is built for CPUs. Install one of its CUDA builds."
+    if torch.cuda.device_count():  # which asks the driver, and needs no working CUDA
+        return (
+            f"There is a GPU, but its driver cannot run this torch's CUDA {torch.version.cuda}. "
+            "Update the driver, or install a torch built for the CUDA that `nvidia-smi` shows."
+        )
+    return None
 
 
 def runtime_for(settings: TrainSettings) -> Runtime:

@@ -5,13 +5,15 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 
+from factloom.console import note
 from factloom.errors import RunError
 from factloom.files import write_json
 from factloom.learning import saved
@@ -22,6 +24,9 @@ from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Vocabulary
 from factloom.locks import holding
 from factloom.settings.training import TrainSettings
+
+# Processes wait while one calibrates, saves or queues for a GPU. NCCL's own limit is 10 minutes.
+_PATIENCE = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,8 @@ def training(settings: TrainSettings, *, idle_weights: bool = False) -> Iterator
         kwargs_handlers=[
             DistributedDataParallelKwargs(
                 broadcast_buffers=False, find_unused_parameters=idle_weights
-            )
+            ),
+            InitProcessGroupKwargs(timeout=_PATIENCE),
         ],
     )
     if accelerator.num_processes != (wanted := settings.processes * settings.nodes):
@@ -79,6 +85,8 @@ def training(settings: TrainSettings, *, idle_weights: bool = False) -> Iterator
             f"train.processes and train.nodes ask for {wanted} processes, "
             f"but {accelerator.num_processes} started."
         )
+    if accelerator.is_main_process:
+        note(f"Training on {runtime}{f', with {wanted} processes' if wanted > 1 else ''}.")
     with ExitStack() as held:
         if runtime.device.type == "cuda" and accelerator.is_local_main_process:
             cards = (torch.cuda.get_device_properties(i) for i in range(settings.processes))

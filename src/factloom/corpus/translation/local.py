@@ -17,7 +17,7 @@ _NAMES = {"es": "Spanish", "pt": "Portuguese", "fr": "French", "de": "German", "
 
 
 class Local:
-    def __init__(self, settings: TranslationSettings) -> None:
+    def __init__(self, settings: TranslationSettings, device: str = "auto") -> None:
         import torch
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
@@ -27,7 +27,7 @@ class Local:
         except (OSError, ValueError, ImportError) as error:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"cannot load translate.model {settings.model!r}: {reason}") from error
-        self._model = model.to("cuda" if torch.cuda.is_available() else "cpu")
+        self._model = model.to("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
         self._can_read = cache(self._is_in_vocabulary)
 
     def _is_in_vocabulary(self, character: str) -> bool:

@@ -24,6 +24,7 @@ def in_english(
     memory_path: Path | None,
     *,
     may_send: bool,
+    device: str = "auto",
 ) -> list[Article]:
     """Each keeps its `language`. Without `may_send`, no text leaves this machine."""
     memory, engine = Memory(memory_path), settings.engine
@@ -34,7 +35,8 @@ def in_english(
             if memory.get(engine, language, text) is None:
                 new[language][text] = None
     if new:
-        _translate({code: list(texts) for code, texts in new.items()}, settings, memory, may_send)
+        wanted = {code: list(texts) for code, texts in new.items()}
+        _translate(wanted, settings, memory, may_send, device)
 
     def translated(article: Article, language: str) -> Article:
         english = [(memory.get(engine, language, t) or "").strip() or t for t in _texts(article)]
@@ -51,7 +53,11 @@ def _texts(article: Article) -> list[str]:
 
 
 def _translate(
-    new: dict[str, list[str]], settings: TranslationSettings, memory: Memory, may_send: bool
+    new: dict[str, list[str]],
+    settings: TranslationSettings,
+    memory: Memory,
+    may_send: bool,
+    device: str,
 ) -> None:
     from factloom.corpus.translation.local import Local
 
@@ -60,7 +66,7 @@ def _translate(
     amount = f"{sentences:,} sentences ({characters:,} characters) in {', '.join(sorted(new))}"
     if settings.backend == "local":
         note(f"Translating {amount} with {settings.model}.")
-        backend = Local(settings)
+        backend = Local(settings, device)
     elif not may_send:
         raise InputError(
             f"this model reads English translations from Google, and there are {amount}. "

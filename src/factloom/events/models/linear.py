@@ -32,6 +32,7 @@ class LinearModel(EventPredictor):
     encoder_folder = saved.ENCODER
 
     def train(self, pairs: Pairs, held_out: Pairs, seen: np.ndarray, out: Path) -> None:
+        note(f"Training on {self.runtime}.")
         pairs = self.within_limit(pairs)
         with (
             saved.writing(out, seen) as folder,

@@ -1,0 +1,71 @@
+"""What a machine with GPUs is told, with torch's answers about them made up."""
+
+from datetime import timedelta
+from unittest import mock
+
+import pytest
+import torch
+
+import factloom
+from factloom.files import write_json_lines
+from factloom.learning import runtime, trainer
+from factloom.settings.training import TrainSettings
+from tests.encoders import sample_rows
+from tests.projects import cli, settings
+
+
+@pytest.fixture
+def gpus(monkeypatch):
+    def pretend(count, usable):
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: usable)
+
+    runtime._say_once.cache_clear()
+    return pretend
+
+
+def test_more_processes_than_gpus_are_refused_before_any_starts(gpus, tmp_path):
+    gpus(2, True)
+    with mock.patch("os.execv") as start:
+        refused = cli("relations", "train", "x", "-o", tmp_path, *settings(train__processes=3))
+    assert (refused.status, start.called, "this machine has 2" in refused.err) == (2, False, True)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "count", "reason"),
+    [("13.0", 1, "cannot run this torch's CUDA 13.0"), (None, 0, "built for CPUs")],
+)
+def test_a_gpu_that_torch_cannot_use_is_pointed_out(
+    gpus, cuda, count, reason, monkeypatch, tmp_path, capsys
+):
+    gpus(count, False)
+    monkeypatch.setattr(torch.version, "cuda", cuda)
+    monkeypatch.setattr(runtime, "_FIRST_GPU", tmp_path)
+    runtime.choose_runtime("cpu")
+    assert not capsys.readouterr().err
+    assert [runtime.choose_runtime().device.type for _ in range(2)] == ["cpu"] * 2
+    assert capsys.readouterr().err.count(reason) == 1
+    with pytest.raises(factloom.InputError, match=reason):
+        runtime.choose_runtime("cuda")
+
+
+def test_training_names_its_device_and_its_processes_wait_for_each_other(capsys):
+    spy = mock.patch.object(trainer, "Accelerator", wraps=trainer.Accelerator)
+    with spy as made, trainer.training(TrainSettings(device="cpu")):
+        assert "Training on cpu in fp32." in capsys.readouterr().err
+    assert made.call_args.kwargs["kwargs_handlers"][1].to_kwargs() == {"timeout": timedelta(days=1)}
+
+
+def test_the_tagger_and_the_translator_stay_on_the_cpu_when_asked(
+    gpus, encoder, translator, taggers, tmp_path
+):
+    write_json_lines(rows := tmp_path / "rows.jsonl", sample_rows("sample_events", "train")[:4])
+    options = settings(
+        encoder=encoder, similarities="basic", taggers=taggers, translate={"model": translator}
+    )
+    assert cli("events", "train", rows, "--val", rows, "-o", tmp_path / "m", *options).status == 0
+    model = factloom.load(tmp_path / "m", device="cpu")
+    gpus(1, True)  # so that moving anything to the GPU fails
+    article = {"id": 1, "sentences": ["Mira llegó .", "Se fue ."], "language": "es"}
+    (record,) = model.predict([article])
+    assert sorted(n for cluster in record["pred_clusters"] for n in cluster) == [1, 2]
