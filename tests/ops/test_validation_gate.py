@@ -160,7 +160,7 @@ def test_the_misspelt_label_of_gids(gate):
     assert gate("relations", contents, catalog="gids")["passed"]
 
 
-def test_a_label_stays_text_in_the_data_docs(gate, tmp_path):
+def test_the_data_docs_keep_a_label_as_text_and_load_nothing(gate, tmp_path):
     contents = {
         "train": [row(0, "<blink>odd</blink> $column")],
         "val": [row(1)],
@@ -169,7 +169,8 @@ def test_a_label_stays_text_in_the_data_docs(gate, tmp_path):
     assert not gate("relations", contents, **SPLIT_FILES, labels="ids")["passed"]
     pages = "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("docs/**/*.html"))
     assert "&lt;blink&gt;odd" in pages
-    assert "<blink>" not in pages
+    assert '<p class="error">✗ Every label is in the label file.' in pages
+    assert [part for part in ("<blink>", "<script", "<link", "<img", "://") if part in pages] == []
 
 
 def test_languages_may_share_ids_and_the_test_may_be_unlabelled(gate, tmp_path):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from factloom import environment, files
 from factloom.errors import RunError
+from factloom.validation import data_docs
 from factloom.validation.checks import Check, Failure, Survey
 from factloom.validation.faults import EXAMPLES
 
@@ -19,40 +20,33 @@ def run(survey: Survey, docs: Path) -> list[tuple[Check, Failure]]:
     """The checks that failed, in the survey's order. `docs` is replaced with their report."""
     environment.switch_off_telemetry()
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    context, outcomes = _context(), {}
+    source = context.data_sources.add_pandas("dataset")
     failures: dict[int, Failure] = {}
+    for name, table in survey.tables.items():
+        checks = {n: check for n, check in enumerate(survey.checks) if check.table == name}
+        if checks and len(table):
+            outcomes[name] = _validate(context, source, name, table, checks)
+            failures |= _failures(outcomes[name], table, checks)
     with files.replacing_folder(docs) as site:
-        context = _context(site)
-        source = context.data_sources.add_pandas("dataset")
-        for name, table in survey.tables.items():
-            checks = {n: check for n, check in enumerate(survey.checks) if check.table == name}
-            if checks and len(table):
-                failures |= _validate(context, source, name, table, checks)
-        context.build_data_docs()
+        data_docs.write(site / "index.html", outcomes)
     return [(survey.checks[number], failures[number]) for number in sorted(failures)]
 
 
-def _context(site: Path) -> Any:
+def _context() -> Any:
     import great_expectations as gx
     from great_expectations.data_context.types import base
 
-    store = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(site)}
-    builder = {
-        "class_name": "SiteBuilder",
-        "show_how_to_buttons": False,
-        "store_backend": store,
-        "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
-    }
     config = base.DataContextConfig(
         store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
         progress_bars=base.ProgressBarsConfig(globally=False),
-        data_docs_sites={"report": builder},
     )
     return gx.get_context(project_config=config, mode="ephemeral")
 
 
 def _validate(
     context: Any, source: Any, name: str, table: pd.DataFrame, checks: dict[int, Check]
-) -> dict[int, Failure]:
+) -> Any:
     import great_expectations as gx
 
     expectations = [_expectation(number, check) for number, check in checks.items()]
@@ -63,9 +57,12 @@ def _validate(
     )
     columns = {check.expect.options["column"] for check in checks.values()}
     frame = table[sorted(columns)].reset_index(drop=True).apply(_escaped)
-    outcome = context.validation_definitions.add(definition).run(
+    return context.validation_definitions.add(definition).run(
         batch_parameters={"dataframe": frame}, result_format=_RESULT_FORMAT
     )
+
+
+def _failures(outcome: Any, table: pd.DataFrame, checks: dict[int, Check]) -> dict[int, Failure]:
     failures = {}
     for result in (result for result in outcome.results if not result.success):
         number = result.expectation_config.meta["check"]
