@@ -40,6 +40,11 @@ def _deployment(client: SyncPrefectClient, flow: Flow, pool: str | None, queue: 
     )
     # Prefect would send an empty list, which deletes the schedules on the server.
     deployment.model_fields_set.discard("schedules")
+    # An update sends only the fields that count as set, so these stay as the UI left them.
+    deployment.model_fields_set.difference_update(
+        ("tags", "description", "enforce_parameter_schema"),
+        ("concurrency_limit", "concurrency_options"),
+    )
     return deployment
 
 

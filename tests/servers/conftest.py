@@ -1,4 +1,4 @@
-"""PostgreSQL and SeaweedFS on loopback, from the programs on PATH."""
+"""Chromium, and PostgreSQL and SeaweedFS on loopback, from the programs on PATH."""
 
 import os
 import shutil
@@ -16,6 +16,14 @@ def program(name):
     path = shutil.which(name)
     assert path, f"{name} is not on PATH. `make test-servers` installs it."
     return path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture

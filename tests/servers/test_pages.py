@@ -1,7 +1,7 @@
 """The facts and events pages, in a real browser."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from factloom.corpus.records import Article
 from factloom.corpus.text.knowledge import Entity
@@ -11,7 +11,6 @@ from factloom.relations.text.extraction import Fact
 from factloom.relations.text.finding import Found
 from factloom.relations.text.page import write_page
 from factloom.relations.text.scanning import Sighting
-from tests.servers.conftest import program
 
 pytestmark = pytest.mark.servers
 
@@ -34,12 +33,6 @@ def fact(head, relation, tail, known, texts):
         return Sighting(Sentence("a.txt", 0, len(text), text), "en", *found)
 
     return Fact(ends[0], relation, ends[1], 0.9, known, list(map(sighting, texts)))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from tests.servers.running import listening_hosts, up
 pytestmark = pytest.mark.servers
 
 YEARLY = {"cron": "0 3 1 1 *"}
+EDITS = {"tags": ["weekly"], "description": "Ours.", "enforce_parameter_schema": False}
 
 
 def schedules(prefect):
@@ -38,6 +39,7 @@ def test_a_restart_keeps_changes_made_in_the_ui_and_each_stop_leaves_no_child(tm
                 change = {"active": False, "schedule": {"cron": "0 4 1 1 *"}}
                 prefect.call("PATCH", f"{path}/{schedule['id']}", change)
         prefect.call("POST", path, [{"schedule": {"cron": "0 5 1 1 *"}}])
+        prefect.call("PATCH", f"deployments/{deployment['id']}", EDITS | {"concurrency_limit": 3})
         run = long_run(running, root)
         children = family(running.process)
         running.process.send_signal(signal.SIGTERM)
@@ -48,6 +50,9 @@ def test_a_restart_keeps_changes_made_in_the_ui_and_each_stop_leaves_no_child(tm
     set_params(root, {"flows.schedules": later})
     with up(root) as running:
         assert running.prefect.state(run)["type"] == "CANCELLED"
+        deployment = running.prefect.deployment()
+        assert {key: deployment[key] for key in EDITS} == EDITS
+        assert deployment["global_concurrency_limit"]["limit"] == 3
         assert schedules(running.prefect) == {
             "kept": ("0 3 1 1 *", True),
             "Edited_1": ("0 4 1 1 *", False),

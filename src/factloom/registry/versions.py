@@ -6,8 +6,8 @@ like one made here.
 
 import json
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,10 @@ def _all_pages(search: Any, **filters: Any) -> list[Any]:
     return found
 
 
+def is_challenger_crowned(aliases: Mapping[str, Any]) -> bool:
+    return CHAMPION in aliases and aliases.get(CHALLENGER) == aliases[CHAMPION]
+
+
 def model_names(client: "MlflowClient") -> list[str]:
     return sorted(model.name for model in _all_pages(client.search_registered_models))
 
@@ -53,8 +57,16 @@ class RegisteredModel:
         return dict(sorted((int(version.version), version) for version in found))
 
     def aliases(self) -> dict[str, int]:
-        aliases = self.client.get_registered_model(self.name).aliases
-        return {alias: int(version) for alias, version in aliases.items()}
+        """A champion is no challenger, whoever promoted it."""
+        from mlflow.exceptions import MlflowException
+
+        found = self.client.get_registered_model(self.name).aliases
+        aliases = {alias: int(version) for alias, version in found.items()}
+        if is_challenger_crowned(aliases):
+            del aliases[CHALLENGER]
+            with suppress(MlflowException):  # the caller may have no right to write
+                self.client.delete_registered_model_alias(self.name, CHALLENGER)
+        return aliases
 
     def resolve(self, reference: str) -> int:
         """The version that a number, an alias or `latest` stands for."""
@@ -98,8 +110,7 @@ class RegisteredModel:
         self.set_alias(CHAMPION, version)
         if history[-1:] != [version]:
             self._record([*history, version], withdrawn=history[-1:] if by_hand else [])
-        if self.aliases().get(CHALLENGER) == version:
-            self.client.delete_registered_model_alias(self.name, CHALLENGER)
+        self.aliases()
 
     def roll_back(self) -> int:
         target, history = self.rollback_target(), self.champions()
@@ -110,6 +121,7 @@ class RegisteredModel:
         while history[-1] != target:
             history.pop()
         self._record(history, withdrawn=[last])
+        self.aliases()
         return target
 
     def _record(self, history: list[int], withdrawn: list[int]) -> list[int]:

@@ -6,11 +6,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import requests
 from filelock import FileLock, Timeout
@@ -21,6 +21,7 @@ from factloom.errors import InputError, RunError
 from factloom.files import write_json
 from factloom.project import Project
 from factloom.registry import connection
+from factloom.registry.versions import CHALLENGER, is_challenger_crowned
 from factloom.servers import addresses
 from factloom.servers.addresses import HOST
 from factloom.servers.children import supervised
@@ -48,6 +49,7 @@ class Servers(ExitStack):
         self.project = project
         self.addresses: dict[str, str] = {}
         self._watched: list[Child] = []
+        self._has_own_mlflow = False
 
     def start_mlflow(self, port: int) -> Callable[[], None]:
         """Returns a function that waits until it answers."""
@@ -58,6 +60,7 @@ class Servers(ExitStack):
         ]
         variables = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
         child = self._start("the MLflow server", "mlflow", arguments, variables)
+        self._has_own_mlflow = True
         address = self.addresses["mlflow"] = addresses.local(port)
         return partial(self._wait_for, child, partial(_is_healthy, f"{address}/health"))
 
@@ -65,13 +68,15 @@ class Servers(ExitStack):
         """Returns a function that waits until it answers."""
         address = self.addresses["prefect"] = addresses.local(port)
         variables = addresses.prefect_variables(self.project, address) | {
+            "PREFECT_SERVER_API_HOST": HOST,
+            "PREFECT_SERVER_API_PORT": str(port),
             "PREFECT_SERVER_UI_API_URL": f"{address}/api",
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(self.project.state / "prefect" / "ui"),
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
             # By default Prefect lets a page of any site call it from the user's browser.
             "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"{address},http://localhost:{port}",
         }
-        arguments = ["prefect", "server", "start", "--host", HOST, "--port", str(port)]
+        arguments = ["factloom.servers.prefect_server", str(port)]
         child = self._start("the Prefect server", "prefect", arguments, variables)
         return partial(self._wait_for, child, partial(_is_healthy, f"{address}/api/health"))
 
@@ -86,8 +91,13 @@ class Servers(ExitStack):
             self._watched.remove(child)
 
     def watch(self) -> NoReturn:
+        registry, seen = connection.database(self.project), None
         while True:
             self._check_children()
+            if self._has_own_mlflow and (changed := registry.stat().st_mtime_ns) != seen:
+                with suppress(requests.RequestException):
+                    _drop_crowned_challengers(self.addresses["mlflow"])
+                    seen = changed
             time.sleep(0.5)
 
     def _start(
@@ -190,10 +200,25 @@ def _check_named_mlflow(address: str) -> None:
         ) from None
 
 
-def _is_healthy(url: str) -> bool:
+def _ask(method: str, url: str, **options: Any) -> requests.Response:
     with requests.Session() as session:
         session.trust_env = False  # no proxy stands between us and loopback
-        try:
-            return session.get(url, timeout=5).ok
-        except requests.RequestException:
-            return False
+        response = session.request(method, url, timeout=5, **options)
+    response.raise_for_status()
+    return response
+
+
+def _is_healthy(url: str) -> bool:
+    try:
+        return _ask("GET", url).ok
+    except requests.RequestException:
+        return False
+
+
+def _drop_crowned_challengers(mlflow: str) -> None:
+    """Complete a promotion made in MLflow's UI. Over HTTP, which spares importing MLflow."""
+    url = f"{mlflow}/api/2.0/mlflow/registered-models"
+    found = _ask("GET", f"{url}/search", params={"max_results": 1000}).json()
+    for model in found.get("registered_models", ()):
+        if is_challenger_crowned({a["alias"]: a["version"] for a in model.get("aliases", ())}):
+            _ask("DELETE", f"{url}/alias", json={"name": model["name"], "alias": CHALLENGER})
