@@ -11,7 +11,7 @@ from mlflow.exceptions import MlflowException
 from factloom import __version__
 from factloom.job import Job
 from factloom.learning import saved
-from factloom.registry import tracking
+from factloom.registry import storing, tracking
 from factloom.registry.connection import connected, home_of, in_experiment
 from factloom.registry.contest import contest
 from factloom.registry.promotion import Decision
@@ -88,7 +88,7 @@ def _version_of(
                 return model, number
     _end_killed_runs(client, name, run_id, tags, spared=None)
     try:
-        model_id = tracking.log_model(run_id, name, job.task, job.project.model(job.name))
+        model_id = storing.log_model(run_id, name, job.task, job.project.model(job.name))
     except BaseException:
         with suppress(MlflowException, OSError):
             _discard_models(client, run_id)

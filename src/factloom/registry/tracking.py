@@ -1,74 +1,19 @@
-"""Logging a trained model's run to MLflow, and storing the model there."""
+"""Logging a trained model's run to MLflow."""
 
 import json
 import shutil
 import subprocess
 import time
-import warnings
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param
-from mlflow.models import ModelSignature
-from mlflow.types.schema import AnyType, Array, ColSpec, DataType, Map, Schema
 
-import factloom
 from factloom.files import read_json
 from factloom.project import Project
 from factloom.registry.connection import EXPERIMENT
 from factloom.settings.params import read_values
-
-_PACKAGE = Path(factloom.__file__).resolve().parent
-# factloom itself travels with the model as code.
-_REQUIREMENTS = (
-    *("filelock", "mlflow", "numpy", "pandas", "pydantic", "safetensors", "scipy"),
-    *("tokenizers", "torch", "tqdm", "transformers"),
-)
-_FOR_EVENTS = (
-    "py3langid",
-    "rapidfuzz",
-    "requests",
-    "stanza",
-    "tenacity",
-)  # some features need these
-
-# The readers check what is AnyType here: ids are text or numbers, entities may carry extra keys,
-# and MLflow refuses a typed list that only some rows have.
-_SIGNATURES = {
-    "relations": ModelSignature(
-        Schema(
-            [
-                ColSpec(AnyType(), "h"),
-                ColSpec(AnyType(), "t"),
-                ColSpec(DataType.string, "text", required=False),
-                ColSpec(AnyType(), "token", required=False),
-            ]
-        ),
-        Schema(
-            [
-                ColSpec(AnyType(), "head"),
-                ColSpec(AnyType(), "tail"),
-                ColSpec(Map(DataType.double), "scores"),
-            ]
-        ),
-    ),
-    "events": ModelSignature(
-        Schema(
-            [
-                ColSpec(AnyType(), "id"),
-                ColSpec(Array(DataType.string), "sentences"),
-                ColSpec(AnyType(), "sentence_no", required=False),
-                # Unused, but the server fails on a ragged list that is not declared.
-                ColSpec(AnyType(), "event_clusters", required=False),
-            ]
-        ),
-        Schema([ColSpec(AnyType(), "id"), ColSpec(Array(Array(DataType.long)), "pred_clusters")]),
-    ),
-}
 
 
 def experiment_id(client: MlflowClient) -> str:
@@ -127,20 +72,3 @@ def log_results(
     client.log_inputs(run_id, [DatasetInput(dataset) for dataset in datasets])
     for path in (project.metrics(name), project.pr_curve(name)):
         client.log_artifact(run_id, str(path))
-
-
-def log_model(run_id: str, name: str, task: str, folder: Path) -> str:
-    """Store the saved folder as a pyfunc model of the run, and return that model's id."""
-    needed = _REQUIREMENTS + (_FOR_EVENTS if task == "events" else ())
-    with mlflow.start_run(run_id), warnings.catch_warnings():
-        # MLflow would load the model to try an example, which doubles the time.
-        warnings.filterwarnings("ignore", ".*An input example was not provided")
-        logged = mlflow.pyfunc.log_model(
-            name=name,
-            python_model=str(_PACKAGE / "registry" / "pyfunc.py"),
-            artifacts={"model": str(folder)},
-            code_paths=[str(_PACKAGE)],
-            signature=_SIGNATURES[task],
-            pip_requirements=[f"{n}=={version(n).partition('+')[0]}" for n in needed],
-        )
-    return logged.model_id
