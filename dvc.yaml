@@ -134,6 +134,7 @@ stages:
         - promotion
       outs:
         - .factloom/receipts/${key}.json: {cache: false, persist: true}
+        - .factloom/receipts/relations/models/${key}.json: {cache: false, persist: true}
 
   relations-cv:
     foreach: ${relations.models}
@@ -203,6 +204,7 @@ stages:
     deps:
       - .factloom/code/relations/report
       - .factloom/code/relations/plans/report
+      - .factloom/receipts/relations
       - outputs/findings/relations
       - outputs/significance/relations
     outs:
@@ -316,6 +318,7 @@ stages:
         - promotion
       outs:
         - .factloom/receipts/${key}.json: {cache: false, persist: true}
+        - .factloom/receipts/events/models/${key}.json: {cache: false, persist: true}
 
   events-cv:
     foreach: ${events.models}
@@ -388,6 +391,7 @@ stages:
     deps:
       - .factloom/code/events/report
       - .factloom/code/events/plans/report
+      - .factloom/receipts/events
       - outputs/findings/events
       - outputs/significance/events
     outs:

@@ -51,6 +51,11 @@ class Project:
         """What belongs to this copy of the project, and is in neither git nor DVC."""
         return self.root / ".factloom"
 
+    @property
+    def overrides(self) -> Path:
+        """There while a run's overrides are in params.yaml."""
+        return self.state / "overrides.json"
+
     def raw(self, task: str, dataset: str) -> Path:
         return self.root / "outputs" / "raw" / task / dataset
 
@@ -110,6 +115,10 @@ class Project:
     def receipt(self, model: str) -> Path:
         """What the model's last registration did."""
         return self.state / "receipts" / f"{model}.json"
+
+    def standing(self, task: str, model: str) -> Path:
+        """What the report says of that. It lies with the task's contests, to be one dependency."""
+        return self.state / "receipts" / task / "models" / f"{model}.json"
 
     def contest_receipts(self, task: str, dataset: str) -> Path:
         """The same for the winner of each of a dataset's contests."""

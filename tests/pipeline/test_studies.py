@@ -1,4 +1,5 @@
 import html
+import re
 
 import pytest
 
@@ -11,6 +12,8 @@ from factloom.registry.connection import connected
 from tests import projects
 from tests.projects import GOOD_TRAINING, aliases, cli, repro, set_params
 from tests.translation_service import KEY, stand_in
+
+MODELS = ["pare", "good", "reseeded", "att"]
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +81,19 @@ def test_the_report_is_whole_escaped_logged_and_linked(studied, monkeypatch):
         assert not any(flow.bring_up_to_date(stage, print) for stage in flow.stages[-9:])
         links = {report.key: report.markdown for report in flow.reports()}
     assert f"runs/{run_id}/artifacts/relations.html" in links["report-relations"]
+
+
+def test_the_report_marks_the_best_and_has_every_models_mistakes(studied):
+    page = Project(studied).report("relations").read_text(encoding="utf-8")
+    best, _ = max(
+        ((m, read_json(studied / f"results/{m}/metrics.json")) for m in MODELS),
+        key=lambda each: each[1]["val"]["auc"],
+    )
+    assert set(re.findall(r'<tr class="best"><td>(\w+)', page)) == {best}
+    assert re.findall(r"<summary>(\w+)", page) == MODELS
+    assert re.search(r"<td>good [\d,]+ : [\d,]+ pare, p = ", page)
+    assert page.count("<td>pare version 1</td><td>yes</td>") == 1
+    assert page.count("another model won its contest") == 2
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ whoever next holds the project's lock can undo what a killed run left.
 """
 
 import io
+import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -59,7 +60,12 @@ def applied(
         if overrides:
             original = project.params.read_bytes().decode()
             changed = _BANNER + _edited(original, overridden(_values(original), overrides))
-            write_json(_journal(project), {"original": original, "changed": changed})
+            lines = [
+                f"{key}={json.dumps(value, ensure_ascii=False, default=str)}"
+                for key, value in overrides.items()
+            ]
+            journal = {"original": original, "changed": changed, "overrides": lines}
+            write_json(project.overrides, journal)
             _write(project.params, changed)
         yield
     finally:
@@ -68,9 +74,9 @@ def applied(
 
 def restore(project: Project, say: Callable[[str], None]) -> None:
     """Take out any overrides, and keep what the user has edited since they went in."""
-    if not _journal(project).exists():
+    if not project.overrides.exists():
         return
-    journal = read_json(_journal(project))
+    journal = read_json(project.overrides)
     original, changed = journal["original"], journal["changed"]
     present = project.params.read_bytes() if project.params.exists() else b""
     if present == changed.encode():
@@ -89,11 +95,7 @@ def restore(project: Project, say: Callable[[str], None]) -> None:
             "params.yaml was edited during a run with overrides. The edit is kept and the "
             f"overrides are taken out. The file from before that run is {copy}."
         )
-    _journal(project).unlink()
-
-
-def _journal(project: Project) -> Path:
-    return project.state / "overrides.json"
+    project.overrides.unlink()
 
 
 def _values(text: str) -> Any:

@@ -85,6 +85,7 @@ def prepare(project: Project, project_format: int) -> None:
     for task in TASKS:
         # DVC refuses a dependency that is absent, as these are for a dataset with no model.
         gathering = [project.findings(task, name) for name in ("", *params.of(task).datasets)]
+        gathering.append(project.standing(task, "any").parent)
         gathering += map(project.parent, params.relations.models)
         for folder in (*gathering, project.significance(task, "any").parent):
             folder.mkdir(parents=True, exist_ok=True)

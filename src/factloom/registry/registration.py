@@ -9,6 +9,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from factloom import __version__
+from factloom.files import write_json
 from factloom.job import Job
 from factloom.learning import saved
 from factloom.registry import storing, tracking
@@ -16,7 +17,7 @@ from factloom.registry.connection import connected, home_of, in_experiment
 from factloom.registry.contest import contest
 from factloom.registry.promotion import Decision
 from factloom.registry.pruning import delete_logged_model
-from factloom.registry.versions import FINGERPRINT, RegisteredModel, model_names
+from factloom.registry.versions import CHAMPION, FINGERPRINT, RegisteredModel, model_names
 from factloom.report.findings import contest_scores, read_findings
 
 FORMAT_VERSION = 1  # of a version's tags and files
@@ -57,7 +58,7 @@ def register(job: Job, contest_name: str | None = None) -> dict[str, Any]:
         experiment = tracking.experiment_id(client)
         run_tags = tags | {"factloom.experiment": str(is_experiment).lower()}
         run_id = client.create_run(experiment, run_name=name, tags=run_tags).info.run_id
-        version = None
+        version = champion = None
         try:
             tracking.log_results(client, run_id, project, job.name, card, hashes)
             if is_experiment:
@@ -68,13 +69,17 @@ def register(job: Job, contest_name: str | None = None) -> dict[str, Any]:
                 tags["factloom.settings"] = json.dumps(card["settings"])
                 model, version = _version_of(client, job, name, run_id, tags)
                 decision = contest(job, model, version)
+                champion = model.aliases().get(CHAMPION)
         except BaseException:
             with suppress(MlflowException):  # the first error is the one to report
                 client.set_terminated(run_id, "FAILED")
             raise
         client.set_terminated(run_id)
-    place = {"experiment_id": experiment, "run_id": run_id}
-    return {"name": name, "version": version, **place, **asdict(decision)}
+    standing = {"name": name, "version": version, "champion": champion, **asdict(decision)}
+    standing["weights"] = saved.version(folder)
+    if not contest_name:
+        write_json(project.standing(job.task, name), standing)
+    return standing | {"experiment_id": experiment, "run_id": run_id}
 
 
 def _version_of(

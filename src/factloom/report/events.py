@@ -13,11 +13,9 @@ _METRICS = {
     "v_measure_macro": "V macro",
     "v_measure_micro": "V micro",
 }
-_CORRECTED = "The p-values have Holm's correction; the 95% intervals have none."
 
 
 def section(dataset: Dataset) -> dict[str, Any]:
-    first, analysis = next(iter(dataset.study("analysis").items()))
     return {
         "lead": [*_folds(dataset), *_scores(dataset), *_tests(dataset), *common.published(dataset)],
         "plots": common.curves(dataset, "Precision and recall of sentence pairs"),
@@ -26,9 +24,7 @@ def section(dataset: Dataset) -> dict[str, Any]:
             *common.seeds(dataset, "CoNLL F1"),
             *common.statistics(dataset),
         ],
-        "examples_of": first,
-        "mistakes": [],
-        "worst": analysis["worst"],
+        "examples": {model: found["worst"] for model, found in dataset.study("analysis").items()},
     }
 
 
@@ -86,25 +82,27 @@ def _scores(dataset: Dataset) -> list[parts.Table]:
 
 
 def _tests(dataset: Dataset) -> Iterator[parts.Table]:
-    def cells(test: dict[str, Any]) -> list[str]:
+    def cells(test: dict[str, Any], other: str) -> list[str]:
         lead = test["conll_f1"]
         return [
             test["data"],
             parts.interval(lead),
             parts.p_value(lead),
-            parts.mcnemar(test["mcnemar"]),
+            parts.mcnemar(test["mcnemar"], other, test["model"]),
         ]
 
     found, header = dataset.significance, ["Data", "Its lead in CoNLL F1", "p", "McNemar on pairs"]
     rows = (
-        [t["model"], t["language"], t["rule"].replace("_", " "), *cells(t)]
+        [t["model"], t["language"], t["rule"].replace("_", " "), *cells(t, "the rule")]
         for t in found["against_trivial"]
     )
     yield from parts.table(
-        "Against the best trivial rule", _CORRECTED, ["Model", "Language", "Rule", *header], rows
+        "Against the best trivial rule", parts.TESTS, ["Model", "Language", "Rule", *header], rows
     )
-    rows = ([test["model"], *cells(test)] for test in found["against_reference"])
-    yield from parts.table(f"Against {found['reference']}", _CORRECTED, ["Model", *header], rows)
+    rows = (
+        [test["model"], *cells(test, found["reference"])] for test in found["against_reference"]
+    )
+    yield from parts.table(f"Against {found['reference']}", parts.TESTS, ["Model", *header], rows)
 
 
 def _details(dataset: Dataset) -> Iterator[parts.Table]:

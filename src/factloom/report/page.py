@@ -1,11 +1,13 @@
 """Gathering a task's findings into its report."""
 
+from datetime import UTC, datetime
 from typing import Any
 
+from factloom import __version__
 from factloom.files import read_json
 from factloom.job import Job
 from factloom.pages import write_page
-from factloom.report import events, relations
+from factloom.report import events, relations, standing
 from factloom.report.common import Dataset
 from factloom.report.findings import read_findings
 
@@ -22,6 +24,14 @@ def write_report(job: Job) -> list[Dataset]:
             findings = read_findings(project, task, name, list(models))
             tests = read_json(project.significance(task, name))
             datasets.append(Dataset(name, settings.catalog, splits, models, findings, tests))
-    sections = {dataset.name: _SECTIONS[task](dataset) for dataset in datasets}
-    write_page(project.report(task), "report.html", task=task, sections=sections)
+    journal = read_json(project.overrides) if project.overrides.exists() else {}
+    write_page(
+        project.report(task),
+        "report.html",
+        task=task,
+        written=f"{datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
+        version=__version__,
+        overrides=journal.get("overrides"),
+        sections={d.name: _SECTIONS[task](d) | standing.section(job, d) for d in datasets},
+    )
     return datasets

@@ -5,6 +5,11 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+TESTS = (
+    "McNemar counts, beside each name, the cases that it alone gets right. "
+    "The p-values have Holm's correction; the 95% intervals have none."
+)
+
 
 class Table(NamedTuple):
     title: str
@@ -45,8 +50,9 @@ def p_value(test: Mapping[str, Any]) -> str:
     return "–" if test.get("p_holm") is None else f"{test['p_holm']:.2g}"
 
 
-def mcnemar(test: Mapping[str, Any]) -> str:
-    return f"{test['only_a']:,} : {test['only_b']:,}, p = {p_value(test)}"
+def mcnemar(test: Mapping[str, Any], first: str, second: str) -> str:
+    """Of a test of `second` against `first`."""
+    return f"{second} {test['only_b']:,} : {test['only_a']:,} {first}, p = {p_value(test)}"
 
 
 def plot(

@@ -11,17 +11,17 @@ _METRICS = {"auc": "AUC", "p_at_m": "P@M", "micro_f1": "Micro-F1", "macro_f1": "
 
 
 def section(dataset: Dataset) -> dict[str, Any]:
-    first, analysis = next(iter(dataset.study("analysis").items()))
     return {
         "lead": _scores(dataset) + _tests(dataset) + common.published(dataset),
         "plots": common.curves(dataset, "Precision and recall") + list(_plots(dataset)),
         "tables": [*_details(dataset), *common.seeds(dataset, "AUC"), *common.statistics(dataset)],
-        "examples_of": first,
-        "mistakes": [
-            each | {"evidence": list(map(_shaded, each["evidence"]))}
-            for each in analysis["mistakes"]
-        ],
-        "worst": [],
+        "examples": {
+            model: [
+                each | {"evidence": list(map(_shaded, each["evidence"]))}
+                for each in found["mistakes"]
+            ]
+            for model, found in dataset.study("analysis").items()
+        },
     }
 
 
@@ -88,17 +88,13 @@ def _tests(dataset: Dataset) -> list[parts.Table]:
             test["model"],
             parts.interval(test["auc"]),
             parts.p_value(test["auc"]),
-            parts.mcnemar(test["mcnemar"]),
-            parts.mcnemar(test["mcnemar_all_candidates"]),
+            parts.mcnemar(test["mcnemar"], reference, test["model"]),
+            parts.mcnemar(test["mcnemar_all_candidates"], reference, test["model"]),
         ]
         for test in dataset.significance["against_reference"]
     )
-    remark = (
-        f"McNemar counts the cases that only {reference}, and only the other model, gets right. "
-        "The p-values have Holm's correction; the 95% intervals have none."
-    )
     header = ["Model", "Its lead in AUC", "p", "McNemar on gold facts", "McNemar on all candidates"]
-    return parts.table(f"Against {reference}", remark, header, rows)
+    return parts.table(f"Against {reference}", parts.TESTS, header, rows)
 
 
 def _details(dataset: Dataset) -> Iterator[parts.Table]:
