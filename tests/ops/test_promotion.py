@@ -1,5 +1,8 @@
 import json
+import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -135,6 +138,40 @@ def test_an_alias_moved_elsewhere_counts_and_prune_spares_what_matters(project, 
     assert len(list(stored.rglob("head.safetensors"))) == before - 1
     assert cli("models", "rollback", "pare").status == 0
     assert aliases() == {1: ["champion"], 3: [], 4: ["challenger"]}
+
+
+def test_a_challenger_that_is_promoted_elsewhere_stops_being_one(project, registry):
+    registry.set_alias("challenger", 1)
+    assert aliases() == {1: ["champion"]}
+    assert list(registry.client.get_registered_model("pare").aliases) == ["champion"]
+
+
+def test_a_read_only_copy_is_listed_and_loaded_but_not_changed(project):
+    as_a_user = []
+    if os.geteuid() == 0:  # who may otherwise write anywhere
+        as_a_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    script = f"""
+import pytest
+from factloom import InputError
+from factloom.project import Project
+from factloom.registry.connection import connected
+from factloom.registry.loading import model_folder
+from tests.projects import aliases
+assert aliases() == {{1: ["champion"]}}
+with model_folder("models:/pare@champion") as folder:
+    assert folder.is_relative_to({str(project)!r})
+with pytest.raises(InputError, match="it is read-only"), connected(Project.find()) as client:
+    client.set_registered_model_alias("pare", "challenger", "1")
+with connected(Project(Project.find().root / "data")) as client:  # one that never ran
+    assert not client.search_registered_models()
+"""
+    paths = os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")])
+    subprocess.run(["chmod", "-R", "a-w", project], check=True)
+    try:
+        command = [*as_a_user, sys.executable, "-c", script]
+        subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": paths})
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", project], check=True)
 
 
 class Killed(BaseException):

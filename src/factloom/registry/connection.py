@@ -1,10 +1,14 @@
 """Opening MLflow: the server at MLFLOW_TRACKING_URI, or else the project's own SQLite file."""
 
+import atexit
 import logging
 import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,36 +52,63 @@ def artifact_root(project: Project) -> str:
 def embedded_uri(project: Project) -> str:
     """The URI of the project's own store, which is made or repaired first if need be."""
     path = database(project)
+    if not _is_writable(path):
+        return _sqlite_uri(_read_only_copy(project, path.exists() and path.stat().st_mtime_ns))
     with holding(path.with_suffix(".lock"), "Waiting for the registry to be made."):
         if not path.exists():
-            _create(project)
-        _follow_move(project)
+            _create(project, path)
+        _follow_move(project, path)
     return _sqlite_uri(path)
+
+
+def _is_writable(path: Path) -> bool:
+    folder = next(filter(Path.exists, path.parents))
+    return all(os.access(each, os.W_OK) for each in (folder, path) if each.exists())
+
+
+@cache
+def _read_only_copy(project: Project, changed: int) -> Path:
+    """A copy, since a store that was moved needs its paths repaired before it can be read."""
+    path = Path(tempfile.mkdtemp(prefix="factloom-"), "mlflow.db")
+    atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
+    if database(project).exists():
+        with (
+            closing(sqlite3.connect(database(project), timeout=60)) as source,
+            closing(sqlite3.connect(path)) as copy,
+        ):
+            source.backup(copy)
+        _follow_move(project, path)
+    else:
+        _create(project, path)
+    with path.open("r+b") as file:
+        file.seek(18)  # SQLite's "write version". Above 2 it is read-only, even for root.
+        file.write(b"\3")
+    return path
 
 
 def _sqlite_uri(path: Path) -> str:
     return "sqlite:///" + str(path).replace("%", "%25").replace("?", "%3F")
 
 
-def _create(project: Project) -> None:
+def _create(project: Project, path: Path) -> None:
     switch_off_telemetry()
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     _quieten()
     # Aside, so that a killed run cannot leave a database with half of its tables.
-    with replacing_file(database(project)) as scratch:
+    with replacing_file(path) as scratch:
         store = SqlAlchemyStore(_sqlite_uri(scratch), artifact_root(project))
         store.create_experiment(EXPERIMENT)
         store.engine.dispose()
 
 
-def _follow_move(project: Project) -> None:
+def _follow_move(project: Project, path: Path) -> None:
     """Point the recorded paths at this folder, if the project was moved or copied.
 
     In SQL, because MLflow has no call or command that changes them. Only a server that is always
     running can record them relative to its own folder.
     """
-    with closing(sqlite3.connect(database(project), timeout=60)) as connection, connection:
+    with closing(sqlite3.connect(path, timeout=60)) as connection, connection:
         query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
         former = connection.execute(query).fetchone()[0].removesuffix("0")
         if former == (present := f"{artifact_root(project)}/"):
@@ -128,6 +159,8 @@ def connected(project: Project | None) -> Iterator["MlflowClient"]:
             raise PassingError(
                 "the MLflow server at MLFLOW_TRACKING_URI does not answer."
             ) from error
+        if "readonly database" in error.message:
+            raise InputError("cannot change the registry: it is read-only for you.") from error
         raise RunError(f"MLflow: {error.message}") from error
     finally:
         mlflow.set_tracking_uri(former)  # type: ignore[arg-type]  # None resets it
