@@ -64,7 +64,7 @@ def test_a_changed_library_reruns_what_it_affects(project, tmp_path, monkeypatch
         with (library / name).open("a") as source:
             source.write("# only a comment\n")
     assert work(repro(project)) == []
-    with (library / "events/baselines.py").open("a") as source:
+    with (library / "events/submission.py").open("a") as source:
         source.write("CHANGED = True\n")
     assert work(repro(project)) == ["events-evaluate@esci"]
 
