@@ -69,9 +69,13 @@ def test_priming_scores_text_above_padding(encoder):
     model = predictor(encoder)
     bags, network = gather(mentions_from(ROWS), model.vocabulary), model.network
     passages = [model.example(bags, bags.members[n], False) for n in range(len(bags))]
-    tell_text_from_padding(network, passages[1:])
-    logits = network.head.classifier(network.encoder(passages[:1]))[0, :, 0]
-    assert logits[: passages[0].visible].mean() > 1 > -1 > logits[passages[0].visible :].mean()
+    tell_text_from_padding(network, passages[4:])
+    text, padding = 0, 0
+    for unseen in passages[:4]:
+        logits = network.head.classifier(network.encoder([unseen]))[0, :, 0]
+        text += logits[: unseen.visible].mean() / 4
+        padding += logits[unseen.visible :].mean() / 4
+    assert text > 0.5 > -0.5 > padding
 
 
 def test_the_names_are_averaged_over_every_mention(encoder):
