@@ -19,6 +19,12 @@ def test_a_preset_is_valid_and_has_the_three_names(preset, tmp_path):
     assert "esci" in {*params.events.models, *params.events.contests}
 
 
+def test_the_paper_preset_primes_no_model(tmp_path):
+    create_project(tmp_path, "paper")
+    models = check_settings(Project(tmp_path)).relations.models.values()
+    assert {model.prime_classifier for model in models} == {False}
+
+
 def as_tokens(row):
     words = row["text"].split()
     places = {"h": [0, 1], "t": [len(words) - 2, len(words) - 1]}

@@ -108,6 +108,16 @@ def test_priming_starts_each_label_at_its_share(encoder, chosen, bias, primed, t
     assert shares == pytest.approx([2 / 3, 1 / 3] if primed else [0.5, 0.5], abs=0.05)
 
 
+def test_with_no_padding_the_shared_classifier_starts_at_the_mean_share(encoder, tmp_path):
+    vocabulary = Vocabulary.of_encoder(encoder)
+    bags = gather(mentions_from(relation_rows(40), labelled=True), vocabulary)
+    still = {"epochs": 1, "head_learning_rate": 1e-9}
+    wanted = RelationSettings(encoder=encoder, pad_slots=0, train=still)
+    training.train(bags, bags, vocabulary, wanted, tmp_path / "m")
+    bias = load_file(tmp_path / "m/head.safetensors")["classifier.bias"]
+    assert bias.sigmoid().item() == pytest.approx(1 / len(CUES), abs=0.02)
+
+
 @pytest.mark.parametrize("architecture", RIVALS)
 def test_every_weight_gets_a_gradient(sources, architecture):
     model = predictor(sources, architecture)

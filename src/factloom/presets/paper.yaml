@@ -36,6 +36,7 @@ relations:
       encoder: bert-base-uncased
       architecture: att
       max_length: 128
+      prime_classifier: false
       train: *nyt10d_train
     nyt10d_cil: {<<: *nyt10d_rival, architecture: cil, bag_size: 3}
     nyt10d_distre: {<<: *nyt10d_rival, architecture: distre, encoder: openai-community/gpt2}
@@ -73,6 +74,7 @@ relations:
       encoder: bert-base-uncased
       architecture: att
       max_length: 128
+      prime_classifier: false
       train: *nyt10m_train
     nyt10m_avg: {<<: *nyt10m_rival, architecture: avg}
     nyt10m_one: {<<: *nyt10m_rival, architecture: one}
@@ -100,6 +102,7 @@ relations:
       encoder: bert-base-uncased
       architecture: att
       max_length: 128
+      prime_classifier: false
       train: *wiki20m_train
     wiki20m_avg: {<<: *wiki20m_rival, architecture: avg}
     wiki20m_one: {<<: *wiki20m_rival, architecture: one}
@@ -127,6 +130,7 @@ relations:
       encoder: bert-base-multilingual-uncased
       architecture: att
       max_length: 128
+      prime_classifier: false
       train: *disrex_train
     disrex_avg: {<<: *disrex_rival, architecture: avg}
     disrex_one: {<<: *disrex_rival, architecture: one}

@@ -293,11 +293,11 @@ def _loss(outputs: Tensor, targets: Tensor) -> Tensor:
 def start_at_shares(
     classifier: nn.Linear, labels: list[str], bags: Bags, drawn: np.ndarray
 ) -> None:
-    """Set each label's bias to the log-odds that a drawn bag has it.
+    """Set each label's bias to the log-odds that a drawn bag has it; a shared one, on average.
 
     From 0, the first steps only push every logit down, and the encoder can do that by giving all
     texts one vector, from which it may not recover.
     """
     counts = Counter(label for bag in drawn for label in bags.labels[bag])
     shares = (torch.tensor([counts[label] for label in labels]) + 0.5) / (len(drawn) + 1)
-    classifier.bias.copy_(shares.logit())
+    classifier.bias.copy_((shares if classifier.out_features > 1 else shares.mean()).logit())

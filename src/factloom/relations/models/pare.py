@@ -46,6 +46,8 @@ class Pare(BagModel):
     def prime(self, plan: TrainingPlan, bags: Bags, rng: np.random.Generator) -> None:
         if self.settings.summary == "cls":
             start_at_shares(self.network.head, self.labels, bags, plan.draw(rng))
+        elif self.settings.pad_slots == 0:
+            start_at_shares(self.network.head.classifier, self.labels, bags, plan.draw(rng))
         else:
             chosen = rng.permutation(len(bags))[:_PRIMING_PASSAGES]
             tell_text_from_padding(self.network, [plan.example(bag, rng) for bag in chosen])
