@@ -1,4 +1,5 @@
 import os
+import platform
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,8 @@ TAGS = {"Mira": "B-PER", "Tom": "B-PER", "Osk": "I-PER", "Tellby": "B-ORG", "Var
 switch_off_telemetry()
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # miniature models gain nothing from more
+if platform.machine() == "x86_64":
+    os.environ["ATEN_CPU_CAPABILITY"] = "avx2"  # so that training is in fp32 on any CPU
 for name in ("MLFLOW_TRACKING_URI", "FACTLOOM_DATA_MIRROR", "PREFECT_API_URL"):
     os.environ.pop(name, None)
 

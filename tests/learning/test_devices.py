@@ -1,4 +1,4 @@
-"""What a machine with GPUs is told, with torch's answers about them made up."""
+"""The choice of device and precision, with torch's answers about the hardware made up."""
 
 from datetime import timedelta
 from unittest import mock
@@ -69,3 +69,25 @@ def test_the_tagger_and_the_translator_stay_on_the_cpu_when_asked(
     article = {"id": 1, "sentences": ["Mira llegó .", "Se fue ."], "language": "es"}
     (record,) = model.predict([article])
     assert sorted(n for cluster in record["pred_clusters"] for n in cluster) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("has_bf16", "chosen", "precision"),
+    [
+        (True, {}, "bf16"),
+        (False, {}, "fp32"),
+        (True, {"precision": "fp32"}, "fp32"),
+        (True, {"nodes": 2, "rendezvous": "localhost:1"}, "fp32"),
+    ],
+)
+def test_a_cpu_that_has_bf16_trains_in_it_and_predicts_in_fp32(
+    has_bf16, chosen, precision, monkeypatch
+):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bf16})
+    wanted = TrainSettings(device="cpu", **chosen)
+    accelerator = mock.MagicMock(num_processes=wanted.nodes, device=torch.device("cpu"))
+    monkeypatch.setattr(trainer, "Accelerator", lambda **_: accelerator)
+    with trainer.training(wanted) as running:
+        assert running.runtime.precision == precision
+    assert runtime.runtime_for(wanted).precision == "fp32"

@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -79,6 +79,18 @@ def _idle_gpu() -> str | None:
             "Update the driver, or install a torch built for the CUDA that `nvidia-smi` shows."
         )
     return None
+
+
+def training_runtime(settings: TrainSettings) -> Runtime:
+    """A CPU with bf16 instructions trains in bf16. Nodes might differ, so they keep to fp32."""
+    runtime = runtime_for(settings)
+    is_open = settings.precision == "auto" and settings.nodes == 1 and runtime.device.type == "cpu"
+    return replace(runtime, precision="bf16") if is_open and _cpu_has_bf16() else runtime
+
+
+def _cpu_has_bf16() -> bool:
+    uses_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"  # ATEN_CPU_CAPABILITY allows
+    return uses_avx512 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def runtime_for(settings: TrainSettings) -> Runtime:

@@ -20,7 +20,7 @@ from factloom.learning import saved
 from factloom.learning.loop import TrainingPlan, best_epoch, fit
 from factloom.learning.network import Network
 from factloom.learning.results import warn_if_weak
-from factloom.learning.runtime import Runtime, runtime_for
+from factloom.learning.runtime import Runtime, training_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.locks import holding
 from factloom.settings.training import TrainSettings
@@ -69,7 +69,7 @@ def training(settings: TrainSettings, *, idle_weights: bool = False) -> Iterator
 
     `idle_weights` says that a step may leave some weights without a gradient.
     """
-    runtime = runtime_for(settings)
+    runtime = training_runtime(settings)
     accelerator = Accelerator(
         cpu=runtime.device.type == "cpu",
         mixed_precision="no" if runtime.precision == "fp32" else runtime.precision,

@@ -49,9 +49,9 @@ def _operations_a_token(encoder: str) -> float:
 
 
 def _rate(settings: Any) -> float:
-    from factloom.learning.runtime import runtime_for
+    from factloom.learning.runtime import training_runtime
 
-    runtime = runtime_for(
+    runtime = training_runtime(
         settings.model_copy(update={"device": "auto"}) if settings.device == "cuda" else settings
     )
     return matmul_rate(runtime) * _EFFICIENCY[runtime.device.type]

@@ -1,7 +1,6 @@
 # The studies preset: both papers' comparisons on public data with small encoders, in some hours on
 # a CPU. GIDS states no licence, so it is for benchmarks only. The event variants need Stanza's
 # English and Spanish models. A dataset's first model is the one that its others are tested against.
-# `precision: bf16` halves the time on a CPU that has it.
 
 relations:
   datasets:

@@ -37,7 +37,7 @@ class TrainSettings(Section):
     device: Device = "auto"
     """`auto` takes CUDA when there is one. `cuda` with none is an error."""
     precision: Precision = "auto"
-    """`auto` is fp32 on a CPU, and on CUDA bf16, or fp16 where the card has no bf16."""
+    """`auto` trains in bf16 where the CPU or card has it, or else in fp32, or fp16 on CUDA."""
     batch_tokens: int | None = Field(default=None, ge=1)
     """Tokens in one forward pass, which sets the memory. Default: 2048 on a CPU, 8192 on CUDA."""
     checkpoint_seconds: float = Field(default=300, ge=0)
