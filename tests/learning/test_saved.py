@@ -55,10 +55,10 @@ def test_a_frozen_encoder_is_the_stock_one(architecture, encoder, tmp_path):
 
 
 def test_starter_is_the_tasks_own_unless_a_folder_has_the_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "_STARTERS", STORED / "1")
     monkeypatch.chdir(tmp_path)
     for task in ROWS:
-        assert factloom.load("starter", task=task).version == saved.version(STORED / "1" / task)
+        with loading.model_folder("starter", task) as folder:
+            assert folder == Path(factloom.__file__).parent / "starters" / task
     with pytest.raises(factloom.InputError, match="each task has a starter"):
         factloom.load("starter")
     shutil.copytree(STORED / "3/names", "starter")

@@ -133,7 +133,8 @@ def full_names(types: Mapping[str, str]) -> dict[str, list[str]]:
     spellings: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, entity_type in types.items():
         spellings[kind_of(entity_type), key_of(name, entity_type)].append(name)
-    fullest, longer, couples = {}, defaultdict(list), set()
+    fullest: dict[str, str] = {}
+    longer, couples = defaultdict(list), set()
     for (kind, _), names in spellings.items():
         if is_couple(names):
             couples.update(names)
