@@ -12,7 +12,13 @@ from factloom.settings.operations import (
     ScheduleSettings,
     ServerSettings,
 )
-from factloom.settings.relations import CommonSettings, DocumentSettings, RelationSettings
+from factloom.settings.relations import (
+    CommonSettings,
+    DescribedSettings,
+    Description,
+    DocumentSettings,
+    RelationSettings,
+)
 from factloom.settings.studies import StudySettings
 from factloom.settings.training import TrainSettings
 from factloom.settings.translation import TranslationSettings
@@ -34,6 +40,8 @@ SECTIONS = {
     "TASK.datasets.NAME": DatasetSettings,
     "relations.models.NAME": RelationSettings,
     "relations.models.NAME, with architecture: document": DocumentSettings,
+    "relations.models.NAME, with architecture: described": DescribedSettings,
+    "relations.models.NAME.descriptions, each": Description,
     "events.models.NAME": EventSettings,
     "TASK.models.NAME.train": TrainSettings,
     "events.models.NAME.translate": TranslationSettings,
@@ -51,7 +59,8 @@ def page():
     for title, section in SECTIONS.items():
         lines += [f"## `{title}`", "", "| Key | Default | Meaning |", "|---|---|---|"]
         for key, field in section.model_fields.items():
-            is_shared = section is DocumentSettings and key in CommonSettings.model_fields
+            is_further = section in (DocumentSettings, DescribedSettings)
+            is_shared = is_further and key in CommonSettings.model_fields
             if not is_shared and (key != "train" or section is DatasetSettings):
                 default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
                 lines.append(f"| `{key}` | {default} | {' '.join(field.description.split())} |")

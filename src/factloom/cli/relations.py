@@ -71,6 +71,40 @@ def train(
 
 
 @app.command()
+def describe(
+    sheet: Annotated[
+        Path,
+        typer.Argument(help="A sheet with relation, wording, and perhaps head_type and tail_type."),
+    ],
+    output: options.ModelOut,
+    encoder: Annotated[
+        str | None, typer.Option(help="Another entailment model: a Hugging Face name or folder.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="A score above this is a fact. Default: 0.5.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make a model with no training, from wordings such as `{head} works for {tail}.`"""
+    from factloom.relations.descriptions import read_descriptions
+    from factloom.settings.relations import DescribedSettings
+    from factloom.settings.section import parse
+
+    options.check_model_output(output)
+    given = {"descriptions": read_descriptions(sheet), "encoder": encoder, "threshold": threshold}
+    chosen = {key: value for key, value in given.items() if value is not None}
+    settings = parse(DescribedSettings, {"architecture": "described", **chosen}, "describe")
+
+    from factloom.learning.runtime import choose_runtime
+    from factloom.relations.models.described import Described
+
+    model = Described.of(settings, choose_runtime("cpu"))
+    model.save(output)
+    counts = {"relations": len(model.labels) - 1, "wordings": len(settings.descriptions)}
+    show({"model": str(output), **counts}, as_json)
+
+
+@app.command()
 def predict(
     model: options.Model,
     file: Data,

@@ -82,6 +82,14 @@ class Vocabulary:
         encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
         return [(self._plain(encoding.ids), encoding.offsets) for encoding in encodings]
 
+    def encode_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[list[int], list[int]]]:
+        """The ids and segments of two texts, joined by the tokenizer's own special tokens."""
+        encoded = []
+        for each in self._tokenizer.encode_batch(pairs):
+            ids = zip(each.ids, self._plain(each.ids), each.sequence_ids, strict=True)
+            encoded.append(([a if text is None else b for a, b, text in ids], each.type_ids))
+        return encoded
+
     def _plain(self, ids: list[int]) -> list[int]:
         # A SentencePiece model holds "</s>" as an ordinary piece, so text can still produce it.
         if self._reserved.isdisjoint(ids):

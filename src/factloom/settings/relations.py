@@ -1,11 +1,13 @@
 """The settings of a relation model, and the table of architectures."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from factloom.errors import nearest
 from factloom.settings.architectures import Architecture, ModelSection
-from factloom.settings.section import Name
+from factloom.settings.section import Name, Section
 from factloom.settings.training import SMALL_ENCODER, TrainSettings
 
 
@@ -17,6 +19,10 @@ def _count_or_all(value: Any) -> Any:
 
 PadSlots = Annotated[int | Literal["all"], BeforeValidator(_count_or_all)]
 
+ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+BLANK = re.compile(r"\{(head|tail)\}")
+
+_ENTITY_TYPES = ("PER", "ORG", "LOC", "TIME", "NUM", "MISC")
 _PARE_ONLY = ("pad_slots", "separators", "markers", "summary", "max_passages")
 
 
@@ -28,7 +34,7 @@ class CommonSettings(ModelSection):
     encoder: str = Field(default=SMALL_ENCODER, min_length=1)
     """A Hugging Face model name or folder; for `pcnn`, word vectors. Required in params.yaml."""
     architecture: str = "pare"
-    """`pare`, `document`, or a rival: `att`, `avg`, `one`, `mnre`, `cil`, `distre` or `pcnn`."""
+    """`pare`, `document`, `described`, `att`, `avg`, `one`, `mnre`, `cil`, `distre` or `pcnn`."""
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """A score above this counts as a fact in the F1 figures."""
     train: TrainSettings = TrainSettings()
@@ -87,6 +93,59 @@ class DocumentSettings(CommonSettings):
     """`starter`, or a document model's folder, whose weights take the place of `encoder`'s."""
 
 
+class Description(Section):
+    relation: str
+    """The relation's name. It may have several descriptions, and takes their best score."""
+    wording: str = Field(max_length=300)
+    """A sentence that states the fact, such as `{head} works for {tail}.`"""
+    head_type: str = ""
+    """`PER`, `ORG`, `LOC`, `TIME`, `NUM` or `MISC`. Default: any."""
+    tail_type: str = ""
+    """The same, for the tail."""
+
+    @field_validator("relation")
+    @classmethod
+    def _is_a_relation(cls, name: str) -> str:
+        if name.strip().upper() in ("", "NA"):
+            raise ValueError(f"found {name!r}. Name the relation that the wording states.")
+        return name
+
+    @field_validator("wording")
+    @classmethod
+    def _is_a_statement(cls, wording: str) -> str:
+        words = BLANK.sub("", wording)
+        if missing := [blank for blank in ("{head}", "{tail}") if blank not in wording]:
+            problem = f"lacks {' and '.join(missing)}"
+        elif "{" in words or "}" in words:
+            problem = "has braces other than those of {head} and {tail}"
+        elif not any(map(str.isalpha, words)):
+            problem = "has no words"
+        else:
+            return wording
+        raise ValueError(
+            f"{wording!r} {problem}. Write a sentence such as `{{head}} works for {{tail}}.`"
+        )
+
+    @field_validator("head_type", "tail_type")
+    @classmethod
+    def _is_a_type(cls, name: str) -> str:
+        if name not in ("", *_ENTITY_TYPES):
+            raise ValueError(
+                f"found {name!r}. {nearest(name.upper(), _ENTITY_TYPES)} Leave it empty for any "
+                "type, and describe the relation again for a second one."
+            )
+        return name
+
+
+class DescribedSettings(CommonSettings):
+    """Of relations described in words, which need no training."""
+
+    encoder: str = Field(default=ENTAILMENT_MODEL, min_length=1)
+    """An entailment model's name or folder."""
+    descriptions: list[Description] = Field(min_length=1)
+    """The rows of a `relations describe` sheet. `encoder` is then an entailment model."""
+
+
 ARCHITECTURES = {
     "pare": Architecture(RelationSettings, "factloom.relations.models.pare:Pare"),
     "att": Architecture(RelationSettings, "factloom.relations.models.att:Att"),
@@ -99,4 +158,5 @@ ARCHITECTURES = {
     "document": Architecture(
         DocumentSettings, "factloom.relations.models.document.model:DocumentModel"
     ),
+    "described": Architecture(DescribedSettings, "factloom.relations.models.described:Described"),
 }

@@ -1,0 +1,81 @@
+"""Descriptions of relations: reading them from a sheet, and the claims that they make of a pair."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from factloom.corpus.readers import fields
+from factloom.corpus.readers.doubts import doubt_relations
+from factloom.corpus.readers.rows import BadRow, parse_rows
+from factloom.corpus.records import Mention
+from factloom.corpus.text.matching import plain
+from factloom.corpus.text.names import kind_of
+from factloom.corpus.text.sheets import Columns, read_sheet
+from factloom.errors import InputError
+from factloom.settings.relations import BLANK, Description
+from factloom.settings.section import parse
+
+_COLUMNS = Columns(
+    ("relation", "wording"),
+    ("head_type", "tail_type"),
+    {"head_type": ("head type",), "tail_type": ("tail type",)},
+)
+
+
+class Claim(NamedTuple):
+    premise: str
+    statement: str
+
+
+def read_descriptions(path: Path) -> list[Description]:
+    def described(row: dict[str, str], line: int) -> list[Description]:
+        cells = {name: fields.tidy(fields.string(cell, name)) for name, cell in row.items()}
+        types = {key: _named(cells[key]) or cells[key] for key in _COLUMNS.optional if key in cells}
+        try:
+            return [parse(Description, cells | types, "")]
+        except InputError as error:
+            raise BadRow(str(error).splitlines()[0].removeprefix(": ")) from None
+
+    descriptions = list(dict.fromkeys(parse_rows(read_sheet(path, _COLUMNS), described, path)))
+    doubt_relations(path, (each.relation for each in descriptions))
+    return descriptions
+
+
+def mirrored(descriptions: Sequence[Description]) -> frozenset[str]:
+    """The symmetric relations, which have one wording both ways round."""
+    wordings = {(each.relation, each.wording) for each in descriptions}
+    return frozenset(
+        r for r, text in wordings if (r, _filled(text, "{tail}", "{head}")) in wordings
+    )
+
+
+def claims_of(row: Mention, descriptions: Sequence[Description]) -> Iterator[tuple[str, Claim]]:
+    """Each relation whose types the pair has, with what the sentence would have to imply."""
+    head, tail = row.text[row.head_start : row.head_end], row.text[row.tail_start : row.tail_end]
+    premise = plain(row.text)
+    for each in descriptions:
+        if _fits(row.head_type, each.head_type) and _fits(row.tail_type, each.tail_type):
+            yield each.relation, Claim(premise, plain(_filled(each.wording, head, tail)))
+
+
+def words_between(row: Mention) -> int:
+    between = row.text[min(row.head_end, row.tail_end) : max(row.head_start, row.tail_start)]
+    return len(re.findall(r"\w+", between))
+
+
+def _filled(wording: str, head: str, tail: str) -> str:
+    return BLANK.sub(lambda blank: head if blank[1] == "head" else tail, wording)
+
+
+def _fits(found: str, wanted: str) -> bool:
+    """An entity with no type, or with one that we do not know, may be anything."""
+    return not wanted or _named(found) in ("", wanted)
+
+
+def _named(entity_type: str) -> str:
+    """The starter's name for a type, or nothing if it has none."""
+    name, kind = entity_type.upper(), kind_of(entity_type)
+    if kind == "VALUE":
+        return "TIME" if name in ("TIME", "DATE") else "NUM"
+    return "" if kind == "MISC" != name else kind

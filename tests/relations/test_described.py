@@ -1,0 +1,215 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import expit, logit
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+import factloom
+from factloom.files import read_json, write_json_lines
+from factloom.learning.runtime import choose_runtime
+from factloom.relations.descriptions import Claim, read_descriptions
+from factloom.relations.models import described
+from factloom.relations.models.described import Described
+from factloom.settings.relations import DescribedSettings
+from tests import encoders
+from tests.projects import CUES, aliases, cli, relation_rows, repro, set_params
+
+HEADER = "relation,wording,head_type,tail_type\n"
+SHEET = HEADER + (
+    "founded,{head} founded {tail},PER,ORG\n"
+    "founded,{head} set up {tail},PER,ORG\n"
+    "based_in,{head} is in {tail},ORG,LOC\n"
+)
+ARTICLE = "Mira Osk set up Tellby. Tellby is in Varnholt. Tom Osk is in Varnholt."
+FACTS = {("Mira Osk", "founded", "Tellby"), ("Tellby", "based_in", "Varnholt")}
+
+
+def make_entailer(folder, model_type):
+    """Random weights, large enough for the scores to depend on each token."""
+    encoders.make(
+        folder, model_type, initializer_range=0.5, type_vocab_size=2 - ("xlm" in model_type)
+    )
+    labels = dict(enumerate(["neutral", "contradiction", "ENTAILMENT"]))
+    model = AutoModelForSequenceClassification.from_pretrained(folder, id2label=labels)
+    model.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def entailer(tmp_path_factory):
+    return make_entailer(tmp_path_factory.mktemp("entailer"), "bert")
+
+
+def describe(folder, text, *options):
+    (folder / "sheet.csv").write_text(text, encoding="utf-8")
+    return cli("relations", "describe", folder / "sheet.csv", "-o", folder / "m", *options)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory, entailer):
+    folder = tmp_path_factory.mktemp("described")
+    report = describe(folder, SHEET, "--encoder", entailer, "--json").json
+    assert (report["relations"], report["wordings"]) == (2, 3)
+    return folder / "m"
+
+
+@pytest.fixture
+def _literal(monkeypatch, tagger):
+    """A sentence implies just what it says word for word."""
+
+    def entailed(self, claims, quiet=False):
+        return np.array([0.99 if each.statement in each.premise else 0.01 for each in claims])
+
+    monkeypatch.setattr(Described, "entailed", entailed)
+    monkeypatch.setattr(Described, "finds_with", tagger)
+
+
+def near(score, words):
+    return pytest.approx(expit(logit(score) - words / 4))
+
+
+def row(text, head, tail, types=("", "")):
+    ends = (
+        {"id": name, "pos": [text.index(name), text.index(name) + len(name)], "type": kind}
+        for name, kind in zip((head, tail), types, strict=True)
+    )
+    return {"text": text, **dict(zip("ht", ends, strict=True))}
+
+
+@pytest.mark.parametrize("model_type", ["bert", "xlm-roberta"])
+def test_batched_scores_are_those_of_plain_transformers(model_type, tmp_path):
+    source = make_entailer(tmp_path / "source", model_type)
+    assert describe(tmp_path, SHEET, "--encoder", source).status == 0
+    tokenizer = AutoTokenizer.from_pretrained(source)
+    plain = AutoModelForSequenceClassification.from_pretrained(source)
+    claims = [Claim(r["text"], "she works") for r in encoders.sample_rows("sample_en", "val")[:9]]
+    with torch.no_grad():
+        logits = torch.cat([plain(**tokenizer(*c, return_tensors="pt")).logits for c in claims])
+    expected = logits.softmax(dim=-1)[:, 2].numpy()
+    assert np.ptp(expected) > 0.01
+    shutil.rmtree(source)
+    found = factloom.load(str(tmp_path / "m")).entailed(claims)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_text_never_becomes_a_special_token(model):
+    vocabulary = factloom.load(str(model)).vocabulary
+    ((ids, _),) = vocabulary.encode_pairs([("a [SEP] b", "[SEP]")])
+    assert ids.count(vocabulary.special.separator) == 2
+
+
+def test_a_claim_past_the_limit_scores_0_with_a_warning(model, tmp_path):
+    far = row("Mira " + "and " * 600 + "Tellby", "Mira", "Tellby")
+    write_json_lines(tmp_path / "rows.jsonl", [far, row("Tom set up Orvex", "Tom", "Orvex")])
+    done = cli("relations", "predict", model, tmp_path / "rows.jsonl", "-o", tmp_path / "out")
+    assert "over 512 tokens: 3" in done.err
+    lines = map(json.loads, (tmp_path / "out").read_text().splitlines())
+    assert [max(line["scores"].values()) > 0 for line in lines] == [False, True]
+
+
+def test_a_pinned_model_is_only_named_and_the_wordings_make_the_version(
+    entailer, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(described._REVISIONS, entailer, "abc")
+    versions = set()
+    for sheet in (SHEET, SHEET.replace("set up", "began"), SHEET):
+        assert describe(tmp_path, sheet, "--encoder", entailer).status == 0
+        versions.add(factloom.load(str(tmp_path / "m")).version)
+    assert len(versions) == 2
+    assert read_json(tmp_path / "m/model.json")["stock"]["revision"] == "abc"
+    assert not list((tmp_path / "m").rglob("*.safetensors"))
+
+
+@pytest.mark.usefixtures("_literal")
+@pytest.mark.parametrize(
+    ("types", "score"),
+    [
+        (("PER", "ORG"), 0.99),
+        (("person", "Company"), 0.99),
+        (("", "BRAND"), 0.99),
+        (("ORG", "ORG"), 0),
+        (("PER", "DATE"), 0),
+        (("MISC", "ORG"), 0),
+    ],
+)
+def test_only_pairs_of_the_described_types_are_asked_about(model, types, score):
+    rows = [row("Mira set up {tail}.", "Mira", "{tail}", types)]
+    assert factloom.load(str(model)).predict(rows)[0]["scores"]["founded"] == near(score, 2)
+
+
+@pytest.mark.usefixtures("_literal")
+def test_a_pair_has_the_score_of_its_best_sentence_which_leads_the_evidence(model):
+    rows = [row(f"Mira {verb} Tellby.", "Mira", "Tellby") for verb in ("saw", "founded", "left")]
+    predictor = factloom.load(str(model))
+    (record,) = predictor.predict(rows, evidence=True)
+    assert record["scores"] == {"based_in": near(0.01, 1), "founded": near(0.99, 1)}
+    assert record["evidence"]["founded"][0]["text"] == "Mira founded Tellby."
+    assert predictor.predict([]) == []
+
+
+@pytest.mark.usefixtures("_literal")
+def test_extracting_and_teaching(model, tagger, tmp_path):
+    facts = factloom.load(str(model)).extract(ARTICLE)
+    assert {(f["head"], f["relation"], f["tail"]) for f in facts} == FACTS
+    articles, out = tmp_path / "articles.jsonl", tmp_path / "rows.jsonl"
+    write_json_lines(articles, [{"id": "a", "text": ARTICLE}])
+    done = cli("relations", "label", articles, "--model", model, "--ner", tagger, "-o", out)
+    assert done.status == 0, done.err
+    rows = map(json.loads, out.read_text().splitlines())
+    labelled = {(r["h"]["name"], r["relation"], r["t"]["name"]) for r in rows}
+    assert {fact for fact in labelled if fact[1] != "NA"} == FACTS
+    assert ("Tom Osk", "NA", "Varnholt") in labelled
+
+
+@pytest.mark.usefixtures("_literal")
+def test_descriptions_in_a_project_reach_the_registry(project, entailer):
+    wordings = [{"relation": r, "wording": f"{{head}} {CUES[r]} {{tail}}"} for r in list(CUES)[:3]]
+    entry = {"dataset": "facts", "encoder": entailer, "architecture": "described"}
+    set_params(project, {"relations.models.said": entry | {"descriptions": wordings}})
+    repro(project, real_baseline=True)
+    assert aliases("said") == {1: ["champion"]}
+    (record,) = factloom.load("models:/said@champion").predict(relation_rows(1))
+    assert list(record["scores"].values()) == [near(0.99, 3), near(0.01, 3), near(0.01, 3)]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("owns,{head} owns it,,", "wording: '{head} owns it' lacks {tail}."),
+        ("owns,,,", "wording: '' lacks {head} and {tail}."),
+        ("owns,{head} owns {tail} {0.x},,", "has braces other than"),
+        ("owns,{head} - {tail},,", "has no words"),
+        (",{head} owns {tail},,", "relation: found ''."),
+        ("NA,{head} owns {tail},,", "relation: found 'NA'."),
+        ("owns,{head} owns {tail},PRE,", "head_type: found 'PRE'. Did you mean 'PER'?"),
+        ("owns,{head} owns {tail},,fruit", "tail_type: found 'fruit'. Choose from: LOC, MISC"),
+    ],
+)
+def test_a_bad_row_is_refused_with_its_line(line, message, tmp_path):
+    done = describe(tmp_path, f"{SHEET}{line}\n")
+    assert (done.status, "sheet.csv line 5: " in done.err, message in done.err) == (2, True, True)
+    assert not (tmp_path / "m").exists()
+
+
+def test_what_is_no_entailment_model_is_refused(encoder, tmp_path):
+    assert "no label `entailment`" in describe(tmp_path, SHEET, "--encoder", encoder).err
+
+
+def test_a_sheet_as_a_spreadsheet_saves_it(tmp_path):
+    (tmp_path / "clean.csv").write_text(SHEET)
+    saved = SHEET.replace("head_type", "Head type").replace("PER", " person").replace(",", ";")
+    (tmp_path / "saved.csv").write_bytes(f"{saved};;;\n".replace("\n", "\r\n").encode("utf-8-sig"))
+    assert read_descriptions(tmp_path / "saved.csv") == read_descriptions(tmp_path / "clean.csv")
+
+
+def test_a_wording_given_both_ways_makes_a_relation_symmetric(entailer, tmp_path):
+    (tmp_path / "s.csv").write_text(SHEET + "met,{head} met {tail},,\nmet,{tail} met {head},,\n")
+    settings = DescribedSettings(
+        architecture="described",
+        encoder=entailer,
+        descriptions=read_descriptions(tmp_path / "s.csv"),
+    )
+    assert Described.of(settings, choose_runtime()).schema.symmetric == {"met"}
