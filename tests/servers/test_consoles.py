@@ -49,30 +49,21 @@ def deployment_page(prefect):
     return f"{address}/v2/deployments/deployment/{prefect.deployment()['id']}"
 
 
-def test_an_override_is_typed_into_the_run_form(running, root, page):
+def test_a_mistyped_override_is_explained_and_a_good_one_is_typed_in(running, root, page):
     prefect = running.prefect
+    mistyped = prefect.start(settings=[f"{EPOCHS.replace('pare', 'pear')}=7"])
+    assert "Did you mean 'pare'?" in prefect.end_of(mistyped)["message"]
     page.goto(f"{deployment_page(prefect)}/run")
     page.get_by_role("button", name="Add item").click()
-    page.locator("[id*=settings] textarea, textarea:near(:text('settings'))").first.fill(
-        f"{EPOCHS}=7"
-    )
+    page.locator("div:has(> div > button:text('Add item')) textarea").fill(f"{EPOCHS}=7")
     with page.expect_response("**/create_flow_run") as created:
         page.get_by_role("button", name="Submit").click()
     assert prefect.end_of(created.value.json()["id"])["type"] == "COMPLETED"
     assert "epochs: 7" in (root / "seen").read_text()
-
-
-def test_a_mistyped_override_is_explained_with_no_traceback(running):
-    prefect = running.prefect
-    run = prefect.start(settings=[f"{EPOCHS.replace('pare', 'pear')}=7"])
-    assert "Did you mean 'pare'?" in prefect.end_of(run)["message"]
-
-    def whole_log():
-        lines = prefect.find("logs", logs={"flow_run_id": {"any_": [run]}})
-        log = "\n".join(line["message"] for line in lines)
-        return re.search("Process .*exited", log) and log
-
-    assert "Traceback" not in eventually(whole_log, patience=120)
+    # Runs take turns, so the first one's process has by now written all that it had to say.
+    log = (root / ".factloom/logs/flows.log").read_text()
+    assert "Did you mean 'pare'?" in log
+    assert "Traceback" not in log
 
 
 def test_pausing_a_schedule_waits_for_a_busy_database(running, root, page):
