@@ -59,8 +59,8 @@ def choose_runtime(
     if device == "cpu" or precision == "int8" or not torch.cuda.is_available():
         if precision == "fp16":
             raise InputError("precision fp16 needs CUDA. On a CPU choose fp32 or bf16.")
-        if device == "auto" and precision != "int8" and (reason := _idle_gpu()):
-            _say_once(f"warning: running on the CPU. {reason}")
+        if device == "auto" and precision != "int8" and (idle := _idle_gpu()):
+            _say_once(f"warning: running on the CPU. {idle}")
         precision = "fp32" if precision == "auto" else precision
         return Runtime(torch.device("cpu"), precision, batch_tokens or 2048)
     if precision == "auto":
