@@ -3,6 +3,7 @@ import datetime
 import json
 import unicodedata
 
+import pandas as pd
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -270,3 +271,14 @@ def test_a_trailing_separator_is_harmless_unless_a_comma_shifted_the_cells(tmp_p
     assert list(read_knowledge(None, saved(tmp_path / "e.csv", rows)).entities) == ["Acme, Inc."]
     with pytest.raises(InputError, match=r"line 3: the row has 4 cells.*in quotes"):
         read_knowledge(None, saved(tmp_path / "e.csv", rows + "Zed, Ltd.,ORG,"))
+
+
+def test_a_frames_row_is_one_article_and_its_column_may_have_gaps():
+    frame = pd.DataFrame({"id": ["a", "b"], "text": ["Ada left.", None], "title": "News"})
+    assert [(d.id, d.text) for d in documents_from(frame.iloc[0])] == [("a", "Ada left.")]
+    assert [d.text for d in documents_from(frame["text"])] == ["Ada left."]
+
+
+def test_a_title_cut_inside_an_emoji_does_not_cost_its_article(tmp_path):
+    (path := tmp_path / "news.jsonl").write_text('{"title": "Gone \\ud83d", "text": "Ada left."}')
+    assert [(d.title, d.text) for d in read_documents(path)] == [("Gone", "Ada left.")]

@@ -62,9 +62,11 @@ def documents_from(texts: Any, language: str = "") -> Iterator[Document]:
         texts = [texts]
     elif hasattr(texts, "columns") and hasattr(texts, "to_dict"):  # would iterate over its header
         texts = texts.to_dict("records")
+    elif hasattr(texts, "to_dict") and "text" in getattr(texts, "index", ()):  # one of its rows
+        texts = [texts.to_dict()]
     elif isinstance(texts, bytes) or not isinstance(texts, Iterable):
         raise InputError(f"expected strings or records with `text`, found {fields.shown(texts)}.")
-    rows = memory_rows({"text": item} if isinstance(item, str) else item for item in texts)
+    rows = memory_rows(item if isinstance(item, Mapping) else {"text": item} for item in texts)
     return _settled(parse_rows(rows, _DocumentParser("").parse), language, "")
 
 
@@ -170,14 +172,15 @@ class _DocumentParser(Parser[Document]):
         position = f"{self.source}#{self._count}" if self.source else str(line)
         name = str(fields.identifier(row.get("id"), '"id"')) or position
         language = languages.stated(row.get("language"))
-        day, title = (_caption(row.get(key), f'"{key}"') for key in ("date", "title"))
+        day, title = (_caption(row.get(key)) for key in ("date", "title"))
         self.claim(name, "article id", line)
         return [Document(name, text, language, day, title)]
 
 
-def _caption(value: Any, what: str) -> str:
+def _caption(value: Any) -> str:
     """A value that is only shown. One that has no plain form is no reason to refuse an article."""
     if not isinstance(value, str | int | float | date) or value != value:  # NaN and NaT
         return ""
     text = value if isinstance(value, str) else str(value).removesuffix(".0")
-    return fields.tidy(fields.string(text.removesuffix(" 00:00:00"), what))
+    text = text[: fields.MAX_TEXT].encode(errors="ignore").decode()  # a title cut inside an emoji
+    return fields.tidy(text.removesuffix(" 00:00:00"))
