@@ -4,8 +4,10 @@ import ast
 
 import pytest
 
-from factloom import pipeline
+from factloom import InputError, pipeline
+from factloom.relations.training import encoder_source
 from factloom.scaffold import copied_files
+from factloom.settings.relations import DocumentSettings
 from tests import projects
 from tests.projects import aliases, as_released, cli, repro, set_params
 
@@ -56,6 +58,11 @@ def test_the_format_stays_with_an_edited_graph(root):
         graph.write("# Mine.\n")
     assert cli("upgrade", "--json").json["edited"] == ["dvc.yaml"]
     assert "PROJECT_FORMAT = 1" in (root / "stages/settings.py").read_text()
+
+
+def test_released_stages_refuse_an_architecture_that_they_cannot_train():
+    with pytest.raises(InputError, match="Run `factloom upgrade`"):
+        encoder_source(DocumentSettings(architecture="document"))
 
 
 def test_a_newer_project_is_left_alone(root):

@@ -3,8 +3,10 @@
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from factloom.corpus.records import Mention
+from factloom.errors import InputError
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags
 from factloom.relations.predictor import model_class
@@ -25,8 +27,17 @@ def train(
     bags: Bags, held_out: Bags, vocabulary: Vocabulary, settings: RelationSettings, out: Path
 ) -> None:
     """With `encoder_source`, what the stages of a project of format 1 or 2 call."""
-    model_class(settings).fit(bags, held_out, vocabulary, settings, out)
+    _bag_model(settings).fit(bags, held_out, vocabulary, settings, out)
 
 
 def encoder_source(settings: RelationSettings) -> str:
-    return model_class(settings).encoder_source(settings)
+    return _bag_model(settings).encoder_source(settings)
+
+
+def _bag_model(settings: CommonSettings) -> Any:
+    if not isinstance(settings, RelationSettings):
+        raise InputError(
+            f"this project's stages cannot train a {settings.architecture} model. "
+            "Run `factloom upgrade`."
+        )
+    return model_class(settings)
