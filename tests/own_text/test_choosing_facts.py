@@ -10,12 +10,14 @@ from factloom.corpus.text.knowledge import Entity, Knowledge
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema
-from factloom.relations.text.choosing import remembered
+from factloom.relations.text.choosing import named_tagger, remembered
 from factloom.relations.text.extraction import as_mention
 from factloom.relations.text.extractor import Extractor
 from factloom.relations.text.finding import SheetFinder
 from factloom.relations.text.labelling import Labeller
 from factloom.relations.text.tagged import TaggedFinder
+from factloom.settings.datasets import DatasetSettings
+from factloom.starters import folder_of
 
 NAMES = {"Ada": "PER", "Bo": "PER", "Acme": "ORG", "Zeta": "ORG"}
 ENTITIES = {name: Entity(name, name, kind) for name, kind in NAMES.items()}
@@ -94,6 +96,9 @@ def test_the_schema_outlasts_one_mistyped_name():
         ("General Motors of Detroit", "General Motors of", "ORG", "General Motors"),
         ("Of the Fed, little", "the Fed,", "ORG", "Fed"),
         ("Ada Voss's firm", "Ada Voss's", "PER", "Ada Voss"),
+        ("Ada Voss, who left", "Ada Voss, who", "PER", "Ada Voss"),
+        ("In Lyon, France", "Lyon, France", "LOC", "Lyon, France"),
+        ("A bank failed", "A", "ORG", ""),
         ("Moody's said so", "Moody's", "ORG", "Moody's"),
         ("A German bank", "German", "LOC", "Germany"),
         ("Only in 1999", "1999", "TIME", "1999"),
@@ -153,3 +158,28 @@ def test_evidence_comes_in_the_order_of_the_models_attention():
         orders.append([each.sentence.text for each in fact.evidence])
         assert orders[-1] == [each["text"] for each in weighed]
     assert any(order != texts for order in orders)
+
+
+def test_a_relation_whose_facts_all_differ_in_their_types_fits_any():
+    facts = [(n, "owns", n + 10) for n in range(10)]
+    assert Schema.of(facts, {n: f"type {n}" for n in range(20)}).fits("type 0", "owns", "type 10")
+
+
+def test_reading_in_batches_does_not_warn_of_ambiguous_names_in_each(capsys):
+    finder = SheetFinder(Entity(name, name, "PER", ("Ek",)) for name in ("Al Ek", "Bo Ek"))
+    extractor = Extractor(Scripted({("a", "knows", "b"): 1}), finder)
+    assert len(list(extractor.readings(articles("Ek left.")))) == 1
+    assert "fit several entities" not in capsys.readouterr().err
+    extractor.facts(articles("Ek left."))
+    assert "fit several entities" in capsys.readouterr().err
+
+
+def test_an_event_model_is_refused_as_a_tagger():
+    with pytest.raises(factloom.InputError, match="is a model for events"):
+        named_tagger(str(folder_of("starter", "events")), None)
+
+
+@pytest.mark.parametrize("key", ["ner", "teacher"])
+def test_a_tagger_or_teacher_with_no_articles_to_label_is_refused(key):
+    with pytest.raises(ValueError, match="label `articles`"):
+        DatasetSettings(folder="data", train=["train.jsonl"], **{key: "starter"})

@@ -94,6 +94,8 @@ class RelationPredictor(ABC):
     def load(folder: Path, runtime: Runtime, **overrides: Any) -> "RelationPredictor":
         """A saved model of any architecture."""
         card = saved.read_card(folder)
+        if card["task"] != "relations":
+            raise InputError(f"{folder} is a model for {card['task']}. Give one for relations.")
         settings = parse(CommonSettings, card["settings"] | overrides, "settings")
         with reporting_damage(folder):
             model = model_class(settings).restore(folder, card, settings, runtime)

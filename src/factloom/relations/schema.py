@@ -52,7 +52,7 @@ class Schema:
     def fits(self, head_type: str, relation: str, tail_type: str) -> bool:
         """A type that training never showed fits anything: a tagger may name types otherwise."""
         own = _named(head_type), _named(tail_type)
-        return relation not in self.joins or any(
+        return not self.joins.get(relation) or any(
             all(a == b or a not in self._familiar for a, b in zip(own, pair, strict=True))
             for pair in self.joins[relation]
         )

@@ -74,6 +74,8 @@ class DatasetSettings(Section):
         own = self.train or self.val or self.test or self.labels or self.format != "auto"
         if (self.articles is None) != (self.facts is None) or (self.entities and not self.facts):
             raise ValueError("articles are labelled by facts. Give both `articles` and `facts`.")
+        if (self.ner or self.teacher) and not self.articles:
+            raise ValueError("`ner` and `teacher` label `articles`. Give those, or remove them.")
         if self.articles and own:
             raise ValueError("`articles` takes the place of `train`, `val`, `test` and `labels`.")
         if self.catalog and (own or self.articles or self.reviews):

@@ -60,7 +60,7 @@ class Extractor:
         return facts
 
     def readings(self, documents: Iterable[Document]) -> Iterator[Reading]:
-        for article in self._scanner.articles(documents):
+        for article in self._scanner.articles(documents, in_part=True):
             yield Reading(*article, self._chosen([article]))
 
     def counts(self) -> dict[str, int]:

@@ -44,7 +44,10 @@ class Scanner:
         self._left_out = Tally()
         finder.ambiguous.clear()
 
-    def articles(self, documents: Iterable[Document]) -> Iterator[Scanned]:
+    def articles(
+        self, documents: Iterable[Document], *, in_part: bool = False
+    ) -> Iterator[Scanned]:
+        """`in_part` is for one batch of many, nearly each of which has some ambiguous name."""
         for document in progress(documents, "reading", "articles", leave=False):
             self._articles += 1
             sentences = sentences_for(self._finder, document)
@@ -56,7 +59,7 @@ class Scanner:
                     self._left_out.add(f"{sentence.article} at {sentence.start}")
                     found.clear()
             yield Scanned(document, sentences, entities)
-        self._report()
+        self._report(in_part)
 
     def counts(self) -> dict[str, int]:
         return {
@@ -65,13 +68,13 @@ class Scanner:
             "sentences_left_out": len(self._left_out),
         }
 
-    def _report(self) -> None:
+    def _report(self, in_part: bool) -> None:
         if self._left_out:
             warn(
                 f"left out sentences with over {MAX_ENTITIES} entities or {MAX_CHARACTERS:,} "
                 f"characters: {self._left_out}. A blank line ends a sentence."
             )
-        if ambiguous := self._finder.ambiguous:
+        if not in_part and (ambiguous := self._finder.ambiguous):
             names = Tally(name for name, _ in ambiguous.most_common())
             warn(
                 f"names that fit several entities: {names}. Left out the mentions that their "

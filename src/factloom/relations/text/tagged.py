@@ -18,6 +18,7 @@ _AMOUNTS = frozenset({"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL",
 _SMALL = r"(?:of|and|or|the|in|at|on|to|for|by|with|from)"
 _SIGNS = r"[\s,;:'\"“”(&/-]"
 _DANGLING = re.compile(rf"^(?:{_SIGNS}|[.)]|{_SMALL}\s)+|(?:{_SIGNS}|\s{_SMALL})+$")
+_CLAUSE = re.compile(r",(?: [a-z]+)+$")  # as in "Ada Voss, who"
 _LETTER = re.compile(r"[^\W\d_\u0e00-\U000323af]")  # of a script that puts spaces between words
 
 
@@ -62,7 +63,9 @@ def _whole_names(text: str, spans: list[Span]) -> list[Span]:
                 continue
             is_owner = kind_of(kind) in ("PER", "LOC")  # Moody's is a whole name
             name = _DANGLING.sub("", name.removesuffix("'s") if is_owner else name)
-            if not any(map(str.isalpha, name)) or (name.islower() and not text.islower()):
+            name = name if text.islower() else _CLAUSE.sub("", name)
+            is_common = name in ("A", "An", "The") or (name.islower() and not text.islower())
+            if is_common or not any(map(str.isalpha, name)):
                 continue
             start = text.index(name, start)
             end = start + len(name)
