@@ -23,7 +23,8 @@ def stage(command, needs=(), makes=None):
 
 @pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_run_takes_its_stage_along_and_the_next_waits(blow, tmp_path, monkeypatch):
-    slow_to_stop = "trap 'sleep 3; touch stopped; exit' TERM; echo $$ > p; mv p pid"
+    # Silent, since a shell that writes to the killed run's pipe would end at once.
+    slow_to_stop = "exec 2>&-; trap 'sleep 5; touch stopped; exit' TERM; echo $$ > p; mv p pid"
     command = f"test -e pid && exec test -e stopped; {slow_to_stop}; while :; do sleep 1; done"
     stages = {"long": stage(command)}
     monkeypatch.chdir(root := toy_project(tmp_path / "p", stages))
