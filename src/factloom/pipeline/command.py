@@ -46,13 +46,16 @@ def run_all(run: Run, targets: list[str], *, force: bool, only_plan: bool) -> No
         rest = due(rest)
         if working := run.working(rest):
             note("The stages' output goes to .factloom/logs/run.log")
-        progress.expect(working)
+        datasets = (d for task in TASKS for d in run.params.of(task).datasets.values())
+        is_planned = not targets and (only_plan or any(dataset.optional for dataset in datasets))
+        gates = [stage for stage in rest if is_planned and stage.kind == "validate"]
+        early = graph.upstream(rest, gates)
+        progress.expect(sorted(working, key=lambda s: (not run.is_unfetched(s), s not in early)))
         if not targets:
             fetched = _fetch_each(run, progress)
             rest = [stage for stage in rest if stage not in fetched]
-            datasets = (d for task in TASKS for d in run.params.of(task).datasets.values())
-            if only_plan or any(dataset.optional for dataset in datasets):
-                checks = graph.upstream(rest, [s for s in rest if s.kind == "validate"])
+            if is_planned:
+                checks = [stage for stage in early if stage not in fetched]
                 run.reproduce(checks, progress, force=force and not only_plan)
                 progress.close()
                 rest = due([stage for stage in rest if stage not in checks])
