@@ -25,7 +25,7 @@ relations:
       max_length: 512
       pad_slots: 4
       summary: attention_and_names
-      train: {epochs: 2, batch_size: 8, learning_rate: 1.0e-4, head_learning_rate: 1.0e-2, seed: 0}
+      train: {epochs: 2, batch_size: 8, learning_rate: 2.0e-4, head_learning_rate: 5.0e-3, seed: 0}
   studies:
     robustness: [pare, att]
 
