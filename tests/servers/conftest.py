@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,12 @@ def browser():
 
 @pytest.fixture
 def postgres(tmp_path):
+    with running_postgres(tmp_path) as url:
+        yield url
+
+
+@contextmanager
+def running_postgres(tmp_path):
     """The URL of an empty database."""
     (port,) = free_ports(1)
     with tempfile.TemporaryDirectory() as folder:  # pytest's own is closed to other users

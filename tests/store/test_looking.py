@@ -5,13 +5,13 @@ import subprocess
 import sys
 
 import networkx
+import psutil
 import pytest
 import requests
 import sqlalchemy
 
 from factloom.store import server
 from factloom.store.database import Store
-from tests.servers.running import listening_hosts
 
 ODD = "=1+1 <img src=x onerror=alert(1)> O'Neil\"; -- 50% & {{7*7}}"
 ARTICLES = {
@@ -95,13 +95,13 @@ def test_an_export_needs_a_known_suffix_and_spares_the_store(desk, tmp_path):
 
 @pytest.mark.servers
 def test_the_command_serves_on_loopback(desk):
-
     desk.add(**ARTICLES)
     command = [sys.executable, "-m", "factloom", "store", "serve", desk.address, "--port"]
     with subprocess.Popen([*command, "0"], stdout=subprocess.PIPE, text=True) as process:
         try:
             address = process.stdout.readline().strip()
-            assert listening_hosts(process) == {"127.0.0.1"}
+            sockets = psutil.Process(process.pid).net_connections()
+            assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
             desk.add(e="[Bo Ek/PER] leads [Tellby/ORG].")
             assert relations(requests.get(address, {"q": "Ek"}, timeout=30)) == ["leads"]
             busy = desk.run("serve", "--port", address.strip("/").rpartition(":")[2])
