@@ -41,4 +41,5 @@ def progress(items: Iterable[Any] | None, label: str, unit: str, **options: Any)
         line = "{desc}: {n_fmt}/{total_fmt}{unit} [{elapsed}<{remaining}]\n"
         pace = float(os.environ.get(PACE_VARIABLE, 20))
         options |= {"bar_format": line, "mininterval": pace, "maxinterval": 60}
+        options["position"] = 0  # a bar within a bar would move the cursor
     return tqdm(items, desc=label, unit=f" {unit}", delay=2, **options)

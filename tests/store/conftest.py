@@ -2,7 +2,7 @@ import pytest
 import sqlalchemy
 
 from factloom.registry import loading
-from tests.servers.conftest import running_postgres
+from tests.servers.conftest import browser, running_postgres  # noqa: F401
 from tests.store import fakes
 
 

@@ -3,15 +3,19 @@ import html
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import networkx
 import psutil
 import pytest
 import requests
 import sqlalchemy
+from playwright.sync_api import expect
 
+from factloom.registry import loading
 from factloom.store import server
 from factloom.store.database import Store
+from tests.store import fakes
 
 ODD = "=1+1 <img src=x onerror=alert(1)> O'Neil\"; -- 50% & {{7*7}}"
 ARTICLES = {
@@ -93,18 +97,43 @@ def test_an_export_needs_a_known_suffix_and_spares_the_store(desk, tmp_path):
     assert len(desk.facts()) == 3
 
 
+@contextmanager
+def serving(desk):
+    command = [sys.executable, "-m", "factloom", "store", "serve", desk.address, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.terminate()
+
+
 @pytest.mark.servers
 def test_the_command_serves_on_loopback(desk):
     desk.add(**ARTICLES)
-    command = [sys.executable, "-m", "factloom", "store", "serve", desk.address, "--port"]
-    with subprocess.Popen([*command, "0"], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            address = process.stdout.readline().strip()
-            sockets = psutil.Process(process.pid).net_connections()
-            assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
-            desk.add(e="[Bo Ek/PER] leads [Tellby/ORG].")
-            assert relations(requests.get(address, {"q": "Ek"}, timeout=30)) == ["leads"]
-            busy = desk.run("serve", "--port", address.strip("/").rpartition(":")[2])
-            assert (busy.status, "Give another --port" in busy.err) == (2, True)
-        finally:
-            process.terminate()
+    with serving(desk) as (process, address):
+        sockets = psutil.Process(process.pid).net_connections()
+        assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        desk.add(e="[Bo Ek/PER] leads [Tellby/ORG].")
+        assert relations(requests.get(address, {"q": "Ek"}, timeout=30)) == ["leads"]
+        busy = desk.run("serve", "--port", address.strip("/").rpartition(":")[2])
+        assert (busy.status, "Give another --port" in busy.err) == (2, True)
+
+
+@pytest.mark.servers
+def test_a_name_is_looked_up_in_a_browser(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "load_predictor", fakes.load_predictor)
+    (desk := fakes.Desk(tmp_path)).add(**ARTICLES)
+    with serving(desk) as (_, address), browser.new_page() as page:
+        asked, cells = [], page.locator("#facts + div td:nth-child(2)")
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(address)
+        page.fill("#search", "norvik bank")
+        page.select_option("[name=relation]", "owns")
+        page.click("button")
+        expect(cells).to_have_text(["owns"])
+        page.click("#facts + div >> text=Tellby >> nth=0")
+        expect(page.locator("h1")).to_have_text("Tellby")
+        page.fill("#search", "neil")
+        page.click("button")
+        expect(page.locator("h1")).to_have_text(ODD)
+    assert all(url.startswith(address) for url in asked)

@@ -19,12 +19,13 @@ from factloom.store import tables as t
 from factloom.store.database import chunks, insert, insert_one, upsert
 from factloom.store.findings import digest
 
-THRESHOLD = 0.27  # chosen, like the weights below, on training and validation stories
+THRESHOLD = 0.3  # chosen, like the weights below, on training and validation stories
 
 _KEPT, _POSTED, _ASKED = 100, 12, 20  # an article's terms: in its vector, indexed, and looked up
 _RECENT = 20  # articles of a term
 _NEIGHBOURS, _STORIES, _MEMBERS = 30, 5, 10  # how many are compared
 _DAYS = 30  # twice as far apart as this, two articles count as half as alike, and so on
+_PRIOR = 1_000  # articles; or a new store would take its first names for common words
 _WORD = re.compile(r"\w\w+")
 
 Vector = dict[str, float]
@@ -75,7 +76,7 @@ def vectors(db: Connection, documents: Sequence[Document], known: set[str]) -> l
         spread.update(dict(list(db.execute(t.terms.select().where(t.terms.c.term.in_(some))))))
 
     def weighed(own: Vector) -> Vector:
-        full = {s: w * math.log((spread[""] + 10) / (spread[s] + 0.5)) for s, w in own.items()}
+        full = {s: w * math.log((spread[""] + _PRIOR) / (spread[s] + 0.5)) for s, w in own.items()}
         return unit({stem: full[stem] for stem in nlargest(_KEPT, full, key=full.__getitem__)})
 
     return list(map(weighed, weights))

@@ -21,7 +21,7 @@ _TITLES = _set(
     "dr doctor prof professor rev reverend president vice chancellor prime foreign minister "
     "secretary senator sen rep representative governor gov mayor judge justice chairman chairwoman "
     "ceo chief executive general gen colonel col captain capt lieutenant lt sergeant sgt officer "
-    "detective sheriff admiral coach former"
+    "detective sheriff admiral coach former inspector insp constable commissioner superintendent"
 ).union(_MEN, _WOMEN)
 _GENERATIONS = _set("jr sr ii iii iv")
 _LEGAL_FORMS = _set(
