@@ -41,9 +41,9 @@ def _miniature_starters(encoder, tagger, tmp_path, monkeypatch):
 
 def shrink(encoder):
     """One epoch, two new articles, and a threshold at which a poor model has facts to review."""
-    quick = {"dataset": "mine", "threshold": 0.001, "train": {"epochs": 1}}
+    quick = {"dataset": "mine", "encoder": encoder, "threshold": 0.001, "train": {"epochs": 1}}
     models = {
-        "pare": quick | {"encoder": encoder},
+        "pare": dict(quick),
         "document": quick | {"architecture": "document", "start_from": "starter"},
     }
     set_params(Path(), {"relations.models": models, "relations.contests.facts": [*models]})
@@ -104,7 +104,7 @@ def test_the_tutorial(encoder, tmp_path, monkeypatch):
             case _:
                 pytest.fail(f"cannot run {line}")
 
-    assert "<td>founded</td>" in pages[0]
+    assert ">founded</td>" in pages[0]
     assert "B,founded,H" in Path("facts.csv").read_text(encoding="utf-8")
 
     before, after = corpora

@@ -29,6 +29,11 @@ def test_context_settles_an_acronym_in_either_order(desk):
     assert desk.facts() == {"Ida Lun leads BA": 1, "Tom Osk owns Bank of America": 1}
 
 
+def test_a_description_has_no_acronym(desk):
+    desk.add(a="[AP/ORG] quoted [Ida Lun/PER].", b="[Ida Lun/PER] left the [Alta parliament/ORG].")
+    assert joined(desk) == {"Ida Lun": [], "AP": [], "Alta parliament": []}
+
+
 def test_an_alias_that_an_article_gave_needs_no_context(desk):
     desk.add(a="[British Airways/ORG] ([BA/ORG]) grew.", b="[Ida Lun/PER] leads [BA/ORG].")
     assert desk.facts() == {"Ida Lun leads British Airways": 1}

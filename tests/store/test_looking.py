@@ -38,7 +38,7 @@ def get(desk):
 
 
 def relations(page):
-    return re.findall(r"</td>\n<td>([a-z ]+)</td>", page.text)
+    return re.findall(r'</td>\n<td class="label">([a-z ]+)</td>', page.text)
 
 
 def test_a_name_gives_its_facts_marked_and_its_events_by_date(get):
@@ -52,6 +52,21 @@ def test_a_name_gives_its_facts_marked_and_its_events_by_date(get):
     assert "Norvik Bay" in get(q="norvik").text.split("Other matches")[2]
     assert relations(get(q="ada")) == relations(get(entity="Åda Lund")) == ["founded"]
     assert all("No entity has a name like" in get(q=q).text for q in ("zebra", "%", "_", "'"))
+
+
+def test_a_surname_finds_the_person_of_many_articles_first(get, desk):
+    desk.add(lone="Skier [Holt/PER] won.", one="[Eva Holt/PER] sang.")
+    assert "<h1>Holt</h1>" in get(q="holt").text
+    desk.add(**{word: f"[Eva Holt/PER] {word}." for word in ("wrote", "swam", "voted")})
+    page = get(q="holt").text
+    assert ("<h1>Eva Holt</h1>" in page, "<bdi>Holt</bdi>" in page) == (True, True)
+
+
+def test_a_long_way_between_two_names_is_cut(get, desk):
+    desk.add(far=f"[Bo Ek/PER] met {'many ' * 200}at [Orvex/ORG]!")
+    sentence = get(q="ek").text.split('class="text"')[1]
+    assert ("many […] many" in sentence, "<mark>Orvex" in sentence) == (True, True)
+    assert sentence.count("many") < 70
 
 
 def test_filters_and_pages(get, monkeypatch):
@@ -137,3 +152,14 @@ def test_a_name_is_looked_up_in_a_browser(browser, tmp_path, monkeypatch):
         page.click("button")
         expect(page.locator("h1")).to_have_text(ODD)
     assert all(url.startswith(address) for url in asked)
+
+
+@pytest.mark.servers
+def test_an_exported_page_can_be_searched(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "load_predictor", fakes.load_predictor)
+    (desk := fakes.Desk(tmp_path)).add(**ARTICLES, e="So [Norvik Bank/ORG] owns [Tellby/ORG].")
+    with browser.new_page() as page:
+        for what, query in (("facts", "tellby"), ("entities", "ada"), ("events", "thieves")):
+            page.goto(desk.export(what, ".html").as_uri())
+            page.fill("#search", query)
+            expect(page.locator("#count")).to_have_text(re.compile(rf"^1 of \d {what}"))

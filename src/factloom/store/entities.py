@@ -141,7 +141,14 @@ def _nearby(
 
 def _forms(entity: Entity) -> set[str]:
     """The keys under which a shorter name for it would be known."""
-    return {form.lower() for form in short_forms(entity.name[:LONGEST_NAME], entity.type)}
+    return {form.lower() for form in _short_forms(entity.name, entity.type)}
+
+
+def _short_forms(name: str, entity_type: str) -> set[str]:
+    """A description, such as "Athens parliament", has no acronym."""
+    is_proper = not any(word.islower() and len(word) > 3 for word in name.split())
+    forms = short_forms(name[:LONGEST_NAME], entity_type)
+    return {form for form in forms if is_proper or not form.isupper()}
 
 
 def _slots() -> list[str]:
@@ -222,8 +229,7 @@ def _learn(db: Connection, met: Sequence[tuple[str, Entity, Role]]) -> None:
 def name_rows(
     owner: str, name: str, entity_type: str, keys: set[str], role: Role
 ) -> list[dict[str, Any]]:
-    forms = short_forms(name[:LONGEST_NAME], entity_type)
-    roles = dict.fromkeys(forms, Role.SHORT) | dict.fromkeys(keys, role)
+    roles = dict.fromkeys(_short_forms(name, entity_type), Role.SHORT) | dict.fromkeys(keys, role)
     return [
         {"entity": owner, "key": each, "spelling": name, "role": int(roles[each])}
         for each in sorted(roles)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from heapq import nlargest
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -38,19 +39,30 @@ class Filter(NamedTuple):
 
 
 def search(db: Connection, typed: str) -> list[Any]:
-    """Entities with a word that starts as each typed one does. Whole names come first."""
-    words, found = words_of(typed)[:8], dict[str, Any]()
-    for ending in ("", "\U0010ffff") if words else ():
-        first, *others = sorted(words, key=len, reverse=True)
-        query = sql.select(t.words.c.entity).where(t.words.c.word.between(first, first + ending))
-        for word in others:
-            other = t.words.alias()
-            fits = other.c.entity == t.words.c.entity, other.c.word.between(word, word + ending)
-            query = query.where(sql.exists().where(*fits))
-        query = query.limit(_CANDIDATES if ending else None)
-        found |= {row.id: row for row in db.execute(ENTITIES.where(t.entities.c.id.in_(query)))}
-    ranked = sorted(found.values(), key=lambda r: (words_of(r.name) != words, -r.articles, r.id))
-    return ranked[:_MATCHES]
+    """Entities with a word that starts as each typed one does, with the likeliest first."""
+    if not (words := words_of(typed)[:8]):
+        return []
+
+    def rank(row: Any) -> tuple[bool, int, str]:
+        return words_of(row.name) != words, -row.articles, row.id
+
+    whole = sorted(_with_words(db, words, ""), key=rank)
+    begun = sorted(_with_words(db, words, "\U0010ffff"), key=rank)
+    # "Merkel" means the Angela Merkel of many articles sooner than the lone Merkel of one.
+    famous = nlargest(1, whole, key=lambda row: row.articles)
+    first = [row for row in famous if row.articles > 3 * whole[0].articles]
+    return list(dict.fromkeys([*first, *whole, *begun]))[:_MATCHES]
+
+
+def _with_words(db: Connection, words: list[str], ending: str) -> Sequence[Any]:
+    first, *others = sorted(words, key=len, reverse=True)
+    query = sql.select(t.words.c.entity).where(t.words.c.word.between(first, first + ending))
+    for word in others:
+        other = t.words.alias()
+        fits = other.c.entity == t.words.c.entity, other.c.word.between(word, word + ending)
+        query = query.where(sql.exists().where(*fits))
+    query = query.limit(_CANDIDATES if ending else None)
+    return db.execute(ENTITIES.where(t.entities.c.id.in_(query))).all()
 
 
 def aliases(db: Connection, entity: Any) -> list[str]:
