@@ -7,11 +7,13 @@ copies share their places and their words, so those become as common as in real 
 import argparse
 import random
 import shutil
+import sqlite3
 import statistics
 import string
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -94,16 +96,20 @@ def multiply(path: Path, copies: int) -> None:
     numbers = (
         f"WITH RECURSIVE ns(n) AS (SELECT 1 UNION SELECT n + 1 FROM ns WHERE n < {copies - 1})"
     )
-    with Store(str(path)) as store, store.writing() as db:
-        db.exec_driver_sql("PRAGMA cache_size = -500000")
-        db.exec_driver_sql(f"UPDATE terms SET articles = articles * {copies}")
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -500000")
+        plain = "SELECT name, sql FROM sqlite_master WHERE sql LIKE 'CREATE INDEX%'"
+        indexes = dict(db.execute(plain).fetchall())
+        db.executescript("".join(f"DROP INDEX {name};" for name in indexes))
+        db.execute(f"UPDATE terms SET articles = articles * {copies}")
         for table in tables.metadata.sorted_tables:
             links = {key.parent.name: key.column.table.name for key in table.foreign_keys}
             columns = ", ".join(f'"{column.name}"' for column in table.c)
             values = ", ".join(copied(table.name, c.name, links.get(c.name, "")) for c in table.c)
             only = {"names": f"entity NOT IN {places}", "terms": "n < 20"}.get(table.name, "1")
             source = f"SELECT {values} FROM ns CROSS JOIN {table.name} WHERE {only}"
-            db.exec_driver_sql(f"{numbers} INSERT OR IGNORE INTO {table.name} ({columns}) {source}")
+            db.execute(f"{numbers} INSERT OR IGNORE INTO {table.name} ({columns}) {source}")
+        db.executescript(";".join([*indexes.values(), "PRAGMA journal_mode = WAL"]))
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

@@ -105,7 +105,7 @@ def test_the_tutorial(encoder, tmp_path, monkeypatch):
                 pytest.fail(f"cannot run {line}")
 
     assert ">founded</td>" in pages[0]
-    assert "B,founded,H" in Path("facts.csv").read_text(encoding="utf-8")
+    assert '"B","founded","H"' in Path("facts.csv").read_text(encoding="utf-8")
 
     before, after = corpora
     assert all(pairs(before[split]) <= pairs(after[split]) for split in before)

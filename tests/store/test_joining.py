@@ -104,6 +104,16 @@ def test_answers_outlast_models_and_merges_and_go_into_training(desk, tmp_path):
     assert taught == {("Orvex", ("owns",)), ("Tellby", ("NA",))}
 
 
+def test_an_answer_stays_with_its_entity_when_the_name_comes_to_mean_another(desk, tmp_path):
+    desk.add(first="[Jordan/ORG] grew.", a="[JORDAN/ORG] owns [Orvex/ORG].")
+    assert desk.run("review", "-o", sheet := tmp_path / "review.csv").status == 0
+    answer(sheet, "correct", lambda _: "yes")
+    assert desk.run("correct", "--reviewed", sheet).status == 0
+    desk.add(a="[Jordan/PER] left [Orvex/ORG].")
+    assert desk.run("correct", "--reviewed", sheet).status == 0
+    assert list(desk.facts()) == ["Jordan owns Orvex"]
+
+
 def test_one_event_in_several_articles(desk):
     fire = "A fire destroyed the [Tellby/ORG] warehouse in [Varnholt/LOC] on [Monday/TIME]!"
     desk.add(a={"text": fire, "date": "2024-05-07"}, other="Teachers began a strike over pay!")

@@ -13,7 +13,7 @@ import sqlalchemy
 from playwright.sync_api import expect
 
 from factloom.registry import loading
-from factloom.store import server
+from factloom.store import queries, server
 from factloom.store.database import Store
 from tests.store import fakes
 
@@ -41,7 +41,9 @@ def relations(page):
     return re.findall(r'</td>\n<td class="label">([a-z ]+)</td>', page.text)
 
 
-def test_a_name_gives_its_facts_marked_and_its_events_by_date(get):
+@pytest.mark.parametrize("many", [0, queries._MANY])
+def test_a_name_gives_its_facts_marked_and_its_events_by_date(get, many, monkeypatch):
+    monkeypatch.setattr(queries, "_MANY", many)
     page = get(q="norv ban")
     assert ("<h1>Norvik Bank</h1>" in page.text, relations(page)) == (True, ["founded", "owns"])
     assert '[<mark>Åda Lund</mark>/PER] founded [<mark class="tail">Norvik Bank</mark>' in page.text
@@ -55,7 +57,7 @@ def test_a_name_gives_its_facts_marked_and_its_events_by_date(get):
 
 
 def test_a_surname_finds_the_person_of_many_articles_first(get, desk):
-    desk.add(lone="Skier [Holt/PER] won.", one="[Eva Holt/PER] sang.")
+    desk.add(lone="Snow fell in [Holt/LOC].", one="[Eva Holt/PER] sang.")
     assert "<h1>Holt</h1>" in get(q="holt").text
     desk.add(**{word: f"[Eva Holt/PER] {word}." for word in ("wrote", "swam", "voted")})
     page = get(q="holt").text

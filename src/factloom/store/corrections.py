@@ -31,7 +31,7 @@ def correct(store: Store, sheet: Path | None, reviews: Sequence[Path]) -> dict[s
     with store.writing() as db:
         moved = _list(db, listed)
         for ((mention, *_), relation), holds in answers:
-            head, tail = (_meant(db, mention, end) for end in ("head", "tail"))
+            head, tail = _meant(db, mention, relation)
             if head and tail:
                 fact, _ = facts.find_or_add(db, head, relation, tail, date.today().isoformat())
                 db.execute(t.facts.update().where(t.facts.c.id == fact["id"]).values(correct=holds))
@@ -44,12 +44,16 @@ def correct(store: Store, sheet: Path | None, reviews: Sequence[Path]) -> dict[s
     return {"listed_entities": len(listed), "moved_mentions": moved} | counts
 
 
-def _meant(db: Connection, mention: Mention, end: str) -> str | None:
-    """A sheet of `relations extract` has an article's own ids, and one of the store has its ids."""
-    given = str(getattr(mention, end))
-    own = sql.select(t.mentions.c.entity).join(t.articles).where(t.mentions.c.local == given)
-    in_article = db.scalar(own.where(t.articles.c.name == mention.article))
-    return in_article or entities.current(db, given)
+def _meant(db: Connection, mention: Mention, relation: str) -> list[str | None]:
+    """A sheet of the store has its ids, and one of `relations extract` has an article's own."""
+    given = str(mention.head), str(mention.tail)
+    head, tail = ends = [entities.current(db, each) for each in given]
+    if head and tail and facts.find(db, head, relation, tail):
+        return ends
+    own = sql.select(t.mentions.c.entity).join(t.articles)
+    own = own.where(t.articles.c.name == mention.article)
+    in_article = (db.scalar(own.where(t.mentions.c.local == each)) for each in given)
+    return [local or end for local, end in zip(in_article, ends, strict=True)]
 
 
 def _list(db: Connection, listed: list[Entity]) -> int:

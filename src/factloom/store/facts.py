@@ -20,11 +20,16 @@ _FROM_ORIGIN = sql.select(
 _UPDATE = t.facts.update().where(t.facts.c.id == sql.bindparam("fact"))
 
 
+def find(db: Connection, head: str, relation: str, tail: str) -> Any:
+    triple = {"head": head, "relation": relation, "tail": tail}
+    return db.execute(_BY_TRIPLE, triple).mappings().first()
+
+
 def find_or_add(db: Connection, head: str, relation: str, tail: str, day: str) -> tuple[Any, bool]:
     """The fact's row, and whether it is new. A new one has no evidence yet."""
-    triple = {"head": head, "relation": relation, "tail": tail}
-    if row := db.execute(_BY_TRIPLE, triple).mappings().first():
+    if row := find(db, head, relation, tail):
         return row, False
+    triple: dict[str, Any] = {"head": head, "relation": relation, "tail": tail}
     values = triple | {"score": 0.0, "sources": 0, "first_seen": day, "last_seen": day}
     return values | {"id": insert_one(db, t.facts, **values)}, True
 

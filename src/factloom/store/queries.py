@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from heapq import nlargest
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -11,10 +10,11 @@ from sqlalchemy import Connection
 from factloom.corpus.text.names import words_of
 from factloom.store import tables as t
 from factloom.store.database import chunks
-from factloom.store.entities import Role
+from factloom.store.entities import Role, key
 
 _MATCHES = 12  # entities that a search gives
-_CANDIDATES = 1_000  # entities that it ranks, of those whose words only start as typed
+_CANDIDATES = 1_000  # entities that it ranks, of those that share a common word
+_MANY = 2_000  # times named in events
 
 _head, _tail = t.entities.alias("heads"), t.entities.alias("tails")
 _HOLDS = t.facts.c.correct.is_not(False) & (t.facts.c.head != t.facts.c.tail)
@@ -43,26 +43,28 @@ def search(db: Connection, typed: str) -> list[Any]:
     if not (words := words_of(typed)[:8]):
         return []
 
-    def rank(row: Any) -> tuple[bool, int, str]:
-        return words_of(row.name) != words, -row.articles, row.id
-
-    whole = sorted(_with_words(db, words, ""), key=rank)
-    begun = sorted(_with_words(db, words, "\U0010ffff"), key=rank)
+    keys = {key(typed, kind) for kind in ("PER", "ORG", "MISC")}
+    spelt = t.names.c.role.in_([int(Role.LISTED), int(Role.NAME), int(Role.ALIAS)])
+    exact = _most_named(db, sql.select(t.names.c.entity).where(spelt, t.names.c.key.in_(keys)))
+    whole, begun = (_most_named(db, _with_words(words, end)) for end in ("", "\U0010ffff"))
     # "Merkel" means the Angela Merkel of many articles sooner than the lone Merkel of one.
-    famous = nlargest(1, whole, key=lambda row: row.articles)
-    first = [row for row in famous if row.articles > 3 * whole[0].articles]
-    return list(dict.fromkeys([*first, *whole, *begun]))[:_MATCHES]
+    famous = [row for row in whole[:1] if exact and row.articles > 3 * exact[0].articles]
+    return list(dict.fromkeys([*famous, *exact, *whole, *begun]))[:_MATCHES]
 
 
-def _with_words(db: Connection, words: list[str], ending: str) -> Sequence[Any]:
+def _with_words(words: list[str], ending: str) -> Any:
     first, *others = sorted(words, key=len, reverse=True)
     query = sql.select(t.words.c.entity).where(t.words.c.word.between(first, first + ending))
     for word in others:
         other = t.words.alias()
         fits = other.c.entity == t.words.c.entity, other.c.word.between(word, word + ending)
         query = query.where(sql.exists().where(*fits))
-    query = query.limit(_CANDIDATES if ending else None)
-    return db.execute(ENTITIES.where(t.entities.c.id.in_(query))).all()
+    return query
+
+
+def _most_named(db: Connection, ids: Any) -> Sequence[Any]:
+    query = ENTITIES.where(t.entities.c.id.in_(ids.limit(_CANDIDATES)))
+    return db.execute(query.order_by(sql.desc("articles"), t.entities.c.id).limit(_MATCHES)).all()
 
 
 def aliases(db: Connection, entity: Any) -> list[str]:
@@ -79,11 +81,13 @@ def relations(db: Connection) -> Iterator[str]:
 
 def find_facts(db: Connection, wanted: Filter, start: int, count: int) -> Sequence[Any]:
     """An entity's facts with the best attested first, or else everyone's with the newest first."""
+    # Joined to nothing, the relation is not looked up in an index that has the wrong order.
+    relation = t.facts.c.relation if wanted.entity else t.facts.c.relation + ""
     fits = [
         _HOLDS,
         (t.facts.c.score >= wanted.score) | t.facts.c.correct,
         t.facts.c.first_seen >= wanted.since,
-        *([t.facts.c.relation + "" == wanted.relation] if wanted.relation else []),
+        *([relation == wanted.relation] if wanted.relation else []),
     ]
     query, order = FACTS.where(*fits), [t.facts.c.id.desc()]
     if wanted.entity:
@@ -99,7 +103,10 @@ def find_events(db: Connection, wanted: Filter, start: int, count: int) -> Seque
     query = t.events.select().where(t.events.c.date >= wanted.since)
     if wanted.entity:
         own = sql.select(t.participants.c.event).where(t.participants.c.entity == wanted.entity)
-        query = query.where(t.events.c.id.in_(own))
+        # One who takes part in many is found sooner by going down the dates.
+        is_busy = db.scalar(own.offset(_MANY).limit(1))
+        takes_part = own.where(t.participants.c.event == t.events.c.id).exists()
+        query = query.where(takes_part if is_busy else t.events.c.id.in_(own))
     query = query.order_by(t.events.c.date.desc(), t.events.c.id.desc())
     return db.execute(query.offset(start).limit(count)).all()
 
@@ -136,8 +143,8 @@ def fact(db: Connection, row: Any, sentences: int | None = None) -> dict[str, An
         | {"language": each.language, "model": each.model}
         for each in db.execute(_EVIDENCE.limit(sentences), {"fact": row.id})
     ]
-    keys = ("id", "head", "relation", "tail", "head_name", "tail_name", "score")
-    return {key: getattr(row, key) for key in keys} | {
+    columns = ("id", "head", "relation", "tail", "head_name", "tail_name", "score")
+    return {column: getattr(row, column) for column in columns} | {
         "confirmed": bool(row.correct),
         "articles": row.sources,
         "first_seen": row.first_seen,

@@ -108,6 +108,8 @@ facts = _table(
     Index("facts_triple", "relation", "head", "tail", unique=True),
     Index("facts_head", "head", "sources", "score"),
     Index("facts_tail", "tail", "sources", "score"),
+    Index("facts_head_relation", "head", "relation", "sources", "score"),
+    Index("facts_tail_relation", "tail", "relation", "sources", "score"),
 )
 
 evidence = _table(

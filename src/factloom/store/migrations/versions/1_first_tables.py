@@ -43,6 +43,8 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
             "triple": "relation head tail",
             "head": "head sources score",
             "tail": "tail sources score",
+            "head_relation": "head relation sources score",
+            "tail_relation": "tail relation sources score",
         },
     ),
     "evidence": (
