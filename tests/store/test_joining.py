@@ -106,7 +106,8 @@ def test_answers_outlast_models_and_merges_and_go_into_training(desk, tmp_path):
 
 def test_an_answer_stays_with_its_entity_when_the_name_comes_to_mean_another(desk, tmp_path):
     desk.add(first="[Jordan/ORG] grew.", a="[JORDAN/ORG] owns [Orvex/ORG].")
-    assert desk.run("review", "-o", sheet := tmp_path / "review.csv").status == 0
+    sheet = tmp_path / "review.csv"
+    assert desk.run("review", "-o", sheet).status == 0
     answer(sheet, "correct", lambda _: "yes")
     assert desk.run("correct", "--reviewed", sheet).status == 0
     desk.add(a="[Jordan/PER] left [Orvex/ORG].")

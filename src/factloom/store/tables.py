@@ -85,6 +85,7 @@ words = Table(
     metadata,
     Column("word", _Bytewise, primary_key=True),
     Column("entity", ForeignKey("entities.id"), primary_key=True),
+    Index("words_entity", "entity", "word"),
 )
 
 mentions = _table(  # one for each entity of an article

@@ -31,7 +31,7 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
     "postings": ("term article:articles", {"term": "term article", "article": "article"}),
     "entities": ("id name type listed:bool successor", {}),
     "names": ("entity:entities key spelling role:int", {"entity": "entity key", "key": "role key"}),
-    "words": ("word:bytewise entity:entities", {}),
+    "words": ("word:bytewise entity:entities", {"entity": "entity word"}),
     "mentions": (
         "article:articles entity:entities local name type",
         {"article": "article entity", "entity": "entity article"},
