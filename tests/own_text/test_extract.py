@@ -32,7 +32,8 @@ def followed(tmp_path_factory, encoder, tagger):
     small = {"train": ["--set", f"encoder={encoder}", "--set", "train.epochs=1"]}
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr(choosing, "DEFAULT_MODEL", tagger)
-        lines = re.findall(r"^factloom (.*)", MANUAL.read_text(encoding="utf-8"), re.MULTILINE)
+        section = MANUAL.read_text(encoding="utf-8").split("## Label and train")[1].split("##")[0]
+        lines = re.findall(r"^factloom (.*)", section, re.MULTILINE)
         outcomes = [cli(*words, *small.get(words[1], [])) for words in map(shlex.split, lines)]
     return folder, outcomes
 

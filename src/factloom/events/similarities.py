@@ -1,4 +1,4 @@
-"""The ESCI paper's similarities between two sentences, as docs/events.md defines them."""
+"""The ESCI paper's similarities between two sentences, as docs/models.md defines them."""
 
 import math
 from collections import Counter
