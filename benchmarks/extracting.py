@@ -6,12 +6,14 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from transformers import AutoConfig
 
 from benchmarks.measuring import print_header, print_row
 from factloom.corpus.text.documents import read_documents
 from factloom.files import write_json_lines
+from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.pipeline.estimates import matmul_rate
 from factloom.settings.training import SMALL_ENCODER
@@ -37,7 +39,7 @@ def least_seconds(texts: list[str]) -> float:
     width, encoded = config.hidden_size, Vocabulary.of_encoder(SMALL_ENCODER).encode(texts)
     linear = 8 * width**2 + 4 * width * config.intermediate_size
     operations = sum(n * (linear + 4 * min(n, 512) * width) for n in map(len, encoded))
-    return operations * config.num_hidden_layers / matmul_rate()
+    return operations * config.num_hidden_layers / matmul_rate(choose_runtime("cpu"))
 
 
 def main() -> None:
@@ -49,7 +51,7 @@ def main() -> None:
     options = parser.parse_args()
     texts = [document.text for document in read_documents(options.articles)]
     long = ["\n\n".join(texts[n : n + 10]) for n in range(0, len(texts), 10)]
-    rows = {
+    rows: dict[str, Any] = {
         "as they are": (options.model, texts),
         "ten joined into one": (options.model, long),
         "three times as many": (options.model, texts * 3),

@@ -74,7 +74,8 @@ def _together(mentions: Iterable[Mention]) -> Iterable[list[Mention]]:
 def _text(rows: list[Mention]) -> LabelledText:
     sentences: dict[str, int] = {}
     entities: dict[str, int] = {}
-    places, facts, pairs = set(), set(), set()
+    places, pairs = set(), set()
+    facts: set[tuple[int, str, int]] = set()
     for row in rows:
         sentence = sentences.setdefault(row.text, len(sentences))
         head, tail = (entities.setdefault(str(key), len(entities)) for key in (row.head, row.tail))

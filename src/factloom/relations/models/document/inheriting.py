@@ -34,7 +34,7 @@ def inherit(
             continue
         (hidden,) = parent.network.read([lesson])
         if lacks_tags:
-            tags = parent.network.head.tags(hidden).argmax(-1).cpu().numpy()
+            tags = parent.network.tags(hidden, lesson).argmax(-1).cpu().numpy()
             tagged[n] = dataclasses.replace(lesson, tags=np.r_[UNTAGGED, tags[1:-1], UNTAGGED])
         if unnamed and len(lesson.judged) > 1:
             scores = (

@@ -21,7 +21,6 @@ from factloom.relations.models.document.windows import (
 )
 
 UNTAGGED = -100
-_TAG_WEIGHT = 0.5
 _DISTANT_SHARE = 0.9  # rows are labelled from known facts, and no list of those is complete
 
 
@@ -42,6 +41,12 @@ class DocumentNetwork(Network):
         hidden = self.encoder(windows, added)
         return [own[: len(window)] for own, window in zip(hidden, windows, strict=True)]
 
+    def tags(self, hidden: Tensor, window: Window) -> Tensor:
+        ids, shapes = (
+            torch.as_tensor(a, device=hidden.device) for a in (window.ids, window.shapes)
+        )
+        return self.head.tags(hidden, self.encoder.transformer.get_input_embeddings()(ids), shapes)
+
     def forward(self, examples: Sequence[Any]) -> Tensor:
         """The loss of each lesson, since their logits have no common shape."""
         outputs = self.read(examples)
@@ -53,7 +58,7 @@ class DocumentNetwork(Network):
             torch.as_tensor(part, device=hidden.device)
             for part in (lesson.tags, lesson.facts, lesson.judged, lesson.shares)
         )
-        loss = _TAG_WEIGHT * functional.cross_entropy(self.head.tags(hidden), tags, reduction="sum")
+        loss = functional.cross_entropy(self.tags(hidden, lesson), tags, reduction="sum")
         if len(judged) < 2:
             return loss
         logits = self.head.pairs(hidden, lesson.mentions).logits

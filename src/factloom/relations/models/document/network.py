@@ -49,6 +49,11 @@ class DocumentHead(nn.Module):
         self.shapes = nn.Parameter(torch.zeros(SHAPES, embedding_width))
         self.norm = nn.LayerNorm(width)
         self.tagger = nn.Linear(width, 1 + 2 * types)  # outside; then begins and continues a type
+        self.spelling = nn.Sequential(
+            nn.Linear(width + embedding_width + 3 * SHAPES, 128),
+            nn.GELU(),
+            nn.Linear(128, 1 + 2 * types),
+        )
         self.entity = nn.Linear(width, width)
         self.roles = nn.Linear(width, 6 * width)
         self.between = nn.Linear(width, width, bias=False)
@@ -64,8 +69,12 @@ class DocumentHead(nn.Module):
         self.classifier = nn.Linear(512, relations)
         self.inference = nn.Linear(_PATHS, relations, bias=False)
 
-    def tags(self, hidden: Tensor) -> Tensor:
-        return self.tagger(self.norm(hidden))
+    def tags(self, hidden: Tensor, words: Tensor, shapes: Tensor) -> Tensor:
+        """The output at "was" or a full stop is like the name before it, so words are read too."""
+        own, tokens = 4 * functional.one_hot(shapes, SHAPES), self.norm(hidden)
+        words = functional.layer_norm(words, words.shape[1:])
+        seen = torch.cat([tokens, words, own.roll(1, 0), own, own.roll(-1, 0)], dim=1)
+        return self.tagger(tokens) + self.spelling(seen)
 
     def pairs(self, hidden: Tensor, mentions: Mentions) -> Pairs:
         """hidden: (tokens, width) of one window, which holds at least two entities."""

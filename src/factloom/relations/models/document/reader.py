@@ -34,7 +34,7 @@ class Pass:
         max_length: int,
         runtime: Runtime,
     ) -> None:
-        self.sentences, self._head = sentences, network.eval().head
+        self.sentences, self._network = sentences, network.eval()
         self.tokens = tokenise(sentences, vocabulary)
         self._windows = list(windows_of(self.tokens, vocabulary.special, max_length))
         self._hidden: dict[int, Tensor] = {}
@@ -46,9 +46,9 @@ class Pass:
     @torch.no_grad()
     def tags(self) -> np.ndarray:
         """(tokens, tags): their chances. Where windows overlap, each token takes the nearer one."""
-        chances, done = np.zeros((len(self.tokens.ids), self._head.tagger.out_features)), 0
+        chances, done = np.zeros((len(self.tokens.ids), self._network.head.tagger.out_features)), 0
         for n, window in enumerate(self._windows):
-            own = self._head.tags(self._hidden[n][1:-1]).softmax(-1).cpu().numpy()
+            own = self._network.tags(self._hidden[n], window)[1:-1].softmax(-1).cpu().numpy()
             start, done = (window.first + done) // 2, window.first + len(own)
             chances[start:done] = own[start - window.first :]
         return chances
@@ -60,7 +60,7 @@ class Pass:
             if (count := len(mentions.entities)) < 2:
                 continue
             with torch.no_grad():
-                parts = self._head.pairs(self._hidden[n], mentions)
+                parts = self._network.head.pairs(self._hidden[n], mentions)
             logits, heads, tails, support = (part.cpu().numpy() for part in parts)
             owned = mentions.owners[heads] * count + mentions.owners[tails]
             cells, owners = np.unique(owned, return_inverse=True)

@@ -83,7 +83,11 @@ def train(
             metric="auc",
             validate=validate,
             baseline=baseline,
-            digest=digest(sha256(prepared / _PREPARED), settings.model_dump(exclude={"train"})),
+            digest=digest(
+                sha256(prepared / _PREPARED),
+                settings.model_dump(exclude={"train"}),
+                parent and parent.version,
+            ),
         )
 
         def complete(folder: Path) -> dict[str, Any]:
