@@ -1,14 +1,16 @@
 """The relation starter's training data, as DocRED documents with Wikidata's English names."""
 
 from pathlib import Path
+from random import Random
 
+from factloom.corpus.catalog.starter import articles
 from factloom.corpus.catalog.starter.knowledgenet import read_passages
 from factloom.corpus.catalog.starter.news import write_articles
 from factloom.corpus.catalog.starter.wikipedia import Document, completed, read_named
 from factloom.files import write_json_lines
 from factloom.settings.datasets import Split
 
-_NEWS, _REPEATS = 4000, 3
+_NEWS, _REPEATS = 2500, 4
 
 
 def write_base(folder: Path) -> dict[Split, list[str]]:
@@ -20,9 +22,15 @@ def write_base(folder: Path) -> dict[Split, list[str]]:
 def write_final(folder: Path) -> dict[Split, list[str]]:
     """For the last epoch: news, and more weight on the documents whose labels are complete."""
     complete, partial, passages, val = _public(folder)
-    repeated = [d | {"title": f"{d['title']} ({n})"} for n in range(_REPEATS) for d in complete]
-    news = list(write_articles(_NEWS, partial))
-    return _write(folder, repeated + partial[::2] + passages + news, val)
+    marked, rng = articles.read_marked(), Random(0)
+    val += [articles.as_document(f"Article {n}", each) for n, each in enumerate(marked[::12])]
+    del marked[::12]
+    train = partial[::3] + passages + list(write_articles(_NEWS, partial))
+    for turn in range(_REPEATS):
+        train += [d | {"title": f"{d['title']} ({turn})"} for d in complete]
+        named = enumerate(articles.renamed(marked, rng) if turn else marked)
+        train += [articles.as_document(f"Article {n} ({turn})", each) for n, each in named]
+    return _write(folder, train, val)
 
 
 def _public(folder: Path) -> tuple[list[Document], ...]:

@@ -54,7 +54,8 @@ def read_passages(path: Path) -> Iterator[dict[str, Any]]:
 
 def _document(title: str, text: str, rows: list[tuple[str, list[int]]]) -> dict[str, Any]:
     entities: dict[str, set[Span]] = defaultdict(set)
-    facts, shares = set(), {}
+    facts = set()
+    shares: dict[str, float] = {}
     for name, ends in rows:
         if name == "EMPLOYEE_OR_MEMBER_OF" and _MEMBERSHIP.search(text):
             continue

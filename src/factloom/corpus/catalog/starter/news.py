@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from factloom.corpus.catalog.starter.documents import Span, as_docred
 from factloom.corpus.catalog.starter.news_names import Actor, Names
+
+T = TypeVar("T")
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _SLOT = re.compile(r"\{(\w+)\}|<(?:(\w+):)?([A-Z]\d?)(~?)>")
@@ -25,10 +28,17 @@ _NEEDS_ARTICLE = ("party", "body", "agency")
 _LOCATED = "located in the administrative territorial entity"
 
 
+@cache
 def read_grammar() -> dict[str, list[str]]:
     text = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8")
     sections = (part.strip().splitlines() for part in text.split("\n[")[1:])
     return {lines[0].rstrip("]"): lines[1:] for lines in sections}
+
+
+def meaning_of(head: T, short: str, tail: T) -> Iterator[tuple[T, str, T]]:
+    means = dict(line.split(": ") for line in read_grammar()["means"])
+    for relation in means[short].split(", "):
+        yield (tail, relation[1:], head) if relation.startswith("~") else (head, relation, tail)
 
 
 def write_articles(count: int, wikipedia: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -103,11 +113,8 @@ class _Article:
             return f"{'the ' * (inner in _NEEDS_ARTICLE)}{before}⟦{self.cast.index(actor)}:{name}⟧"
 
         text = _SLOT.sub(filled, text)
-        means = dict(line.split(": ") for line in self.grammar["means"])
         for head, short, tail in triples:
-            for relation in means[short].split(", "):
-                ends = (tail, head) if relation.startswith("~") else (head, tail)
-                self.facts.add((bound[ends[0]], relation.lstrip("~"), bound[ends[1]]))
+            self.facts.update(meaning_of(bound[head], short, bound[tail]))
         return text
 
     def _actor(self, letter: str, bound: dict[str, Actor], is_new: bool) -> Actor:

@@ -85,7 +85,8 @@ class Names:
         entity_type, *forms = _KINDS[kind]
         words = {key: rng.choice(listed) for key, listed in self._words.items()}
         acronym = "".join(rng.choices(self._words["i"], k=rng.randint(2, 4)))
-        return Actor(kind, entity_type, *rng.choice(forms).format(**words, a=acronym).split("|"))
+        name, _, short = rng.choice(forms).format(**words, a=acronym).partition("|")
+        return Actor(kind, entity_type, name, short)
 
     def country_of(self, town: Actor) -> Actor:
         return Actor("NM", "LOC", town.country) if town.country else self.actor("N")
