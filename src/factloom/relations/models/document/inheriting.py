@@ -20,7 +20,7 @@ _ALIKE = 0.3  # the overlap at which a new relation starts as an old one
 def inherit(
     model: "DocumentModel", parent: "DocumentModel", lessons: Sequence[Lesson]
 ) -> list[Lesson]:
-    """Copy the parent's head. Returns the lessons, with its tags where they have none.
+    """Copy the parent's head. Returns the lessons, with its tags if none of them has any.
 
     Without those tags the tagger would decay as the encoder moves.
     """
@@ -28,10 +28,9 @@ def inherit(
     unnamed = [n for n, name in enumerate(new) if name not in old]
     shared, said, listed = np.zeros((len(new), len(old))), np.zeros(len(old)), np.zeros(len(new))
     tagged = list(lessons)
-    for n, lesson in enumerate(progress(lessons, "starting", "windows", leave=False)):
-        lacks_tags = parent.entity_types and (lesson.tags == UNTAGGED).all()
-        if not (lacks_tags or unnamed):
-            continue
+    lacks_tags = parent.entity_types and all((each.tags == UNTAGGED).all() for each in lessons)
+    to_read = lessons if lacks_tags or unnamed else []
+    for n, lesson in enumerate(progress(to_read, "starting", "windows", leave=False)):
         (hidden,) = parent.network.read([lesson])
         if lacks_tags:
             tags = parent.network.tags(hidden, lesson).argmax(-1).cpu().numpy()
