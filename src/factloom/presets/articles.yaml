@@ -18,6 +18,13 @@ relations:
       # For other languages: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
       na_ratio: 4
       train: {epochs: 8, batch_size: 8, learning_rate: 2.0e-4}
+    document:  # reads English; for another language, give `encoder` in place of `start_from`
+      dataset: mine
+      architecture: document
+      start_from: starter
+      train: {epochs: 8, batch_size: 4, learning_rate: 1.0e-4, top_layers: 6}
+  contests:
+    facts: [document, pare]  # the better one is registered as `facts`
 
 promotion:
   mode: auto
