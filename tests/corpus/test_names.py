@@ -63,3 +63,8 @@ names = st.lists(words, max_size=4).map(" ".join)
 def test_a_full_name_is_its_own_full_name(types):
     joined = full_names(types)
     assert all(joined[full] == [full] for fulls in joined.values() for full in fulls)
+
+
+def test_an_acronym_stands_only_for_a_name_of_its_own_type():
+    types = {"UK": "LOC", "University of Kent": "ORG", "AI": "MISC", "Air India": "ORG"}
+    assert full_names(types) == {name: [name] for name in types}

@@ -72,7 +72,8 @@ class DatasetSettings(Section):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         own = self.train or self.val or self.test or self.labels or self.format != "auto"
-        if (self.articles is None) != (self.facts is None) or (self.entities and not self.facts):
+        unlabelled = self.articles and not (self.facts or self.teacher)
+        if unlabelled or ((self.facts or self.entities) and not self.articles):
             raise ValueError("articles are labelled by facts. Give both `articles` and `facts`.")
         if (self.ner or self.teacher) and not self.articles:
             raise ValueError("`ner` and `teacher` label `articles`. Give those, or remove them.")

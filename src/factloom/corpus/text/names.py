@@ -142,12 +142,12 @@ def full_names(types: Mapping[str, str]) -> dict[str, list[str]]:
         full = max(names, key=lambda name: merit(name, kind))
         fullest |= dict.fromkeys(names, full)
         for form in short_forms(full, types[full]):
-            longer["" if form.isupper() else kind, form].append(full)
+            longer[kind, form].append(full)
 
     def fitting(name: str) -> list[str]:
         kind, key = kind_of(types[name]), key_of(name, types[name])
         capitals = max(map(acronym_in, spellings[kind, key]))  # "Nato" follows "NATO"
-        spelled_out = longer.get(("", capitals), []) if kind != "PER" else []
+        spelled_out = longer.get((kind, capitals), [])  # the UK is not the University of Kent
         return list(dict.fromkeys(longer.get((kind, key), []) + spelled_out))
 
     fits = {name: [] if name in couples else fitting(name) for name in types}

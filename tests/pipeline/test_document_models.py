@@ -1,11 +1,13 @@
-"""A model that starts from another one of the same params.yaml."""
+"""Document models in the pipeline, and one that starts from another of the same params.yaml."""
 
 import pytest
 
 from factloom.errors import InputError
+from factloom.files import read_json
+from factloom.project import Project
 from factloom.settings.params import Params, overridden
 from factloom.settings.section import parse
-from tests.projects import repro, set_params
+from tests.projects import aliases, repro, set_params
 
 MODEL = {"dataset": "facts", "encoder": "any", "architecture": "document", "train": {"epochs": 1}}
 CHAIN = {
@@ -13,6 +15,19 @@ CHAIN = {
     "relations.models.first": MODEL,
     "relations.start_from": {"second": "first"},
 }
+
+
+def test_it_is_studied_compared_and_registered_like_any_other(project, encoder):
+    studies = {"cross_validate": ["first"], "folds": 2, "robustness": ["first"]}
+    changes = {"relations.models.first": MODEL | {"encoder": encoder}, "relations.studies": studies}
+    set_params(project, changes)
+    repro(project)
+    findings = project / "outputs/findings/relations/facts/first"
+    assert len(read_json(findings / "cv.json")["folds"]) == 2
+    assert read_json(findings / "robustness.json")
+    (test,) = read_json(Project(project).significance("relations", "facts"))["against_reference"]
+    assert (test["model"], 0 <= test["mcnemar"]["p_value"] <= 1) == ("first", True)
+    assert aliases("first") == {1: ["champion"]}
 
 
 def test_it_trains_after_its_parent_and_again_only_when_that_changes(project, encoder):
