@@ -16,11 +16,13 @@ relations:
       dataset: mine
       encoder: sentence-transformers/all-MiniLM-L6-v2
       # For other languages: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      summary: attention_and_names
       na_ratio: 4
       train: {epochs: 8, batch_size: 8, learning_rate: 2.0e-4}
-    document:  # reads English; for another language, give `encoder` in place of `start_from`
+    document:  # for other languages, remove `start_from` and give the multilingual encoder
       dataset: mine
       architecture: document
+      encoder: sentence-transformers/all-MiniLM-L6-v2
       start_from: starter
       train: {epochs: 8, batch_size: 4, learning_rate: 1.0e-4, top_layers: 6}
   contests:
