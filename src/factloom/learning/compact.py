@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -11,12 +12,14 @@ from factloom.errors import InputError
 from factloom.files import replacing_folder
 from factloom.learning import saved
 from factloom.learning.encoder import Encoder
+from factloom.learning.ragged import save_array
 
 
 def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> None:
     """`encoder`, at `revision`, is the one that the model's training started from.
 
     Its changes become int8 and the head float16, so measure the compact model and not the full one.
+    It does not remember what it trained on, which can take more room than the weights.
     """
     card = saved.read_card(full)
     if "stock" in card:
@@ -38,6 +41,9 @@ def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> 
             save_file({name: _halved(weight) for name, weight in load_file(head).items()}, head)
         for weights in folder.glob("*.safetensors"):
             shutil.copymode(folder / saved.CARD, weights)
+        save_array(folder / saved.TRAINED_ON, np.load(full / saved.TRAINED_ON)[:0])
+        if "start_from" in card["settings"]:  # a folder of the machine that trained it
+            card["settings"]["start_from"] = None
         named = {"encoder": encoder, "revision": revision, "changed": bool(changes)}
         saved.write_card(folder, card | {"format_version": saved.FORMAT_VERSION, "stock": named})
 

@@ -15,6 +15,7 @@ relations:
       dataset: with_news
       architecture: document
       encoder: sentence-transformers/all-MiniLM-L6-v2
+      threshold: 0.6
       train: {epochs: 1, batch_size: 6, learning_rate: 2.0e-4, top_layers: 6, warmup_share: 0.05}
   start_from: {facts: base}
 
