@@ -142,7 +142,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.db"), Path(folder, "large.db")
         add(small, list(map(article, range(SMALL))))
-        multiply(shutil.copy(small, large), copies)
+        shutil.copy(small, large)
+        multiply(large, copies)
         looks = ("A name, s", "The commonest name, s", "And a rare relation, s")
         print_header("Articles", "Facts", *looks, f"Adding {ADDED}, s", "MB")
         for path in (small, large):

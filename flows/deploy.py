@@ -73,7 +73,7 @@ def deploy() -> Runner | None:
             runner = Runner(DEPLOYMENT, query_seconds=3, limit=1, pause_on_shutdown=False)
         for flow in (retrain, ingest):
             deployment = _deployment(client, flow, settings.work_pool, "default")
-            identifier = runner.add_deployment(deployment) if runner else deployment.apply()
+            identifier: Any = runner.add_deployment(deployment) if runner else deployment.apply()
             schedules.synchronise(client, identifier, ingesting=flow is ingest)
     return runner
 
