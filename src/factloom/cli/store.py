@@ -35,14 +35,14 @@ def add(
     as_json: options.Json = False,
 ) -> None:
     """Read the new and changed articles, and tell what is new."""
+    if not (articles or reread):
+        raise InputError("name the articles to add, or give --reread.")
+    if articles and not articles.exists():  # before a store is made, and the slow imports
+        raise InputError(f"cannot read {articles}: there is no such file or folder.")
     from factloom.registry.loading import load_predictor
     from factloom.store.adding import Addition
     from factloom.store.database import Store
 
-    if not (articles or reread):
-        raise InputError("name the articles to add, or give --reread.")
-    if articles and not articles.exists():  # before a store is made
-        raise InputError(f"cannot read {articles}: there is no such file or folder.")
     with Store(address, create=bool(articles)) as store:
         addition = Addition(store)
         unread = addition.unread(articles, language or "") if articles else []

@@ -125,7 +125,7 @@ def _parsed(source: bytes, package: str) -> _Module:
                 imports[alias.asname or alias.name].add(f"{origin}.{alias.name}")
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = [each for each in node.body if not _only_describes(each)]
-    grouped = defaultdict(list)
+    grouped: dict[str, list[ast.stmt]] = defaultdict(list)
     for node in tree.body:
         if isinstance(node, ast.ClassDef | ast.FunctionDef):
             grouped[node.name].append(node)
