@@ -190,3 +190,10 @@ def test_windows_cover_a_text_at_a_cost_in_step_with_its_length(lengths, limit):
     assert all(len(window) <= limit for window in windows)
     assert all(b.first < a.first + len(a) - 2 for a, b in pairwise(windows))
     assert sum(len(window) - 2 for window in windows) <= 2 * len(ids)
+
+
+def test_rows_teach_that_entities_of_different_sentences_are_unrelated_unless_known():
+    places = [Place(0, 0, 1, 0), Place(0, 2, 3, 1), Place(0, 4, 5, 2), Place(1, 0, 1, 3)]
+    text = LabelledText(["a b c", "d"], list("abcd"), places, [(0, "r", 1)], None, [(0, 1)])
+    judged = {"".join(pair) for pair in text.with_far_pairs({("a", "d")}).judged_pairs()}
+    assert judged == {"ab", "bd", "cd", "da", "db", "dc"}  # "ac" may be a held-out pair

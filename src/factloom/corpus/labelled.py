@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -42,6 +42,21 @@ class LabelledText(NamedTuple):
         if self.pairs is None:
             return permutations(self.entities, 2)
         return ((self.entities[head], self.entities[tail]) for head, tail in self.pairs)
+
+    def with_far_pairs(self, related: Container[tuple[str, str]]) -> "LabelledText":
+        """Rows judge only pairs within a sentence. The others are NA, unless they are `related`."""
+        if self.pairs is None:
+            return self
+        sentences = defaultdict(set)
+        for place in self.places:
+            sentences[place.entity].add(place.sentence)
+        far = [
+            (head, tail)
+            for head, tail in permutations(sentences, 2)
+            if sentences[head].isdisjoint(sentences[tail])
+            and (self.entities[head], self.entities[tail]) not in related
+        ]
+        return self._replace(pairs=self.pairs + far)
 
 
 def texts_of(mentions: Iterable[Mention]) -> Iterator[LabelledText]:

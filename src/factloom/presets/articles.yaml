@@ -24,7 +24,7 @@ relations:
       architecture: document
       encoder: sentence-transformers/all-MiniLM-L6-v2
       start_from: starter
-      train: {epochs: 8, batch_size: 4, learning_rate: 1.0e-4, top_layers: 6}
+      train: {epochs: 4, batch_size: 4, learning_rate: 1.0e-4, top_layers: 6}
   contests:
     facts: [document, pare]  # the better one is registered as `facts`
 

@@ -61,7 +61,8 @@ def train(
     with training(settings.train, idle_weights=True) as trainer:
         model, parent = _untrained(kind, relations, texts, settings, trainer.runtime)
         parts = model.vocabulary, relations, model.entity_types, settings.max_length
-        lessons = [lesson for text in texts for lesson in lessons_of(text, *parts)]
+        related = {(t.entities[h], t.entities[tail]) for t in texts for h, _, tail in t.facts}
+        lessons = [each for t in texts for each in lessons_of(t.with_far_pairs(related), *parts)]
         _start_at_shares(model, lessons)
         if parent:
             lessons = inherit(model, parent, lessons)
