@@ -167,7 +167,7 @@ def compare(job: EventJob, findings: dict[str, Any], split: str) -> dict[str, An
     corpus = job.project.corpus(job.task, job.name)
     folded = {name: found["cv"] for name, found in findings.items() if found["cv"]}
     held_out = list(load_articles(corpus / f"{split}.parquet"))
-    splits = next((cv["splits"] for cv in folded.values()), [])
+    splits: list[str] = next((cv["splits"] for cv in folded.values()), [])
     out_of_fold = pooled([corpus / f"{each}.parquet" for each in splits]) if splits else []
 
     def system(names: list[str]) -> tuple[str, list[Any], list[Any]]:

@@ -90,7 +90,7 @@ def _outside(project: Project, params: Params) -> dict[str, Any]:
     """What goes into the stamps that DVC does not watch."""
     paths: set[Path] = set()
     for task in TASKS:
-        job = partial(Job, project, params, task)
+        job = partial(Job[Any], project, params, task)
         paths.update(*(outside_paths(job(name)) for name in params.of(task).models))
         paths.update(*(dataset_paths(job(name)) for name in params.of(task).datasets))
     files = files_under(sorted(paths))

@@ -31,7 +31,9 @@ def _signature(task: str) -> ModelSignature:
     # Only with a typed list among the columns does MLflow take a single object for one row.
     columns.append(ColSpec(Array(DataType.long), "unused", required=False))
     threshold = ParamSpec("threshold", DataType.double, None)
-    return ModelSignature(Schema(columns), Schema([ColSpec(AnyType())]), ParamSchema([threshold]))
+    return ModelSignature(
+        Schema([*columns]), Schema([ColSpec(AnyType())]), ParamSchema([threshold])
+    )
 
 
 def _copy_code(task: str, target: Path) -> Path:
