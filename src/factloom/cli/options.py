@@ -80,11 +80,6 @@ def check_model_output(folder: Path) -> None:
     if printable(folder.resolve()) != str(folder.resolve()):
         raise InputError(f"the path {folder.resolve()} is not UTF-8. Choose another folder.")
     saved.check_replaceable(folder)
-    if (folder / saved.CARD).exists() and not _is_model(folder):
-        raise InputError(
-            f"{folder} holds a {saved.CARD} that is not factloom's, which saving a model there "
-            "would delete. Choose a new or empty folder."
-        )
     _check_place(folder)
 
 
