@@ -112,7 +112,7 @@ def test_with_no_detector_all_sentences_are_grouped_and_it_says_so(predict, tmp_
 
 def test_the_sheet_trains_again_and_text_stays_text(predict, tmp_path):
     (tmp_path / "news/=x.txt").write_text(f"{TEXT}\n\n=cmd() <script>alert(1)</script>")
-    assert predict("news", "out.csv").status == predict("news", "out.html").status == 0
+    assert predict("news", "out.csv", "-o", "out.html").status == 0
     assert "<script>alert" not in (tmp_path / "out.html").read_text()
     assert '"=' not in (tmp_path / "out.csv").read_text()
     odd, article = read_articles(tmp_path / "out.csv")

@@ -112,9 +112,9 @@ def predict(
     file: Annotated[
         Path, typer.Argument(help="Event sentences as for `train`, or whole articles in any form.")
     ],
-    output: Annotated[
-        Path,
-        typer.Option("--output", "-o", help="JSON Lines, or a .csv, .html or submission .zip."),
+    outputs: Annotated[
+        list[Path],
+        typer.Option("--output", "-o", help="JSON Lines, .csv, .html or CASE .zip. Repeatable."),
     ],
     language: options.Language = None,
     to_review: options.ToReview = None,
@@ -132,18 +132,19 @@ def predict(
     from factloom.events.text.writing import write_events
     from factloom.registry.loading import load_predictor
 
-    options.check_output(output, file)
-    options.check_review_sheet(to_review, output)
+    options.check_review_sheet(to_review, outputs[0])
+    options.check_outputs([*outputs, to_review], [file])
     with bad_rows.skipping(file, skip_bad_rows) as on_fault:
         articles, places = read_input(file, language or "", on_fault)
     bad_rows.check_any(articles, file)
     predictor = load_predictor(model, device, precision, batch_tokens, task="events")
     found = predictor.find(articles, whole=places is not None)
-    write_events(output, articles, found.records, places)
+    for output in outputs:
+        write_events(output, articles, found.records, places)
     if to_review:
         threshold = predictor.decision.threshold
         write_review(to_review, found.articles, found.scores, threshold, review_size)
-    show({"predictions": str(output), "articles": len(articles)}, as_json)
+    show({"predictions": str(outputs[-1]), "articles": len(articles)}, as_json)
 
 
 @app.command()
