@@ -129,13 +129,13 @@ def test_an_alias_moved_elsewhere_counts_and_prune_spares_what_matters(project, 
         retrain(project, {SEED: seed, "promotion.mode": "manual"})
     registry.client.set_registered_model_alias("pare", "champion", "3")  # as the MLflow UI does
     stored = project / ".factloom/mlflow/artifacts/1/models"
-    before = len(list(stored.rglob("head.safetensors")))
+    before = len(list(stored.rglob("artifacts/artifacts/*/head.safetensors")))
     assert cli("models", "prune", "pare", "--keep", 0, "--dry-run", "--json").json[
         "would_delete"
     ] == [2]
     assert len(aliases()) == 4
     assert cli("models", "prune", "pare", "--keep", 0, "--json").json["deleted"] == [2]
-    assert len(list(stored.rglob("head.safetensors"))) == before - 1
+    assert len(list(stored.rglob("artifacts/artifacts/*/head.safetensors"))) == before - 1
     assert cli("models", "rollback", "pare").status == 0
     assert aliases() == {1: ["champion"], 3: [], 4: ["challenger"]}
 
@@ -195,7 +195,9 @@ def test_a_killed_registration_is_completed_with_no_duplicate(project, monkeypat
     repro(project)
     assert aliases() == {1: [], 2: ["champion"]}
     stored = project / ".factloom/mlflow/artifacts/1/models"
-    assert len(list(stored.rglob("head.safetensors"))) == 3  # two of pare, one of esci
+    assert (
+        len(list(stored.rglob("artifacts/artifacts/*/head.safetensors"))) == 3
+    )  # two of pare, one of esci
 
 
 def test_every_kind_of_mlflow_uri_loads(project, registry):
