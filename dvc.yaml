@@ -136,6 +136,19 @@ stages:
         - .factloom/receipts/${key}.json: {cache: false, persist: true}
         - .factloom/receipts/relations/models/${key}.json: {cache: false, persist: true}
 
+  relations-seeds:
+    foreach: ${relations.models}
+    do:
+      cmd: python -m stages.seeds relations ${key}
+      deps:
+        - .factloom/code/relations/seeds
+        - .factloom/code/relations/plans/seeds@${key}
+        - outputs/corpus/relations/${item.dataset}
+        - outputs/tokens/${key}
+      outs:
+        - outputs/findings/relations/${item.dataset}/${key}/seeds.json: {persist: true}
+      meta: {gpu: true}
+
   relations-cv:
     foreach: ${relations.models}
     do:
@@ -319,6 +332,21 @@ stages:
       outs:
         - .factloom/receipts/${key}.json: {cache: false, persist: true}
         - .factloom/receipts/events/models/${key}.json: {cache: false, persist: true}
+
+  events-seeds:
+    foreach: ${events.models}
+    do:
+      cmd: python -m stages.seeds events ${key}
+      deps:
+        - .factloom/code/events/seeds
+        - .factloom/code/events/plans/seeds@${key}
+        - outputs/corpus/events/${item.dataset}
+        - outputs/translated/${item.dataset}
+        - outputs/annotations/${item.dataset}
+        - outputs/tokens/${key}
+      outs:
+        - outputs/findings/events/${item.dataset}/${key}/seeds.json: {persist: true}
+      meta: {gpu: true}
 
   events-cv:
     foreach: ${events.models}

@@ -49,7 +49,7 @@ class Task(Protocol[S]):
     def prepare(self, job: Job[S], out: Path) -> None:
         """From the folder `job.corpus`, write all the data that decides the weights."""
 
-    def train(self, job: Job[S], prepared: Path, out: Path) -> None: ...
+    def train(self, job: Job[S], settings: S, prepared: Path, out: Path) -> None: ...
 
     def prediction_settings(self, model: S) -> set[str]:
         """The settings that a saved model carries, and that have no say in its weights."""
@@ -57,7 +57,7 @@ class Task(Protocol[S]):
     def operations(self, job: Job[S], per_token: Callable[[str], float]) -> float:
         """Roughly the arithmetic of one training, given that of an encoder on one token."""
 
-    def evaluate(self, job: Job[S], predictions: Path) -> Results: ...
+    def evaluate(self, job: Job[S], model: Path, predictions: Path) -> Results: ...
 
     def side_by_side(self, job: Job[S], champion: Path) -> tuple[Resampled, Resampled, np.ndarray]:
         """The champion's and the model's score of a resample of the validation data's units,

@@ -1,14 +1,18 @@
 import html
 import re
+from statistics import mean, stdev
 
 import pytest
+from scipy.stats import ttest_ind
 
 from factloom.errors import InputError
 from factloom.files import read_json
+from factloom.learning.significance import welch
 from factloom.pipeline.orchestration import open_run
 from factloom.pipeline.preflight import check_settings
 from factloom.project import Project
 from factloom.registry.connection import connected
+from factloom.report.seeds import verdict
 from tests import projects
 from tests.projects import GOOD_TRAINING, aliases, cli, repro, set_params
 from tests.translation_service import KEY, stand_in
@@ -30,6 +34,7 @@ def studied(tmp_path_factory, encoder):
         "relations.models.att": model | {"architecture": "att", "train": {"epochs": 1}},
         "relations.contests": {"pare": ["pare", "good", "reseeded"]},
         "relations.studies": {"cross_validate": ["att"], "folds": 2, "robustness": ["good", "att"]},
+        "relations.studies.seeds": {"good": 2},
         "events.models": {},
     }
     set_params(root, changes)
@@ -57,13 +62,55 @@ def test_each_model_is_tested_against_the_first_with_a_correction(studied):
     assert [test["model"] for test in found["against_reference"]] == ["good", "reseeded", "att"]
     lowest = min((test["auc"] for test in found["against_reference"]), key=lambda t: t["p_value"])
     assert lowest["p_holm"] == pytest.approx(3 * lowest["p_value"])
-    assert [group["models"] for group in found["seeds"]] == [["good", "reseeded"]]
+
+
+def test_a_further_seed_scores_as_a_model_with_that_seed_and_is_reported(studied):
+    good, reseeded = (read_json(studied / f"results/{m}/metrics.json") for m in MODELS[1:3])
+    assert read_json(studied / "outputs/findings/relations/facts/good/seeds.json") == {
+        "1": reseeded
+    }
+    assert good != reseeded
+    page = Project(studied).report("relations").read_text(encoding="utf-8")
+    scores = [each["test"]["auc"] for each in (good, reseeded)]
+    assert f"<td>good</td><td>2</td><td>{mean(scores):.3f} ± {stdev(scores):.3f}</td>" in page
+    assert page.count("No claim: one seed is too few.") == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "bootstrap", "finding"),
+    [
+        ([0.70, 0.71, 0.72], [0.80, 0.81, 0.83], (0.05, 0.15), "b leads a."),
+        ([0.80, 0.81, 0.83], [0.70, 0.71, 0.72], (-0.15, -0.05), "a leads b."),
+        ([0.7, 0.7, 0.7], [0.8, 0.8, 0.8], (0.05, 0.15), "b leads a."),
+        ([0.70, 0.71, 0.72], [0.80, 0.69, 0.83], (0.05, 0.15), "the seeds' luck"),
+        ([0.70, 0.71, 0.72], [0.80, 0.81, 0.83], (-0.01, 0.2), "the sample's luck"),
+        ([0.70, 0.71, 0.72], [0.80, 0.81, 0.83], (None, None), "the sample's luck"),
+        ([0.700, 0.701], [0.900, 0.901], (0.05, 0.15), "2 seeds are too few"),
+    ],
+)
+def test_a_lead_needs_the_seeds_and_the_sample(first, second, bootstrap, finding):
+    lead, interval = welch(first, second), dict(zip(("low", "high"), bootstrap, strict=True))
+    assert finding in verdict("b", "a", len(first), lead, interval)
+    if len(set(first)) > 1:
+        expected = ttest_ind(second, first, equal_var=False).confidence_interval()
+        assert (lead["low"], lead["high"]) == pytest.approx(expected)
+
+
+def test_more_seeds_train_only_those_that_are_new(project):
+    for count in (2, 3):
+        set_params(project, {"events.studies.seeds": count})
+        done = repro(project, "events-seeds@esci", "events-register@esci")
+        assert done.ran == ["settings", "events-seeds@esci"]
+        assert re.findall(r"Seed (\d)", done.err) == [str(count - 1)]
+    found = read_json(project / "outputs/findings/events/news/esci/seeds.json")
+    assert list(found) == ["1", "2"]
+    assert list((project / ".factloom/seeds").rglob("*.safetensors")) == []
 
 
 def test_the_report_is_whole_escaped_logged_and_linked(studied, monkeypatch):
     project = Project(studied)
     page = project.report("relations").read_text(encoding="utf-8")
-    titles = ["Against pare", "Cross-validation", "Robustness", "F1 by relation", "Several seeds"]
+    titles = ["Against pare", "Cross-validation", "Robustness", "F1 by relation", "Over seeds"]
     titles += ["Attention on padding", "most confident mistakes", "data:image/svg+xml"]
     assert [title for title in titles if title not in page] == []
     assert "<script" not in page
@@ -102,6 +149,8 @@ def test_the_report_marks_the_best_and_has_every_models_mistakes(studied):
         ({"relations.contests.best": ["par"]}, "Did you mean 'pare'"),
         ({"relations.contests.esci": ["pare"]}, "claimed twice"),
         ({"relations.models.pare.architecture": "att"}, "PARE's name"),
+        ({"events.studies.seeds": {"pare": 3}}, "no model 'pare'"),
+        ({"events.studies.seeds": 0}, "greater than 0"),
         ({"events.studies.robustness": ["pare"]}, "no model 'pare'"),
         (
             {

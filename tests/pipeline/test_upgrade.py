@@ -1,4 +1,4 @@
-"""Projects of formats 1 and 2, as they are and after `factloom upgrade`."""
+"""Projects of earlier formats, as they are and after `factloom upgrade`."""
 
 import ast
 
@@ -36,6 +36,17 @@ def test_a_released_project_runs_as_it_is_and_after_upgrade(project_format, root
     assert "events-robustness@esci" in repro(root).ran
     assert {path: path.read_bytes() for path in root.glob("results/*/*")} == results
     assert (aliases("pare"), aliases("esci")) == versions
+
+
+def test_format_3_reports_without_seeds_and_gains_them_by_upgrade(project):
+    for path in list(as_released(project, 3).glob("outputs/findings/*/*/*/seeds.json")):
+        path.unlink()
+    assert "relations-report" in repro(project).ran
+    set_params(project, {"relations.studies.seeds": 2})
+    assert "studies.seeds needs stages" in repro(project, check=False).err
+    assert cli("upgrade", "--json").json["edited"] == differing(project) == []
+    ran = repro(project, "relations-seeds@pare", "relations-train@pare").ran
+    assert ran == ["settings", "relations-seeds@pare"]
 
 
 def test_edited_files_stay_and_are_listed(root):

@@ -87,13 +87,13 @@ def prepare(job: EventJob, out: Path) -> None:
         gather(load_articles(corpus / f"{split}.parquet"), vocabulary).save(out / split)
 
 
-def train(job: EventJob, prepared: Path, out: Path) -> None:
+def train(job: EventJob, settings: EventSettings, prepared: Path, out: Path) -> None:
     from factloom.events import training
     from factloom.events.pairs import Pairs
     from factloom.learning.vocabulary import Vocabulary
 
     pairs, held_out = Pairs.load(prepared / "train"), Pairs.load(prepared / "val")
-    training.train(pairs, held_out, Vocabulary.load(prepared), job.model, out, job.prepared)
+    training.train(pairs, held_out, Vocabulary.load(prepared), settings, out, job.prepared)
 
 
 def prediction_settings(model: EventSettings) -> set[str]:
@@ -110,10 +110,9 @@ def operations(job: EventJob, per_token: Callable[[str], float]) -> float:
     return tokens * passes * per_token(model.encoder)
 
 
-def evaluate(job: EventJob, predictions: Path) -> Results:
+def evaluate(job: EventJob, model: Path, predictions: Path) -> Results:
     from factloom.events import evaluation
 
-    model = job.project.model(job.name)
     return evaluation.evaluate(model, job.corpus, job.model.train, predictions, job.prepared)
 
 

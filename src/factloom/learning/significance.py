@@ -98,5 +98,19 @@ def spread(values: Iterable[float | None]) -> dict[str, float | None]:
     }
 
 
+def welch(first: Sequence[float], second: Sequence[float]) -> dict[str, float | None]:
+    """The lead of the second's mean over the first's, with Welch's 95% interval."""
+    from scipy.special import stdtrit
+
+    if min(len(first), len(second)) < 2:
+        return dict.fromkeys(("difference", "low", "high"))
+    lead = statistics.fmean(second) - statistics.fmean(first)
+    a, b = (statistics.variance(scores) / len(scores) for scores in (first, second))
+    # Two models that have no luck in training, as linear ones, differ by exactly their lead.
+    freedom = (a + b) ** 2 / (a**2 / (len(first) - 1) + b**2 / (len(second) - 1)) if a + b else 1
+    margin = float(stdtrit(freedom, 0.975)) * math.sqrt(a + b)
+    return {"difference": lead, "low": lead - margin, "high": lead + margin}
+
+
 def _defined(value: float) -> float | None:
     return None if math.isnan(value) else float(value)

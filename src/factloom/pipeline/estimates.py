@@ -13,16 +13,19 @@ from factloom.tasks import task_of
 
 # The share of the matmul rate that training reaches: measured on a CPU, and a guess for a GPU.
 _EFFICIENCY = {"cpu": 0.55, "cuda": 0.2}
+_LABELS = {"train": "", "cv": " (folds)", "seeds": " (seeds)"}  # of the stages that train
 
 
 def announce(run: Run, due: Sequence[Stage]) -> None:
     rows = []
     for stage in due:
-        if stage.task and stage.key and stage.kind in ("train", "cv"):
+        if stage.task and stage.key and stage.kind in _LABELS:
             job: Job = Job(run.project, run.params, stage.task, stage.key)
-            count = job.section.studies.folds if stage.kind == "cv" else 1
+            studies, label = job.section.studies, job.name + _LABELS[stage.kind]
+            count = {"cv": studies.folds, "seeds": studies.seeds_of(job.name) - 1}.get(
+                stage.kind, 1
+            )
             work = task_of(job.task).operations(job, _operations_a_token)
-            label = job.name + " (folds)" * (stage.kind == "cv")
             rows.append((label, job.dataset_name, count, count * work / _rate(job.model.train)))
     if not rows:
         note("Planned trainings: 0. Every model is up to date.")

@@ -13,7 +13,7 @@ from factloom.project import Project
 from factloom.registry.connection import home_of
 from factloom.settings.params import TASKS, Params, load_params
 
-PROJECT_FORMAT = 3
+PROJECT_FORMAT = 4
 
 
 def check_catalog_names(params: Params) -> None:
@@ -32,6 +32,8 @@ def check_settings(project: Project) -> Params:
 
 def _beyond_format(project_format: int, params: Params) -> Iterator[str]:
     """The keys that the graph of that format has no stage for."""
+    if project_format < 4:
+        yield from (f"{task}.studies.seeds" for task in TASKS if params.of(task).studies.seeds != 1)
     if project_format < 3 and params.relations.start_from:
         yield "relations.start_from"
     if project_format > 1:

@@ -68,6 +68,7 @@ def _of_model(job: Job, encoder: Any, files: Any) -> dict[str, Any]:
     studies = job.section.studies
     training = [job.model.model_dump(), files]
     wanted = {
+        "seeds": [studies.seeds_of(job.name), training],
         "cv": [studies.folds, studies.fold_test_data, training],
         "robustness": [studies.orders, studies.sample],
     }
@@ -82,6 +83,7 @@ def _of_model(job: Job, encoder: Any, files: Any) -> dict[str, Any]:
 def _studies(job: Job) -> dict[str, bool]:
     includes = job.section.studies.includes
     return {
+        "seeds": job.section.studies.seeds_of(job.name) > 1,
         "cv": includes("cross_validate", job.name),
         "robustness": includes("robustness", job.name),
     }

@@ -70,14 +70,14 @@ def train(job: Job) -> None:
         console.note("The changed settings have no say in the weights, so those are kept.")
         return
     become_torchrun(job.model.train, "stages.train")
-    task_of(job.task).train(job, tokens, out)
+    task_of(job.task).train(job, job.model, tokens, out)
     if os.environ.get("RANK", "0") == "0":
         reuse.record(out, origin)
 
 
 def evaluate(job: Job) -> None:
     with replacing_folder(job.project.predictions(job.name)) as predictions:
-        results = task_of(job.task).evaluate(job, predictions)
+        results = task_of(job.task).evaluate(job, job.project.model(job.name), predictions)
     write_json(job.project.metrics(job.name), results.metrics)
     write_json(job.project.pr_curve(job.name), results.pr_curve)
 
@@ -89,6 +89,13 @@ def register(job: Job) -> None:
     write_json(job.project.receipt(job.name), receipt)
     version = f" version {receipt['version']}" if receipt["version"] else ""
     console.note(f"{job.name}{version}: {receipt['outcome']}. {receipt['reason']}")
+
+
+def reseed(job: Job) -> None:
+    from factloom.pipeline import studies
+
+    is_wanted = job.section.studies.seeds_of(job.name) > 1
+    write_json(job.finding("seeds"), studies.further_seeds(job) if is_wanted else {})
 
 
 def cross_validate(job: Job) -> None:

@@ -4,29 +4,53 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from factloom.console import note
 from factloom.corpus.tables import labelled_split
-from factloom.files import read_json, sha256
+from factloom.files import read_json, sha256, write_json
 from factloom.job import Job
 from factloom.learning import saved
 from factloom.pipeline.reuse import inputs_key
+from factloom.settings.params import ModelSettings
 from factloom.tasks import task_of
 
 
-def folded_tables(job: Job, corpus: Path) -> list[Path]:
-    has_test = job.section.studies.fold_test_data and labelled_split(corpus) == "test"
-    return [corpus / f"{split}.parquet" for split in ("train", "val", "test")[: 2 + has_test]]
+def _in_one_process(job: Job, **changes: int) -> ModelSettings:
+    train = job.model.train.model_copy(update={"processes": 1, "nodes": 1} | changes)
+    return job.model.model_copy(update={"train": train})
+
+
+def _cache(job: Job, kind: str, key: str) -> Path:
+    """Where a study keeps each finished training's result. Those of other inputs are removed."""
+    cache = job.project.state / kind / job.name / key
+    for stale in set(cache.parent.glob("*")) - {cache}:
+        shutil.rmtree(stale)
+    return cache
+
+
+def further_seeds(job: Job) -> dict[str, Any]:
+    """The metrics of the seeds after the model's own, by seed. Their weights are not kept."""
+    tokens, results = job.project.tokens(job.name), {}
+    cache = _cache(job, "seeds", inputs_key(job, "seeds", [tokens, job.corpus], set())[:16])
+    for step in range(1, job.section.studies.seeds_of(job.name)):
+        seed = (job.model.train.seed + step) % 2**32
+        if not (kept := cache / f"seed-{seed}.json").exists():
+            note(f"Seed {seed}.")
+            model, predictions = cache / f"{seed}/model", cache / f"{seed}/predictions"
+            task_of(job.task).train(job, _in_one_process(job, seed=seed), tokens, model)
+            write_json(kept, task_of(job.task).evaluate(job, model, predictions).metrics)
+            shutil.rmtree(model.parent)
+        results[str(seed)] = read_json(kept)
+    return results
 
 
 def cross_validate(job: Job) -> dict[str, Any]:
-    tables, folds = folded_tables(job, job.corpus), job.section.studies.folds
-    train = job.model.train.model_copy(update={"processes": 1, "nodes": 1})
-    settings = job.model.model_copy(update={"train": train})
-    key = inputs_key(job, "cv", tables, without=set())
-    cache = job.project.state / "folds" / job.name / f"{folds}-{key[:16]}"
-    for stale in set(cache.parent.glob("*")) - {cache}:
-        shutil.rmtree(stale)
-    result = task_of(job.task).cross_validate(job, tables, settings, cache)
-    return {"splits": [table.stem for table in tables], **result}
+    studies = job.section.studies
+    has_test = studies.fold_test_data and labelled_split(job.corpus) == "test"
+    splits = ["train", "val", "test"] if has_test else ["train", "val"]
+    tables = [job.corpus / f"{split}.parquet" for split in splits]
+    cache = _cache(job, "folds", f"{studies.folds}-{inputs_key(job, 'cv', tables, set())[:16]}")
+    result = task_of(job.task).cross_validate(job, tables, _in_one_process(job), cache)
+    return {"splits": splits, **result}
 
 
 def robustness(job: Job) -> dict[str, Any]:

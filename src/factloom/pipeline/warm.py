@@ -23,7 +23,7 @@ _MLFLOW = ("mlflow.pyfunc", "mlflow.store.tracking.sqlalchemy_store")
 _LIBRARIES = {
     **dict.fromkeys(("fetch", "label", "translate", "annotate", "mcnemar"), ()),
     **dict.fromkeys(("passages", "pairs", "train", "evaluate", "cv"), _TORCH),
-    **dict.fromkeys(("robustness", "analysis"), _TORCH),
+    **dict.fromkeys(("seeds", "robustness", "analysis"), _TORCH),
     **dict.fromkeys(("register", "contest", "report"), _MLFLOW),
     "validate": ("great_expectations",),
 }

@@ -26,10 +26,6 @@ relations:
       architecture: pcnn
       train: {epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
 
-    # How much luck in training moves a score
-    seed_1: {<<: *gids, train: {<<: *one_epoch, seed: 1}}
-    seed_2: {<<: *gids, train: {<<: *one_epoch, seed: 2}}
-
     # The paper's ablations
     length_256: {<<: *gids, max_length: 256}
     length_32: {<<: *gids, max_length: 32}
@@ -59,9 +55,10 @@ relations:
     mpare_names: {<<: *relx_rival, architecture: pare, summary: attention_and_names}
   contests:
     pare_variant:
-      [seed_1, seed_2, length_256, length_32, no_padding, no_separators, no_markers, cls_summary,
-       full_padding, names, masked_names, bert_base]
+      [length_256, length_32, no_padding, no_separators, no_markers, cls_summary, full_padding,
+       names, masked_names, bert_base]
   studies:
+    seeds: {pare: 3, att: 3, avg: 3, one: 3, cil: 3, mpare: 3, mnre: 3, matt: 3}
     robustness:
       [pare, att, avg, one, cil, distre, pcnn, names, masked_names, mpare, mnre, matt, mpare_names]
     sample: 200

@@ -53,6 +53,8 @@ def _figures(dataset: Dataset) -> Iterator[tuple[str, Any]]:
     for study, keys in _LOGGED.items():
         for model, found in dataset.study(study).items():
             yield from tracking.flat({key: found.get(key) for key in keys}, f"{model}.{study}.")
+    for model, found in dataset.study("seeds").items():
+        yield from tracking.flat(found, f"{model}.seeds.")
     for test in dataset.significance["against_reference"]:
         yield from tracking.flat(
             test, f"{test['model']}.against_{dataset.significance['reference']}."

@@ -68,10 +68,10 @@ def prepare(job: RelationJob, out: Path) -> None:
     model_class(job.model).prepare(*splits, job.model, out)
 
 
-def train(job: RelationJob, prepared: Path, out: Path) -> None:
+def train(job: RelationJob, settings: CommonSettings, prepared: Path, out: Path) -> None:
     from factloom.relations.predictor import model_class
 
-    model_class(job.model).train(prepared, job.model, out)
+    model_class(settings).train(prepared, settings, out)
 
 
 def prediction_settings(model: CommonSettings) -> set[str]:
@@ -89,10 +89,9 @@ def operations(job: RelationJob, per_token: Callable[[str], float]) -> float:
     return tokens * passes * (1e5 if model.architecture == "pcnn" else per_token(model.encoder))
 
 
-def evaluate(job: RelationJob, predictions: Path) -> Results:
+def evaluate(job: RelationJob, model: Path, predictions: Path) -> Results:
     from factloom.relations import evaluation
 
-    model = job.project.model(job.name)
     return evaluation.evaluate(model, job.corpus, job.model.train, predictions)
 
 

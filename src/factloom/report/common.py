@@ -19,6 +19,11 @@ class Dataset(NamedTuple):
         """What each model that had this study got."""
         return {model: found[name] for model, found in self.findings.items() if found[name]}
 
+    def over_seeds(self, model: str, split: str, metric: str) -> list[float]:
+        found = self.findings[model]
+        each = (found["analysis"]["metrics"], *found["seeds"].values())
+        return [score for metrics in each if (score := metrics[split][metric]) is not None]
+
     @property
     def split(self) -> str:
         return next(iter(self.study("analysis").values()))["split"]
@@ -36,11 +41,6 @@ def curves(dataset: Dataset, title: str) -> list[parts.Plot]:
         for model, found in dataset.study("analysis").items()
     }
     return parts.plot(title, f"On the {dataset.split} split.", ("Recall", "Precision"), lines)
-
-
-def seeds(dataset: Dataset, metric: str) -> list[parts.Table]:
-    rows = ([", ".join(each["models"]), each] for each in dataset.significance["seeds"])
-    return parts.table("Several seeds", "Mean ± standard deviation.", ["Models", metric], rows)
 
 
 def published(dataset: Dataset) -> list[parts.Table]:

@@ -19,11 +19,7 @@ def section(dataset: Dataset) -> dict[str, Any]:
     return {
         "lead": [*_folds(dataset), *_scores(dataset), *_tests(dataset), *common.published(dataset)],
         "plots": common.curves(dataset, "Precision and recall of sentence pairs"),
-        "tables": [
-            *_details(dataset),
-            *common.seeds(dataset, "CoNLL F1"),
-            *common.statistics(dataset),
-        ],
+        "tables": [*_details(dataset), *common.statistics(dataset)],
         "examples": {model: found["worst"] for model, found in dataset.study("analysis").items()},
     }
 

@@ -6,14 +6,18 @@ from factloom.files import read_json
 from factloom.project import Project
 from factloom.tasks import task_of
 
-STUDIES = ("analysis", "robustness", "cv")
+STUDIES = ("analysis", "robustness", "cv", "seeds")
 
 Findings = dict[str, dict[str, Any]]  # by model, and then by study; empty for one not asked for
 
 
 def read_findings(project: Project, task: str, dataset: str, models: list[str]) -> Findings:
-    folder = project.findings(task, dataset)
-    return {m: {s: read_json(folder / m / f"{s}.json") for s in STUDIES} for m in models}
+    def read(model: str, study: str) -> Any:
+        path = project.findings(task, dataset) / model / f"{study}.json"
+        # Before format 4, a project has no stage for seeds.
+        return {} if study == "seeds" and not path.exists() else read_json(path)
+
+    return {model: {study: read(model, study) for study in STUDIES} for model in models}
 
 
 def contest_scores(task: str, findings: Findings) -> tuple[str, dict[str, float]]:

@@ -7,9 +7,10 @@ from factloom import __version__
 from factloom.files import read_json
 from factloom.job import Job
 from factloom.pages import write_page
-from factloom.report import events, relations, standing
+from factloom.report import events, relations, seeds, standing
 from factloom.report.common import Dataset
 from factloom.report.findings import read_findings
+from factloom.tasks import task_of
 
 _SECTIONS = {"relations": relations.section, "events": events.section}
 
@@ -32,6 +33,11 @@ def write_report(job: Job) -> list[Dataset]:
         written=f"{datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
         version=__version__,
         overrides=journal.get("overrides"),
-        sections={d.name: _SECTIONS[task](d) | standing.section(job, d) for d in datasets},
+        sections={dataset.name: _section(job, dataset) for dataset in datasets},
     )
     return datasets
+
+
+def _section(job: Job, dataset: Dataset) -> dict[str, Any]:
+    shared = standing.section(job, dataset) | seeds.section(dataset, task_of(job.task).METRIC)
+    return _SECTIONS[job.task](dataset) | shared

@@ -14,7 +14,7 @@ def section(dataset: Dataset) -> dict[str, Any]:
     return {
         "lead": _scores(dataset) + _tests(dataset) + common.published(dataset),
         "plots": common.curves(dataset, "Precision and recall") + list(_plots(dataset)),
-        "tables": [*_details(dataset), *common.seeds(dataset, "AUC"), *common.statistics(dataset)],
+        "tables": [*_details(dataset), *common.statistics(dataset)],
         "examples": {
             model: [
                 each | {"evidence": list(map(_shaded, each["evidence"]))}

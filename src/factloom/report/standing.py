@@ -30,7 +30,7 @@ def section(job: Job, dataset: Dataset) -> dict[str, Any]:
         cells = [_cells(receipt) for receipt in receipts if receipt.get("weights") == weights]
         rows += [[model, score, weights, *each] for each in cells or [["not yet", None, None]]]
     header = ["Model", basis.capitalize(), "Weights", "Registered", "Champion", "Reason"]
-    remark = f"★ marks the best {basis}. " if best else ""
+    remark = f"★ marks the best {basis}, which may be luck. " if best else ""
     remark += "The champion is that of the moment when the model was registered."
     return {"best": best, "standing": parts.table("Standing", remark, header, rows)}
 

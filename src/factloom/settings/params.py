@@ -113,16 +113,9 @@ class Params(Section):
         for task in TASKS:
             section = self.of(task)
             lists = {f"contests.{name}": entrants for name, entrants in section.contests.items()}
-            lists |= {
-                f"studies.{k}": getattr(section.studies, k)
-                for k in ("cross_validate", "robustness")
-            }
+            lists |= {f"studies.{k}": v for k, v in section.studies if isinstance(v, list | dict)}
             for key, names in lists.items():
-                if (
-                    unknown := []
-                    if names == "all"
-                    else [n for n in names if n not in section.models]
-                ):
+                if unknown := [name for name in names if name not in section.models]:
                     advice = nearest(unknown[0], section.models)
                     raise ValueError(f"{task}.{key}: no model {unknown[0]!r}. {advice}")
         return self

@@ -2,12 +2,14 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from factloom.settings.section import Name, Section
 
 
 class StudySettings(Section):
+    seeds: PositiveInt | dict[Name, PositiveInt] = 1
+    """How many seeds to score every model with, or some, as in `{pare: 3}`."""
     cross_validate: list[Name] | Literal["all"] = []
     """The models to cross-validate, or `all`. Each is trained once more for every fold."""
     folds: int = Field(default=5, ge=2)
@@ -21,6 +23,9 @@ class StudySettings(Section):
     sample: int | None = Field(default=None, ge=1)
     """The most bags or articles that robustness and analysis run a model on. Default: all for
     robustness, and 1,000 for analysis."""
+
+    def seeds_of(self, model: str) -> int:
+        return self.seeds if isinstance(self.seeds, int) else self.seeds.get(model, 1)
 
     def includes(self, study: Literal["cross_validate", "robustness"], model: str) -> bool:
         return (chosen := getattr(self, study)) == "all" or model in chosen
