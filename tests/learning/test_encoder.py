@@ -72,6 +72,8 @@ def test_dropout_drops_its_share_everywhere_and_keeps_the_mean():
     dropped = drop(torch.ones(100_000, 4), 0.1)
     np.testing.assert_allclose((dropped == 0).float().mean(dim=0), 0.1, atol=0.004)
     assert float(dropped.mean()) == pytest.approx(1, abs=0.003)
+    both = drop(dropped, 0.1)  # with another mask, which shares no more than chance would
+    assert float((both == 0).float().mean()) == pytest.approx(0.19, abs=0.003)
 
 
 def test_training_only_seen_rows_equals_training_the_whole_table(encoder):

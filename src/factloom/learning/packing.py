@@ -1,6 +1,7 @@
 """CPU kernels for a batch laid end to end in one row, so that no filler is computed."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from factloom.learning.batching import Example
 PACKED_ATTENTION = "factloom_packed"
 # Encoders whose attention is plain and whose positions are absolute. Others take padded batches.
 PACKABLE = frozenset({"bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"})
+_WINDOWS = 2**18
 
 
 class Run(NamedTuple):
@@ -29,12 +31,17 @@ def runs_of(examples: Sequence[Example]) -> list[Run]:
     return [Run(len(list(members)), *shape) for shape, members in shapes]
 
 
+@cache
+def _masks(rate: float, bits: int, dtype: torch.dtype) -> Tensor:
+    draws = torch.rand(2**bits + _WINDOWS, generator=torch.Generator().manual_seed(bits))
+    return draws.ge_(rate).div_(1 - rate).to(dtype)
+
+
 def drop(values: Tensor, rate: float) -> Tensor:
-    """Dropout that cuts four masks from each random word. torch's draws two words a value."""
-    words = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-    draws = words.view(torch.int16)[: values.numel()].view(values.shape)
-    kept = draws >= round(rate * 2**16) - 2**15
-    return values * kept.to(values.dtype).div_(1 - rate)
+    """Dropout by a random window on one long mask. Drawing each anew costs a tenth of a step."""
+    start, size = int(torch.randint(_WINDOWS, ())), values.numel()
+    mask = _masks(rate, size.bit_length(), values.dtype)[start : start + size]
+    return values * mask.view(values.shape)
 
 
 class QuickDropout(nn.Dropout):
