@@ -1,8 +1,6 @@
 """Adding a folder's new articles to the store, a task for each shard. `python -m flows.ingest`."""
 
 import argparse
-import signal
-import sys
 from collections import deque
 from typing import Any
 
@@ -11,17 +9,10 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from factloom.pipeline import (
-    Ingestion,
-    InputError,
-    RunError,
-    flow_settings,
-    open_ingestion,
-    project_folder,
-    reported,
-)
+from factloom.pipeline import Ingestion, InputError, RunError, flow_settings, open_ingestion
 from flows.attempts import as_task, failed, log
 from flows.notifications import notify_of_failure
+from flows.once import as_command
 
 AHEAD = 64  # shards that are handed out and not yet in the store
 
@@ -89,10 +80,7 @@ def main() -> None:
     parser.add_argument("--events", metavar="MODEL", help="in place of the champion")
     parser.add_argument("--reread", action="store_true", help="also what other models have read")
     given = parser.parse_args()
-    # An orderly exit also stops the temporary server that Prefect may have started.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with reported():
-        project_folder()  # refuse before a server is started
+    with as_command():
         ingest(**vars(given))
 
 

@@ -1,8 +1,6 @@
 """The pipeline as a flow, with a task for each of DVC's stages. `python -m flows.retrain`."""
 
 import argparse
-import signal
-import sys
 from functools import partial
 from typing import Any, Literal
 
@@ -19,12 +17,11 @@ from factloom.pipeline import (
     flow_settings,
     open_run,
     parse_assignments,
-    project_folder,
-    reported,
 )
 from flows import gpu
 from flows.attempts import attempt, error_of, failed, log
 from flows.notifications import notify, notify_of_failure
+from flows.once import as_command
 
 
 @flow(on_failure=[notify_of_failure], on_crashed=[notify_of_failure], persist_result=False)
@@ -102,10 +99,7 @@ def main() -> None:
     parser.add_argument("--pull", action="store_true", help="run `dvc pull` first")
     parser.add_argument("--push", action="store_true", help="run `dvc push` afterwards")
     given = parser.parse_args()
-    # An orderly exit also stops the temporary server that Prefect may have started.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with reported():
-        project_folder()  # refuse before a server is started
+    with as_command():
         overrides = parse_assignments(given.set or [])
         retrain(given.task, given.model, overrides, given.pull, given.push)
 

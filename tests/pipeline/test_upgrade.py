@@ -86,3 +86,23 @@ def test_the_scripts_import_only_the_documented_names():
     imports = (n for script in scripts for n in ast.walk(script) if isinstance(n, ast.ImportFrom))
     used = {f"{n.module}.{a.name}" for n in imports for a in n.names if "factloom" in n.module}
     assert used - {f"factloom.pipeline.{name}" for name in pipeline.__all__} == set()
+
+
+@pytest.mark.parametrize("project_format", [2, 3])
+@pytest.mark.parametrize("edited", ["attempts", "deploy", "schedules"])
+def test_the_flows_are_upgraded_together_or_not_at_all(project_format, edited, root):
+    with (as_released(root, project_format) / f"flows/{edited}.py").open("a") as script:
+        script.write("# Mine.\n")
+    before = {path: path.read_bytes() for path in root.glob("flows/*.py")}
+    done = cli("upgrade", "--json").json
+    assert {path: path.read_bytes() for path in root.glob("flows/*.py")} == before
+    assert done["edited"] == [f"flows/{edited}.py"]
+    assert "\n  flows/retrain.py\n" in cli("upgrade").out
+    for name in done["edited"] + done["held"]:
+        (root / f"{name}.new").replace(root / name)
+    assert differing(root) == []
+
+
+def test_the_files_of_format_3_are_known_as_unedited(root):
+    as_released(root, 3)
+    assert cli("upgrade", "--json").json["edited"] == differing(root) == []

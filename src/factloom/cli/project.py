@@ -82,9 +82,13 @@ def upgrade(as_json: options.Json = False) -> None:
         show(done, as_json)
         return
     print(f"Replaced {len(done['replaced'])} files, and added {len(done['added'])}.")
-    if done["edited"]:
-        print("These were edited, so they stay. Today's form of each is beside it, as NAME.new:")
-        print("".join(f"  {name}\n" for name in done["edited"]), end="")
+    leads = {
+        "edited": "These were edited, so they stay. Today's form of each is beside it, as NAME.new",
+        "held": "These work only with those. Merge your edits, then put every NAME.new in place",
+    }
+    for outcome, lead in leads.items():
+        if done.get(outcome):
+            print(f"{lead}:", *done[outcome], sep="\n  ")
 
 
 def _suggest(project: Project, rows: list[dict[str, Any]]) -> None:

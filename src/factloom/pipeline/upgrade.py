@@ -9,7 +9,7 @@ from factloom.pipeline.preflight import check_format
 from factloom.project import Project
 from factloom.scaffold import copied_files
 
-# A line for each form that a copied file has had in an earlier format: its digest and its name.
+# A line for each form that a copied file has had in a release: its digest and its name.
 _RELEASED = Path(__file__).with_name("released.txt")
 _GRAPH, _FORMAT = "dvc.yaml", "stages/settings.py"
 
@@ -20,26 +20,35 @@ def _line(name: str, content: bytes) -> str:
 
 
 def upgrade(project: Project) -> dict[str, list[str]]:
-    """Replace what was never edited. Beside each edited file, write today's as NAME.new."""
-    released = set(_RELEASED.read_text(encoding="ascii").splitlines())
+    """Replace what was never edited. Beside each file that stays, write today's as NAME.new."""
     done: dict[str, list[str]] = {"replaced": [], "added": [], "edited": []}
     with dvc.exclusive_run(project):
         check_format(project)
+        today = {name: source.read_bytes() for name, source in copied_files().items()}
+        outcomes = _outcomes(project, today)
         # The format's number comes last, so that it is never ahead of the other files.
-        for name, source in sorted(copied_files().items(), key=lambda each: each[0] == _FORMAT):
-            path, content = project.root / name, source.read_bytes()
-            present = _line(name, path.read_bytes()) if path.exists() else None
-            if present == _line(name, content):
-                continue
-            outcome = "replaced" if present in released else "edited" if present else "added"
-            if name == _FORMAT and _GRAPH in done["edited"] and outcome == "replaced":
-                continue
-            done[outcome].append(name)
-            if outcome == "edited":
-                path = _beside(path, content)
-            with replacing_file(path) as scratch:
-                scratch.write_bytes(content)
+        for name in sorted(outcomes, key=lambda name: name == _FORMAT):
+            done.setdefault(outcomes[name], []).append(name)
+            path, stays = project.root / name, outcomes[name] in ("edited", "held")
+            with replacing_file(_beside(path, today[name]) if stays else path) as scratch:
+                scratch.write_bytes(today[name])
     return done
+
+
+def _outcomes(project: Project, today: dict[str, bytes]) -> dict[str, str]:
+    """What becomes of each file that is not as today's."""
+    released, outcomes = set(_RELEASED.read_text(encoding="ascii").splitlines()), {}
+    for name, content in today.items():
+        if not (path := project.root / name).exists():
+            outcomes[name] = "added"
+        elif (present := _line(name, path.read_bytes())) != _line(name, content):
+            outcomes[name] = "replaced" if present in released else "edited"
+    edited = {name for name, outcome in outcomes.items() if outcome == "edited"}
+    # The flows import each other, and the format's number speaks for the graph.
+    held = {_FORMAT} if _GRAPH in edited else set()
+    if any(name.startswith("flows/") for name in edited):
+        held |= {name for name in today if name.startswith("flows/")}
+    return outcomes | dict.fromkeys((held & outcomes.keys()) - edited, "held")
 
 
 def _beside(path: Path, content: bytes) -> Path:

@@ -1,0 +1,114 @@
+"""The pipeline as a flow, with a task for each of DVC's stages. `python -m flows.retrain`."""
+
+import argparse
+import signal
+import sys
+from functools import partial
+from typing import Any, Literal
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+from prefect.context import FlowRunContext
+from prefect.states import Completed, State
+
+from factloom.pipeline import (
+    InputError,
+    Run,
+    RunError,
+    Stage,
+    flow_settings,
+    open_run,
+    parse_assignments,
+    project_folder,
+    reported,
+)
+from flows import gpu
+from flows.attempts import attempt, error_of, failed, log
+from flows.notifications import notify, notify_of_failure
+
+
+@flow(on_failure=[notify_of_failure], on_crashed=[notify_of_failure], persist_result=False)
+def retrain(
+    task: Literal["relations", "events"] | None = None,
+    model: str | None = None,
+    overrides: dict[str, Any] | None = None,
+    pull: bool = False,
+    push: bool = False,
+    settings: list[str] = [],  # noqa: B006  # Prefect's form can draw a list, but no dict
+) -> State:
+    """Bring the pipeline up to date, and promote each model that beats its champion.
+
+    Args:
+        task: Only the stages of this task.
+        model: Only the stages of this model in params.yaml, such as pare.
+        overrides: Settings for this run alone, such as {"relations.models.pare.train.epochs": 8}.
+        pull: Run `dvc pull` first.
+        push: Run `dvc push` if every stage succeeds.
+        settings: More overrides, each as KEY=VALUE, such as relations.models.pare.train.epochs=8.
+    """
+    try:
+        changes = (overrides or {}) | parse_assignments(settings)
+        with open_run(task, model, changes, pull or push, log) as run:
+            states = _run_stages(run, pull, push)
+            for report in run.reports():
+                create_markdown_artifact(report.markdown, report.key, report.title)
+    except (InputError, RunError) as error:
+        return failed(error)
+    return _conclusion(states)
+
+
+def _run_stages(run: Run, pull: bool, push: bool) -> dict[str, State]:
+    states: dict[str, State] = {}
+    if pull:
+        states["dvc pull"] = attempt("dvc pull", partial(run.transfer, "pull", log), after=[])
+    start = list(states.values())
+    for stage in run.stages:
+        after = [states[name] for name in stage.needs] or start
+        states[stage.name] = attempt(stage.name, partial(_run_stage, run, stage), after)
+        if (promotion := run.promotion_by(stage)) and (context := FlowRunContext.get()):
+            assert context.flow_run is not None
+            notify(context.flow_run, *promotion)
+    if push:
+        needed = {name for stage in run.stages for name in stage.needs}
+        last = [states[stage.name] for stage in run.stages if stage.name not in needed]
+        states["dvc push"] = attempt("dvc push", partial(run.transfer, "push", log), last)
+    return states
+
+
+def _run_stage(run: Run, stage: Stage) -> State:
+    is_sent = stage.wants_gpu and flow_settings().gpu_queue
+    elsewhere = partial(gpu.send, stage.name, run.ticket) if is_sent else None
+    if run.bring_up_to_date(stage, log, elsewhere):
+        return Completed()
+    reason = "Its dataset is absent." if run.leaves_out(stage) else "Up to date."
+    return Completed(name="Skipped", message=reason)
+
+
+def _conclusion(states: dict[str, State]) -> State:
+    errors = {name: error_of(s) for name, s in states.items() if s.is_failed() or s.is_crashed()}
+    if errors:
+        is_input = all(isinstance(error, InputError) for error in errors.values())
+        message = "\n".join(f"{name} failed: {error}" for name, error in errors.items())
+        return failed(InputError(message) if is_input else RunError(message))
+    skipped = sum(state.name == "Skipped" for state in states.values())
+    return Completed(message=f"{len(states) - skipped} ran, {skipped} up to date.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m flows.retrain", description="Run the flow once.")
+    parser.add_argument("--task", choices=["relations", "events"], help="only this task")
+    parser.add_argument("--model", help="only this model")
+    parser.add_argument("--set", action="append", metavar="KEY=VALUE", help="for this run alone")
+    parser.add_argument("--pull", action="store_true", help="run `dvc pull` first")
+    parser.add_argument("--push", action="store_true", help="run `dvc push` afterwards")
+    given = parser.parse_args()
+    # An orderly exit also stops the temporary server that Prefect may have started.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with reported():
+        project_folder()  # refuse before a server is started
+        overrides = parse_assignments(given.set or [])
+        retrain(given.task, given.model, overrides, given.pull, given.push)
+
+
+if __name__ == "__main__":
+    main()
