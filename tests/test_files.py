@@ -82,6 +82,10 @@ def test_linked_folders_are_followed_but_not_in_circles():
         ("relations predict m f.csv -o f.csv/p.jsonl", "cannot write f.csv/p.jsonl"),
         ("events predict m f.csv -o p.jsonl --to-review f.csv/r.csv", "cannot write f.csv/r.csv"),
         ("relations extract m arts -o o.csv --to-review r.csv --found-entities r.csv", "two out"),
+        ("relations extract m arts -o o.csv --found-entities e.txt", "End its name in .csv"),
+        ("relations predict m f.csv -o p.jsonl --to-review r.xlsx", "End its name in .csv"),
+        ("relations predict m f.csv -o r.csv --to-review r.csv", "two outputs"),
+        ("events predict m arts -o p.jsonl --to-review f.csv", "may hold answers"),
         ("relations train f.csv -o caf\udce9", "is not UTF-8"),
     ],
 )

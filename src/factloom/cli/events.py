@@ -132,8 +132,7 @@ def predict(
     from factloom.events.text.writing import write_events
     from factloom.registry.loading import load_predictor
 
-    options.check_review_sheet(to_review, outputs[0])
-    options.check_outputs([*outputs, to_review], [file])
+    options.check_outputs(outputs, [file], to_review)
     with bad_rows.skipping(file, skip_bad_rows) as on_fault:
         articles, places = read_input(file, language or "", on_fault)
     bad_rows.check_any(articles, file)
@@ -168,7 +167,7 @@ def translate(
     from factloom.settings.section import parse
     from factloom.settings.translation import TranslationSettings
 
-    options.check_output(output, file)
+    options.check_outputs([output], [file])
     settings = parse(TranslationSettings, parse_assignments(assignments or ()), "--set")
     english = in_english(
         bad_rows.reader(read_articles, skip_bad_rows, labelled=False)(file),

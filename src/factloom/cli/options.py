@@ -54,9 +54,19 @@ MoreSystems = Annotated[
 ]
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+def check_outputs(
+    outputs: Iterable[Path],
+    inputs: Iterable[Path | None],
+    review: Path | None = None,
+    sheet: Path | None = None,
+) -> None:
     """Refuse, before the work, files that cannot or must not be written."""
-    targets, sources = list(filter(None, outputs)), list(filter(None, inputs))
+    sheets = list(filter(None, (sheet, review)))
+    if others := [each for each in sheets if each.suffix.lower() != ".csv"]:
+        raise InputError(f"{others[0]} would be written as CSV. End its name in .csv.")
+    if review and review.exists():
+        raise InputError(f"{review} exists, and may hold answers. Choose a new name.")
+    targets, sources = [*outputs, *sheets], list(filter(None, inputs))
     for n, target in enumerate(targets):
         if any(_same(target, other) for other in targets[:n]):
             raise InputError(f"{target} is named for two outputs. Give each its own file.")
@@ -67,10 +77,6 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
                 _check_not_read(target, source)
         if not is_stream(target):
             _check_place(target)
-
-
-def check_output(output: Path, source: Path) -> None:
-    check_outputs([output], [source])
 
 
 def check_model_output(folder: Path) -> None:
@@ -120,13 +126,3 @@ def _check_place(target: Path) -> None:
         tempfile.TemporaryFile(dir=next(filter(Path.exists, place.parents))).close()
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}. Write elsewhere.") from None
-
-
-def check_review_sheet(sheet: Path | None, output: Path) -> None:
-    if sheet is None:
-        return
-    if sheet.suffix.lower() != ".csv" or sheet.resolve() == output.resolve():
-        raise InputError(f"--to-review {sheet}: give a file of its own that ends in .csv.")
-    if sheet.exists():
-        raise InputError(f"{sheet} exists, and may hold answers. Choose a new name.")
-    _check_place(sheet)

@@ -55,7 +55,7 @@ def label(
 
     if not facts and not model:
         raise InputError("there is nothing to label with. Give a FACTS sheet, --model, or both.")
-    _check_outputs([output], coverage, articles, facts, entities)
+    options.check_outputs([output], [articles, facts, entities], sheet=coverage)
     knowledge, teacher = read_knowledge(facts, entities), None
     if model:
         from factloom.registry.loading import load_predictor
@@ -108,9 +108,7 @@ def extract(
 
     if entities and ner:
         raise InputError("--entities and --ner are two ways to find entities. Give one of them.")
-    _check_outputs(outputs, found_entities, articles, facts, entities)
-    options.check_review_sheet(to_review, outputs[0])
-    options.check_outputs([*outputs, found_entities, to_review], [])
+    options.check_outputs(outputs, [articles, facts, entities], to_review, found_entities)
     writers = {output: writer_for(output) for output in outputs}
     given = read_knowledge(facts, entities)
     read = bad_rows.reader(read_documents, skip_bad_rows, language=language or "")
@@ -133,11 +131,3 @@ def extract(
         write_questions(to_review, asked)
     new = sum(not fact.known for fact in found) if facts or predictor.knowledge else None
     show(extractor.counts() | {"facts": len(found), "new_facts": new}, as_json)
-
-
-def _check_outputs(
-    outputs: list[Path], sheet: Path | None, articles: Path, *others: Path | None
-) -> None:
-    if sheet and sheet.suffix.lower() != ".csv":
-        raise InputError(f"{sheet} would be written as CSV. End its name in .csv.")
-    options.check_outputs([*outputs, sheet], [articles, *others])

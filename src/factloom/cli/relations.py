@@ -131,8 +131,7 @@ def predict(
     from factloom.relations.review import write_review
     from factloom.settings.params import parse_assignments
 
-    options.check_output(output, file)
-    options.check_review_sheet(to_review, output)
+    options.check_outputs([output], [file], to_review)
     changes = {} if pad_slots is None else parse_assignments([f"pad_slots={pad_slots}"])
     predictor = load_predictor(model, device, precision, batch_tokens, task="relations", **changes)
     mentions: Any = bad_rows.reader(read_mentions, skip_bad_rows, labelled=False)(file)

@@ -100,10 +100,8 @@ def review(
     from factloom.store.corrections import write_review
     from factloom.store.database import Store
 
-    if output.suffix.lower() != ".csv" or output.exists():
-        raise InputError(f"{output}: give a new file that ends in .csv, so no answer is lost.")
     with Store(address) as store:
-        options.check_outputs([output], [store.path])
+        options.check_outputs([], [store.path], review=output)
         write_review(store, output, size, about)
 
 
