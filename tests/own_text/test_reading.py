@@ -282,3 +282,10 @@ def test_a_frames_row_is_one_article_and_its_column_may_have_gaps():
 def test_a_title_cut_inside_an_emoji_does_not_cost_its_article(tmp_path):
     (path := tmp_path / "news.jsonl").write_text('{"title": "Gone \\ud83d", "text": "Ada left."}')
     assert [(d.title, d.text) for d in read_documents(path)] == [("Gone", "Ada left.")]
+
+
+def test_of_two_titles_or_dates_the_first_is_read(tmp_path, capsys):
+    rows = "title,date,text,Title,date\nFire,2024-05-06,It burned.,Feuer,2025-01-02\n"
+    (document,) = read_documents(saved(tmp_path / "a.csv", rows), "en")
+    assert (document.title, document.date, document.text) == ("Fire", "2024-05-06", "It burned.")
+    assert "two columns are named 'title'. Reading the first." in capsys.readouterr().err

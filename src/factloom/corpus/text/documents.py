@@ -21,6 +21,7 @@ COLUMNS = sheets.Columns(
     ("text",),
     ("id", "language", "date", "title"),
     {"text": ("content", "body", "full_text", "article_text")},
+    captions=("date", "title"),
 )
 
 _JSON = (".jsonl", ".ndjson", ".json")

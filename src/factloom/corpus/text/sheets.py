@@ -35,6 +35,7 @@ class Columns(NamedTuple):
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     synonyms: Mapping[str, tuple[str, ...]] = {}  # read where a column's own name is absent
+    captions: tuple[str, ...] = ()  # of the optional ones, those that a sheet may have twice
 
     def keys(self, header: Iterable[object]) -> list[str]:
         keys = _keys(map(str, header))
@@ -49,8 +50,10 @@ class Columns(NamedTuple):
     def places(self, header: Sequence[str], where: str) -> dict[str, int]:
         keys = self.keys(header)
         present = [name for name in (*self.required, *self.optional) if name in keys]
-        if twice := [name for name in present if keys.count(name) > 1]:
-            raise InputError(f"{where}: two columns are named {twice[0]!r}. Rename one.")
+        for name in (name for name in present if keys.count(name) > 1):
+            if name not in self.captions:
+                raise InputError(f"{where}: two columns are named {name!r}. Rename one.")
+            warn(f"{where}: two columns are named {name!r}. Reading the first.")
         for name in self.optional:
             unread = [key for key in keys if key not in present]
             if name not in keys and (close := get_close_matches(name, unread, n=1, cutoff=0.65)):
