@@ -17,6 +17,8 @@ from factloom.corpus.text.names import full_names
         ("PER", "Bernard Sanders", ["Bernie Sanders", "Sen. Sanders", "Bernie", "B. Sanders"]),
         ("PERSON", "Ada Marie de Vries", ["Ada de Vries", "de Vries", "Dr Ada Vries", "ADA"]),
         ("PER", "Angela Merkel", ["Chancellor Angela Merkel", "Mrs Merkel", "Merkel’s"]),
+        ("PER", "Maria Osk", ["Mr Maria Osk"]),
+        ("PER", "Tavi Osk", ["Mrs Osk"]),
     ],
 )
 def test_names_of_one_thing_join_its_fullest(kind, full, others):
@@ -30,6 +32,9 @@ def test_names_of_one_thing_join_its_fullest(kind, full, others):
         ("PER", ["Al Ek", "Bo Ek"]),
         ("PER", ["Daniel Ek", "Daniela Ek"]),
         ("PER", ["Per Lund", "Mr Lund", "Mrs Lund"]),
+        ("PER", ["Bill Clinton", "Mrs Clinton"]),
+        ("PER", ["Chancellor Angela Merkel", "Mr Merkel"]),
+        ("PER", ["Mr Tavi Osk", "Ms Osk"]),
         ("PER", ["Tom Osk", "Tom Osk Jr."]),
         ("PER", ["George W. Bush", "George H. W. Bush"]),
         ("ORG", ["Sony", "Sony Pictures"]),
@@ -50,6 +55,14 @@ def test_a_name_that_fits_several_lists_them_and_types_keep_names_apart():
         "Ek": ["Al Ek", "Bo Ek"],
         "BA": ["British Airways", "Bank of America"],
     }
+
+
+def test_a_title_settles_a_shared_surname():
+    names = ["Bill Clinton", "Clinton", "Mrs Clinton", "Mrs. Clinton"]
+    joined = full_names(dict.fromkeys(names, "PER"))
+    assert [*joined.values()] == [["Bill Clinton"]] * 2 + [["Mrs. Clinton"]] * 2
+    joined = full_names(dict.fromkeys([*names, "Hillary Clinton"], "PER"))
+    assert joined["Mrs Clinton"] == ["Hillary Clinton"]
 
 
 words = st.sampled_from(

@@ -54,6 +54,12 @@ def test_in_doubt_there_are_two_entities(desk):
     ]
 
 
+def test_a_wife_is_not_her_husband_in_either_order(desk):
+    desk.add(a="[Bill Holt/PER] founded [Tellby/ORG].", b="Now [Mrs Holt/PER] leads [Tellby/ORG].")
+    desk.add(c="[Mrs Osk/PER] founded [Orvex/ORG].", d="Today [Tom Osk/PER] owns [Orvex/ORG].")
+    assert {*joined(desk)} == {"Bill Holt", "Mrs Holt", "Tellby", "Mrs Osk", "Tom Osk", "Orvex"}
+
+
 def test_the_sheet_merges_splits_and_outlasts_a_rereading(desk):
     desk.add(
         a="[Ada Lund/PER] founded [Norvik Bank/ORG].",

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
 
 
 def _set(words: str) -> frozenset[str]:
@@ -130,37 +132,51 @@ def full_names(types: Mapping[str, str]) -> dict[str, list[str]]:
 
     Several mean that the article does not settle it, as with a surname that two people share.
     """
+    keys = {name: (kind_of(each), key_of(name, each)) for name, each in types.items()}
     spellings: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name, entity_type in types.items():
-        spellings[kind_of(entity_type), key_of(name, entity_type)].append(name)
-    fullest: dict[str, str] = {}
+    for name in types:
+        spellings[keys[name]].append(name)
     longer, couples = defaultdict(list), set()
     for (kind, _), names in spellings.items():
         if is_couple(names):
             couples.update(names)
             continue
         full = max(names, key=lambda name: merit(name, kind))
-        fullest |= dict.fromkeys(names, full)
         for form in short_forms(full, types[full]):
             longer[kind, form].append(full)
 
     def fitting(name: str) -> list[str]:
-        kind, key = kind_of(types[name]), key_of(name, types[name])
+        kind, key = keys[name]
         capitals = max(map(acronym_in, spellings[kind, key]))  # "Nato" follows "NATO"
         spelled_out = longer.get((kind, capitals), [])  # the UK is not the University of Kent
-        return list(dict.fromkeys(longer.get((kind, key), []) + spelled_out))
+        fulls = dict.fromkeys(longer.get((kind, key), []) + spelled_out)
+        return [full for full in fulls if not is_couple([name, *spellings[keys[full]]])]
+
+    def best_spelling(name: str) -> str:
+        alike = (each for each in spellings[keys[name]] if fits[each] == fits[name])
+        return name if name in couples else max(alike, key=lambda each: merit(each, keys[name][0]))
 
     fits = {name: [] if name in couples else fitting(name) for name in types}
     return {
-        name: [full for full in fits[name] if not fits[full]] or [fullest.get(name, name)]
+        name: [full for full in fits[name] if not fits[full]] or [best_spelling(name)]
         for name in types
     }
 
 
 def is_couple(names: list[str]) -> bool:
-    """Mr Lund and Mrs Lund are two people."""
-    titles = {word for name in names for word in words_of(name)[:1]}
-    return bool(titles & _MEN and titles & _WOMEN)
+    """Mrs Lund is neither Mr Lund nor Erik Lund."""
+    spelt = [words for words in map(words_of, names) if words]
+    if not (titled := [words for words in spelt if words[0] in _MEN | _WOMEN]):
+        return False
+    given = {next((word for word in words if word not in _TITLES), "") for words in spelt}
+    signs = {words[0] for words in titled} | given.difference(*titled)  # Mr Rose is no woman
+    return all(signs & words for words in _by_sex())
+
+
+@cache
+def _by_sex() -> tuple[frozenset[str], frozenset[str]]:
+    _, men, women = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").split("\n\n")
+    return _MEN | _set(men), _WOMEN | _set(women)
 
 
 def merit(name: str, kind: str) -> tuple[bool, bool, int]:
