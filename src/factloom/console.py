@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from tqdm import tqdm
@@ -11,6 +12,7 @@ from tqdm import tqdm
 PACE_VARIABLE = "FACTLOOM_PROGRESS_SECONDS"  # set by a run that draws its stages' progress
 
 _renamed: dict[str, str] = {}
+_said: ContextVar[set[str]] = ContextVar("said")
 
 
 @contextmanager
@@ -23,7 +25,20 @@ def renaming(old: str, new: str) -> Iterator[None]:
         del _renamed[old]
 
 
+@contextmanager
+def unless_said(said: set[str]) -> Iterator[None]:
+    """Have the block leave out the notes and warnings in `said`, and add its others there."""
+    token = _said.set(said)
+    try:
+        yield
+    finally:
+        _said.reset(token)
+
+
 def note(message: str) -> None:
+    if message in (said := _said.get(set[str]())):
+        return
+    said.add(message)
     for old, new in _renamed.items():
         message = message.replace(old, new)
     # Not tqdm.write, which would draw every bar that is still waiting to appear.

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -8,12 +9,14 @@ from scipy.special import expit, logit
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import factloom
+from factloom.corpus.text.documents import Document
 from factloom.files import read_json, write_json_lines
 from factloom.learning.runtime import choose_runtime
+from factloom.registry import storing
 from factloom.relations.descriptions import Claim, read_descriptions
 from factloom.relations.models import described
 from factloom.relations.models.described import Described
-from factloom.settings.relations import DescribedSettings
+from factloom.settings.relations import ARCHITECTURES, DescribedSettings
 from tests import encoders
 from tests.projects import CUES, aliases, cli, relation_rows, repro, set_params
 
@@ -213,3 +216,19 @@ def test_a_wording_given_both_ways_makes_a_relation_symmetric(entailer, tmp_path
         descriptions=read_descriptions(tmp_path / "s.csv"),
     )
     assert Described.of(settings, choose_runtime()).schema.symmetric == {"met"}
+
+
+@pytest.mark.usefixtures("_literal")
+def test_reading_in_batches_says_once_how_entities_are_found(model, capsys):
+    predictor = factloom.load(model)
+    for _ in range(2):
+        (reading,) = predictor.read([Document("a", ARTICLE, "en")])
+        assert {fact.triple for fact in reading.facts} == FACTS
+    assert capsys.readouterr().err.count("No --entities or --ner") == 1
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_only_a_version_that_finds_entities_with_the_starter_carries_it(name, tmp_path):
+    code = storing.copy_code({"task": "relations", "settings": {"architecture": name}}, tmp_path)
+    needs_it = resolve_name(ARCHITECTURES[name].model).finds_with == "starter"
+    assert [p.parent.name for p in code.glob("starters/*/model.json")] == ["relations"] * needs_it

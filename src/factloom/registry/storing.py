@@ -5,12 +5,16 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import mlflow
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
+from factloom.learning import saved
+
 _PACKAGE = Path(__file__).resolve().parents[1]  # travels with the model as code
+_FIND_WITH_STARTER = ("described",)  # listed here, since their classes would import torch
 
 _REQUIREMENTS = (
     *("accelerate", "ahocorasick-rs", "filelock", "mlflow", "numpy", "pandas", "py3langid"),
@@ -36,9 +40,9 @@ def _signature(task: str) -> ModelSignature:
     )
 
 
-def _copy_code(task: str, target: Path) -> Path:
+def copy_code(card: dict[str, Any], target: Path) -> Path:
     unused = {_PACKAGE / name for name in ("sample", "template", "starters/events")}
-    if task == "events":  # a relation model may find its entities with the starter
+    if card["settings"].get("architecture") not in _FIND_WITH_STARTER:
         unused.add(_PACKAGE / "starters/relations")
 
     def left_behind(folder: str, names: list[str]) -> list[str]:
@@ -57,7 +61,7 @@ def log_model(run_id: str, name: str, task: str, folder: Path) -> str:
             name=name,
             python_model=str(_PACKAGE / "registry" / "pyfunc.py"),
             artifacts={"model": str(folder)},
-            code_paths=[str(_copy_code(task, Path(scratch)))],
+            code_paths=[str(copy_code(saved.read_card(folder), Path(scratch)))],
             signature=_signature(task),
             pip_requirements=[f"{n}=={version(n).partition('+')[0]}" for n in needed],
         )

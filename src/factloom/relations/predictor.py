@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from factloom.console import progress
+from factloom.console import progress, unless_said
 from factloom.corpus.readers.mentions import mentions_from, read_mentions
 from factloom.corpus.readers.rows import given_file
 from factloom.corpus.records import Mention
@@ -136,7 +137,12 @@ class RelationPredictor(ABC):
         from factloom.relations.text.choosing import extractor_for
 
         listed = list(documents)
-        return extractor_for(self, listed, threshold).readings(listed)
+        with unless_said(self._said):  # a store reads batch after batch
+            return extractor_for(self, listed, threshold).readings(listed)
+
+    @cached_property
+    def _said(self) -> set[str]:
+        return set()
 
     def explain(self, mentions: Sequence[Mention], scores: Scores) -> Iterator[dict[str, Any]]:
         """Predictions with evidence for each relation above the threshold, or else for the best."""
