@@ -18,6 +18,7 @@ from factloom.settings.relations import (
     Description,
     DocumentSettings,
     RelationSettings,
+    ResideSettings,
 )
 from factloom.settings.studies import StudySettings
 from factloom.settings.training import TrainSettings
@@ -39,6 +40,7 @@ The `train` commands take a model's keys as `--set pad_slots=all` or `--set trai
 SECTIONS = {
     "TASK.datasets.NAME": DatasetSettings,
     "relations.models.NAME": RelationSettings,
+    "relations.models.NAME, with architecture: reside or redsandt": ResideSettings,
     "relations.models.NAME, with architecture: document": DocumentSettings,
     "relations.models.NAME, with architecture: described": DescribedSettings,
     "relations.models.NAME.descriptions, each": Description,
@@ -61,6 +63,7 @@ def page():
         for key, field in section.model_fields.items():
             is_further = section in (DocumentSettings, DescribedSettings)
             is_shared = is_further and key in CommonSettings.model_fields
+            is_shared |= section is ResideSettings and key in RelationSettings.model_fields
             if not is_shared and (key != "train" or section is DatasetSettings):
                 default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
                 lines.append(f"| `{key}` | {default} | {' '.join(field.description.split())} |")

@@ -21,8 +21,13 @@ def annotator(taggers):
 
 def test_words_have_lemmas_tags_and_heads(annotator):
     (analysis,) = annotator.annotate([ARREST])
-    assert analysis.words[0][2:] == ("Police", "police", "NOUN", "nsubj", "arrested")
-    assert analysis.words[1] == (7, 15, "arrested", "arrest", "VERB", "root", "")
+    assert analysis.words[0][2:] == ("Police", "police", "NOUN", "nsubj", "arrested", 1)
+    assert analysis.words[1] == (7, 15, "arrested", "arrest", "VERB", "root", "", -1)
+
+
+def test_a_governor_is_found_after_a_blank_line(annotator):
+    (analysis,) = annotator.annotate([("en", f"{ARREST[1]}\n\n{ARREST[1]}")])
+    assert [word.governor for word in analysis.words if word.text == "Police"] == [1, 8]
 
 
 @pytest.mark.parametrize(

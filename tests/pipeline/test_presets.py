@@ -99,7 +99,7 @@ def test_the_paper_presets_relations_run_on_miniature_files(paper, encoder):
     set_params(paper, {"events": {}})
     repro(paper)
     assert registered() == set(relations)
-    assert "RESIDE (not built)" in (paper / "outputs/reports/relations.html").read_text()
+    assert "RESIDE" in (paper / "outputs/reports/relations.html").read_text()
 
 
 def test_the_paper_presets_eight_variants_run(paper, encoder, taggers, word_vectors, translator):

@@ -96,6 +96,19 @@ def test_a_changed_encoder_folder(root):
     assert changed(before, stamped(root, plans)) == set(plans[:2])
 
 
+@pytest.mark.parametrize(("file", "stages"), [("taggers/pos.pt", 2), ("aliases.csv", 1)])
+def test_a_changed_tagger_has_the_rows_parsed_again_and_an_alias_sheet_not(file, stages, tmp_path):
+    root = projects.make(tmp_path / "p", "encoder")
+    own = {"architecture": "reside", "taggers": "taggers", "aliases": "aliases.csv"}
+    projects.set_params(root, {"relations.models.own": own | {"dataset": "facts", "encoder": "e"}})
+    plans = [f"relations/plans/{stage}@own" for stage in ("train", "tokens")]
+    (root / "taggers").mkdir()
+    (root / file).write_text("one")
+    before = stamped(root, plans)
+    (root / file).write_text("two")
+    assert changed(before, stamped(root, plans)) == set(plans[:stages])
+
+
 @pytest.mark.parametrize(
     ("changed_folder", "affected"),
     [("parent", "train@own"), ("teacher", "label@news"), ("tagger", "label@news")],

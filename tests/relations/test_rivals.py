@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
 import factloom
+from factloom.corpus.annotation import Analysis, Annotator, Word
 from factloom.corpus.readers.mentions import mentions_from
 from factloom.files import write_json_lines
 from factloom.learning.runtime import choose_runtime
@@ -25,7 +28,8 @@ from tests import encoders
 from tests.encoders import sample_rows
 from tests.projects import CUES, cli, directed_rows, read_lines, relation_rows, settings
 
-RIVALS = ["att", "avg", "one", "mnre", "cil", "distre", "pcnn"]
+PARSING = ["reside", "redsandt"]
+RIVALS = ["att", "avg", "one", "mnre", "cil", "distre", "pcnn", *PARSING]
 ROWS = sample_rows("sample_multi", "train")[:20]
 
 
@@ -37,12 +41,36 @@ def sources(encoder, tmp_path_factory):
     lines = (" ".join([word, *map(str, row)]) for word, row in zip(words, vectors, strict=True))
     (folder / "vectors.txt").write_text("\n".join(lines))
     special = {"pcnn": str(folder / "vectors.txt"), "distre": encoders.make(folder / "g", "gpt2")}
+    special["reside"] = special["pcnn"]
     return dict.fromkeys(["pare", *RIVALS], encoder) | special
 
 
-def predictor(sources, architecture, batch_tokens=None):
+@pytest.fixture
+def tools(architecture, request):
+    return {"taggers": request.getfixturevalue("taggers")} if architecture in PARSING else {}
+
+
+@pytest.fixture
+def chains(monkeypatch):
+    """Each word governs the one before it. The miniature parser's paths would miss the cues."""
+
+    def chain(text):
+        found = list(re.finditer(r"\S+", text))
+        places = zip(found, [*range(1, len(found)), -1], strict=True)
+        return Analysis([Word(*word.span(), *[""] * 5, above) for word, above in places], [])
+
+    monkeypatch.setattr(Annotator, "annotate", lambda _, keys: [chain(text) for _, text in keys])
+
+
+def rows_for(architecture):
+    """The miniature taggers lack some of the sample's languages."""
+    return [row | {"language": "en"} for row in ROWS] if architecture in PARSING else ROWS
+
+
+def predictor(sources, architecture, batch_tokens=None, **tools):
     torch.manual_seed(0)
-    chosen = RelationSettings(encoder=sources[architecture], architecture=architecture)
+    chosen = {"encoder": sources[architecture], "architecture": architecture, **tools}
+    chosen = RelationSettings.model_validate(chosen)
     vocabulary = Vocabulary.of_encoder(encoder_source(chosen))
     labels = ["NA", *sorted({row["relation"] for row in ROWS} - {"NA"})]
     runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
@@ -57,7 +85,9 @@ def predictor(sources, architecture, batch_tokens=None):
         *(("pare", s) for s in ("mask_names=1", "calibrate=true", "summary=attention_and_names")),
     ],
 )
-def test_each_model_learns_a_small_task_and_reloads(sources, architecture, setting, tmp_path):
+def test_each_model_learns_a_small_task_and_reloads(
+    sources, chains, architecture, setting, tmp_path
+):
     train, val = tmp_path / "train.jsonl", tmp_path / "val.jsonl"
     write_json_lines(train, directed_rows(24))
     write_json_lines(val, directed_rows(24, 1000))
@@ -119,9 +149,11 @@ def test_with_no_padding_the_shared_classifier_starts_at_the_mean_share(encoder,
 
 
 @pytest.mark.parametrize("architecture", RIVALS)
-def test_every_weight_gets_a_gradient(sources, architecture):
-    model = predictor(sources, architecture)
-    bags = gather(mentions_from(ROWS, labelled=True), model.vocabulary)
+def test_every_weight_gets_a_gradient(sources, tools, architecture):
+    model = predictor(sources, architecture, **tools)
+    if architecture == "reside":  # so that a path is near to one
+        model.aliases = {name: ["was born in", "works for"] for name in model.labels[1:]}
+    bags = model.gather(mentions_from(rows_for(architecture), labelled=True))
     plan, rng = model.plan(bags, bags), np.random.default_rng(0)
     batch = [plan.example(bag, rng) for bag in range(len(bags))]
     targets = torch.from_numpy(np.array([example.target for example in batch]))
@@ -134,12 +166,13 @@ def test_every_weight_gets_a_gradient(sources, architecture):
 
 
 @pytest.mark.parametrize("architecture", RIVALS)
-def test_scores_depend_on_neither_batch_mates_nor_row_order(sources, architecture):
+def test_scores_depend_on_neither_batch_mates_nor_row_order(sources, tools, architecture):
     def scores(rows, batch_tokens):
-        records = predictor(sources, architecture, batch_tokens).predict(rows)
+        records = predictor(sources, architecture, batch_tokens, **tools).predict(rows)
         return {(r["head"], r["tail"], name): p for r in records for name, p in r["scores"].items()}
 
-    assert scores(ROWS[::-1], 1) == pytest.approx(scores(ROWS, 4096), abs=1e-5)
+    rows = rows_for(architecture)
+    assert scores(rows[::-1], 1) == pytest.approx(scores(rows, 4096), abs=1e-5)
 
 
 @pytest.fixture
@@ -223,14 +256,14 @@ def test_a_rival_refuses_a_setting_of_pare(tmp_path):
 
 @pytest.mark.parametrize("architecture", ["pare", *RIVALS])
 def test_a_last_batch_of_one_a_far_entity_and_a_label_that_training_never_saw(
-    sources, architecture, tmp_path
+    sources, tools, architecture, tmp_path
 ):
     far = {"text": "a " + "saw " * 600 + "b", "h": {"pos": [0, 1]}, "t": {"pos": [2402, 2403]}}
     train, val = tmp_path / "train.jsonl", tmp_path / "val.jsonl"
     write_json_lines(train, [*relation_rows(8), far | {"relation": "founded"}])
     write_json_lines(val, [*relation_rows(3, 100), far | {"relation": "unheard_of"}])
     chosen = {"architecture": architecture, "train__batch_size": 8, "train__epochs": 1}
-    options = settings(encoder=sources[architecture], max_length=64, **chosen)
+    options = settings(encoder=sources[architecture], max_length=64, **chosen, **tools)
     done = cli("relations", "train", train, "--val", val, "-o", tmp_path / "m", *options, "--json")
     assert 0 < done.json["val_auc"] <= 3 / 4  # one fact in four is out of reach
     assert "too few steps: 2," in done.err

@@ -1,6 +1,7 @@
 """Lemmas, parts of speech, dependencies and entities, from Stanza."""
 
 import json
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 from factloom.console import progress
 from factloom.errors import InputError
 from factloom.files import read_json, text_lines, write_json_lines
+
+ROOT = -1  # what governs a word that nothing governs
 
 _BATCH = 256  # sentences
 _PROCESSORS = ("tokenize", "pos", "lemma", "depparse")
@@ -27,6 +30,7 @@ class Word(NamedTuple):
     tag: str  # UPOS
     label: str  # its dependency on `head`
     head: str  # that word's text; empty for the root
+    governor: int = ROOT  # that word's place among the analysis's words
 
 
 class Analysis(NamedTuple):
@@ -47,6 +51,15 @@ def tagger_language(folder: Path, language: str) -> str:
     index = folder / "resources.json"
     known = read_json(index).get(language, {}) if index.is_file() else {}
     return str(known.get("alias", language))
+
+
+def copy_taggers(taggers: str | None, languages: Iterable[str], target: Path) -> None:
+    source = tagger_folder(taggers)
+    for language in sorted({tagger_language(source, code) for code in languages}):
+        if not (source / language).is_dir():
+            raise InputError(f"the model's tagger is not at {source / language}. Put it there.")
+        shutil.copytree(source / language, target / language)
+    shutil.copyfile(source / "resources.json", target / "resources.json")
 
 
 class Annotator:
@@ -77,8 +90,10 @@ class Annotator:
                     self._known[language, text] = _analysis(document, language, has_ner)
         return [self._known[key] for key in wanted]
 
-    def forget(self) -> None:
-        self._known = dict(self._kept)
+    def forget(self, beyond: int = 0) -> None:
+        """Drop the analyses made here, if there are more than `beyond`."""
+        if len(self._known) - len(self._kept) > beyond:
+            self._known = dict(self._kept)
 
     def save(self, path: Path) -> None:
         write_json_lines(path, ([*key, *self._known[key]] for key in sorted(self._known)))
@@ -115,7 +130,9 @@ def _load(language: str, taggers: str | None, device: str) -> Any:
 
 
 def _analysis(document: Any, language: str, has_ner: bool) -> Analysis:
-    words = [word for sentence in document.sentences for word in _words(sentence)]
+    words: list[Word] = []
+    for sentence in document.sentences:  # a blank line starts another
+        words += _words(sentence, len(words))
     if not has_ner:
         runs = (list(run) for is_name, run in groupby(words, _is_name) if is_name)
         return Analysis(words, [(run[0].start, run[-1].end, "") for run in runs])
@@ -128,10 +145,12 @@ def _is_name(word: Word) -> bool:
     return word.tag == "PROPN"
 
 
-def _words(sentence: Any) -> Iterator[Word]:
+def _words(sentence: Any, first: int) -> Iterator[Word]:
     for token in sentence.tokens:
         for word in token.words:
             head = sentence.words[word.head - 1].text if word.head else ""
             lemma = word.lemma if word.lemma and word.lemma != "_" else word.text
             place = token.start_char, token.end_char
-            yield Word(*place, word.text, lemma, word.upos or "X", word.deprel or "dep", head)
+            tags = word.upos or "X", word.deprel or "dep"
+            governor = first + word.head - 1 if word.head else ROOT
+            yield Word(*place, word.text, lemma, *tags, head, governor)

@@ -7,12 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from factloom.corpus.annotation import Analysis, Annotator, Key, tagger_folder, tagger_language
+from factloom.corpus.annotation import Analysis, Annotator, Key, copy_taggers
 from factloom.corpus.records import Article
 from factloom.corpus.text.languages import language_of_article
 from factloom.corpus.translation.translator import in_english
 from factloom.corpus.word_vectors import CATALOG, WordVectors, locate, read_vectors
-from factloom.errors import InputError
 from factloom.learning import saved
 from factloom.learning.digests import digest
 from factloom.project import Prepared
@@ -57,9 +56,7 @@ class Tools:
         """What is bundled in the folder, or else what training used, or else the setting."""
 
         def found(key: str, bundled: str) -> Any:
-            places = map(Path, [(folder / bundled).resolve(), card.get("tools", {}).get(key) or ""])
-            present = (str(place) for place in places if place.is_absolute() and place.exists())
-            return next(present, getattr(settings, key))
+            return saved.tool(folder, card, key, bundled) or getattr(settings, key)
 
         paths = found("taggers", saved.TAGGERS), found("word_vectors", saved.WORD_VECTORS)
         return cls(settings, *paths, prepared or Prepared())
@@ -105,12 +102,5 @@ class Tools:
         if self.settings.similarities == "extended" and not (folder / saved.WORD_VECTORS).exists():
             shutil.copyfile(locate(self.word_vectors), folder / saved.WORD_VECTORS)
         if self.settings.needs_tagger and not (folder / saved.TAGGERS).exists():
-            source, target = tagger_folder(self.taggers), folder / saved.TAGGERS
             codes = ["en"] if self.settings.translate else languages
-            for language in sorted({tagger_language(source, code) for code in codes}):
-                if not (source / language).is_dir():
-                    raise InputError(
-                        f"the model's tagger is not at {source / language}. Put it there."
-                    )
-                shutil.copytree(source / language, target / language)
-            shutil.copyfile(source / "resources.json", target / "resources.json")
+            copy_taggers(self.taggers, codes, folder / saved.TAGGERS)

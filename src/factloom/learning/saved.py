@@ -73,6 +73,13 @@ def read_card(folder: Path) -> dict[str, Any]:
     return card
 
 
+def tool(folder: Path, card: dict[str, Any], key: str, bundled: str) -> str | None:
+    """A path that a model needs: what its folder holds, or else what training used, if there."""
+    places = map(Path, [(folder / bundled).resolve(), card.get("tools", {}).get(key) or ""])
+    present = (str(place) for place in places if place.is_absolute() and place.exists())
+    return next(present, None)
+
+
 def check_replaceable(folder: Path) -> None:
     """Refuse to write a model over anything but an earlier model."""
     if not folder.exists():

@@ -12,6 +12,7 @@ from factloom.pipeline.stamps import link_library, write_stamps
 from factloom.project import Project
 from factloom.registry.connection import home_of
 from factloom.settings.params import TASKS, Params, load_params
+from factloom.settings.relations import ParsingSettings
 
 PROJECT_FORMAT = 4
 
@@ -36,6 +37,9 @@ def _beyond_format(project_format: int, params: Params) -> Iterator[str]:
         yield from (f"{task}.studies.seeds" for task in TASKS if params.of(task).studies.seeds != 1)
     if project_format < 3 and params.relations.start_from:
         yield "relations.start_from"
+    for name, rival in params.relations.models.items():
+        if project_format < 3 and isinstance(rival, ParsingSettings):
+            yield f"relations.models.{name}.architecture"
     if project_format > 1:
         return
     for task in TASKS:

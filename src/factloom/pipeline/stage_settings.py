@@ -51,7 +51,8 @@ def stage_settings(project: Project, params: Params) -> Iterator[tuple[str, Any]
         }
         for name in section.models:
             job: Job = Job(project, params, task, name)
-            encoder = outside[name].get(str(project.root / job.model.encoder))
+            tokenising = filter(None, [job.model.encoder, getattr(job.model, "taggers", None)])
+            encoder = [outside[name].get(str(project.root / path)) for path in tokenising]
             for stage, plan in _of_model(job, encoder, list(outside[name].values())).items():
                 yield f"{task}/plans/{stage}@{name}", plan
         for name in section.datasets:

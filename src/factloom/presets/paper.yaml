@@ -51,6 +51,21 @@ relations:
       architecture: pcnn
       encoder: glove
       train: {epochs: 15, batch_size: 160, learning_rate: 1.0e-3}
+    # These two need Stanza's English models: python -c "import stanza; stanza.download('en')"
+    nyt10d_reside:
+      <<: *nyt10d_rival
+      architecture: reside
+      encoder: glove
+      max_length: 106
+      bag_size: 64
+      train: {epochs: 10, batch_size: 32, learning_rate: 1.0e-3, weight_decay: 1.0e-3, warmup_share: 0, clip_norm: null}
+    nyt10d_redsandt:
+      <<: *nyt10d_rival
+      architecture: redsandt
+      encoder: bert-base-cased
+      max_length: 64
+      bag_size: 2
+      train: {<<: *rate2, epochs: 3, batch_size: 32, top_layers: 4, weight_decay: 1.0e-3, warmup_share: 0.001, clip_norm: null}
 
     pare_nyt10m: &nyt10m
       dataset: nyt10m

@@ -1,6 +1,7 @@
 # The studies preset: both papers' comparisons on public data with small encoders, in some hours on
-# a CPU. GIDS states no licence, so it is for benchmarks only. The event variants need Stanza's
-# English and Spanish models. A dataset's first model is the one that its others are tested against.
+# a CPU. GIDS states no licence, so it is for benchmarks only. `reside`, `redsandt` and the event
+# variants need Stanza's English models, and the last its Spanish ones too. A dataset's first model
+# is the one that its others are tested against.
 
 relations:
   datasets:
@@ -25,6 +26,12 @@ relations:
       encoder: glove_small
       architecture: pcnn
       train: {epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
+    reside:
+      dataset: gids
+      encoder: glove_small
+      architecture: reside
+      train: {epochs: 4, batch_size: 16, learning_rate: 1.0e-3}
+    redsandt: {<<: *gids, architecture: redsandt, max_length: 64}
 
     # The paper's ablations
     length_256: {<<: *gids, max_length: 256}
@@ -60,7 +67,8 @@ relations:
   studies:
     seeds: {pare: 3, att: 3, avg: 3, one: 3, cil: 3, mpare: 3, mnre: 3, matt: 3}
     robustness:
-      [pare, att, avg, one, cil, distre, pcnn, names, masked_names, mpare, mnre, matt, mpare_names]
+      [pare, att, avg, one, cil, distre, pcnn, reside, redsandt, names, masked_names, mpare, mnre,
+       matt, mpare_names]
     sample: 200
 
 events:

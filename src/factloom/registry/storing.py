@@ -22,7 +22,6 @@ _REQUIREMENTS = (
     *("sentencepiece", "sentencex", "tenacity", "tokenizers", "torch", "tqdm", "transformers"),
     "typing-extensions",
 )
-_OWN_REQUIREMENTS = {"relations": (), "events": ("stanza",)}
 
 _ARTICLE = ("text", "id", "language", "date", "title")
 # `event_clusters` is unused, but the server fails on a ragged list that is not declared.
@@ -53,7 +52,8 @@ def copy_code(card: dict[str, Any], target: Path) -> Path:
 
 def log_model(run_id: str, name: str, task: str, folder: Path) -> str:
     """Store the saved folder as a pyfunc model of the run, and return that model's id."""
-    needed = _REQUIREMENTS + _OWN_REQUIREMENTS[task]
+    may_tag = task == "events" or "parsed_in" in saved.read_card(folder)
+    needed = _REQUIREMENTS + ("stanza",) * may_tag
     with mlflow.start_run(run_id), warnings.catch_warnings(), TemporaryDirectory() as scratch:
         # MLflow would load the model to try an example, which doubles the time.
         warnings.filterwarnings("ignore", ".*An input example was not provided")

@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from operator import itemgetter
@@ -20,6 +20,9 @@ from factloom.learning.vocabulary import Offsets, Vocabulary
 
 _CHUNK = 4096  # rows tokenised at a time
 
+# What some mentions' parses say, as integers, given where their tokens lie.
+Parser = Callable[[list[Mention], list[Offsets]], Iterable[Iterable[int]]]
+
 
 @dataclass(frozen=True)
 class Bags:
@@ -31,6 +34,7 @@ class Bags:
     languages: list[str]  # "" stands for unknown
     # By id, the type and the spellings of each entity in rows that `label` made.
     names: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    parses: Ragged | None = None  # of each sentence, for the models that read them
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -41,7 +45,7 @@ class Bags:
         return np.add.reduceat(sentences, self.members.offsets[:-1]) + 1
 
     def digest(self) -> str:
-        parts = (self.sentences, self.members)
+        parts = [part for part in (self.sentences, self.members, self.parses) if part is not None]
         arrays = (self.spoken, *(p.values for p in parts), *(p.offsets for p in parts))
         return digest(self.labels, self.languages, *arrays)
 
@@ -51,6 +55,8 @@ class Bags:
         save_array(folder / "spoken.npy", self.spoken)
         self.sentences.save(folder, "sentences")
         self.members.save(folder, "members")
+        if self.parses is not None:
+            self.parses.save(folder, "parses")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -58,7 +64,9 @@ class Bags:
         pairs, labels = ([tuple(item) for item in stored[key]] for key in ("pairs", "labels"))
         sentences, members = (Ragged.load(folder, name) for name in ("sentences", "members"))
         spoken = np.load(folder / "spoken.npy")
-        return cls(pairs, labels, sentences, members, spoken, stored["languages"], stored["names"])
+        parses = Ragged.load(folder, "parses") if any(folder.glob("parses.*")) else None
+        languages, names = stored["languages"], stored["names"]
+        return cls(pairs, labels, sentences, members, spoken, languages, names, parses)
 
 
 def mark(ids: list[int], offsets: Offsets, mention: Mention, markers: Sequence[int]) -> list[int]:
@@ -78,26 +86,30 @@ def mark(ids: list[int], offsets: Offsets, mention: Mention, markers: Sequence[i
 
 
 def _marked(
-    mentions: Iterable[Mention], vocabulary: Vocabulary
-) -> Iterator[tuple[Mention, list[int]]]:
+    mentions: Iterable[Mention], vocabulary: Vocabulary, parser: Parser | None
+) -> Iterator[tuple[Mention, list[int], Iterable[int]]]:
     rows = iter(progress(mentions, "tokenising", "rows", leave=False))
     while chunk := list(islice(rows, _CHUNK)):
         texts = list(dict.fromkeys(mention.text for mention in chunk))
         encoded = dict(zip(texts, vocabulary.encode_with_offsets(texts), strict=True))
-        for mention in chunk:
-            yield mention, mark(*encoded[mention.text], mention, vocabulary.special.markers)
+        parses = parser(chunk, [encoded[m.text][1] for m in chunk]) if parser else [()] * len(chunk)
+        for mention, parse in zip(chunk, parses, strict=True):
+            yield mention, mark(*encoded[mention.text], mention, vocabulary.special.markers), parse
 
 
-def gather(mentions: Iterable[Mention], vocabulary: Vocabulary) -> Bags:
+def gather(
+    mentions: Iterable[Mention], vocabulary: Vocabulary, parser: Parser | None = None
+) -> Bags:
     numbers: dict[tuple[str, str], int] = {}
     pairs: list[tuple[Id, Id]] = []
     labels: list[tuple[str, ...]] = []
     languages: dict[str, int] = {}
     names: dict[str, tuple[str, list[str]]] = {}
     row_bags, row_hashes, spoken = array("i"), array("Q"), array("i")
+    parsed: list[array] = []
 
     def rows() -> Iterator[array]:
-        for mention, ids in _marked(mentions, vocabulary):
+        for mention, ids, parse in _marked(mentions, vocabulary, parser):
             bag = numbers.setdefault((str(mention.head), str(mention.tail)), len(pairs))
             if bag == len(pairs):
                 pairs.append((mention.head, mention.tail))
@@ -109,12 +121,15 @@ def gather(mentions: Iterable[Mention], vocabulary: Vocabulary) -> Bags:
             spoken.append(languages.setdefault(mention.language, len(languages)))
             if mention.article:
                 note_names(mention, names)
-            row_hashes.append(short_hash(row.tobytes()))
+            if parser:
+                parsed.append(array("i", parse))
+            row_hashes.append(short_hash((row + parsed[-1] if parser else row).tobytes()))
             yield row
 
     sentences = Ragged.of(rows())
     members = _distinct_rows(np.asarray(row_bags), np.asarray(row_hashes), len(pairs))
-    return Bags(pairs, labels, sentences, members, np.asarray(spoken), list(languages), names)
+    parses = Ragged.of(parsed) if parser else None
+    return Bags(pairs, labels, sentences, members, np.asarray(spoken), [*languages], names, parses)
 
 
 def note_names(mention: Mention, names: dict[str, tuple[str, list[str]]]) -> None:

@@ -1,7 +1,7 @@
 """What a model attended to, as weights on the sentences and words of the user's text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 
 from factloom.corpus.records import Mention
 from factloom.learning.vocabulary import Vocabulary
-from factloom.relations.bags import Bags, gather, mark
+from factloom.relations.bags import Bags, mark
 
 _WORD = re.compile(r"\w+|[^\w\s]")
 
@@ -49,6 +49,8 @@ def quoted(mention: Mention, weight: float, words: Sequence[dict] = ()) -> dict[
 class Attending(Protocol):
     vocabulary: Vocabulary
 
+    def gather(self, mentions: Iterable[Mention]) -> Bags: ...
+
     def readings(self, bags: Bags, order: np.ndarray) -> list[np.ndarray]: ...
 
     def attend(self, bags: Bags, rows: np.ndarray) -> Attended: ...
@@ -59,7 +61,7 @@ class Witness:
 
     def __init__(self, model: Attending, mentions: Sequence[Mention]) -> None:
         self.model, self.mentions = model, mentions
-        self.bags = gather(mentions, model.vocabulary)
+        self.bags = model.gather(mentions)
 
     @torch.no_grad()
     def attend(self, bag: int) -> list[Attended]:

@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING, Any
 from factloom.files import replacing_folder
 from factloom.job import Job
 from factloom.settings.params import TRAINED_HERE
-from factloom.settings.relations import CommonSettings, DocumentSettings, RelationSettings
+from factloom.settings.relations import (
+    CommonSettings,
+    DocumentSettings,
+    ParsingSettings,
+    RelationSettings,
+)
 from factloom.starters import STARTER, folder_of
 
 if TYPE_CHECKING:
@@ -46,10 +51,16 @@ def prepare_dataset(job: RelationJob, step: str) -> None:
 
 
 def token_settings(model: CommonSettings) -> Any:
-    return model.architecture
+    return (
+        [model.architecture, model.taggers]
+        if isinstance(model, ParsingSettings)
+        else model.architecture
+    )
 
 
 def outside_files(model: CommonSettings) -> list[str]:
+    if isinstance(model, ParsingSettings):
+        return [*filter(None, [model.encoder, model.taggers, getattr(model, "aliases", None)])]
     parent = getattr(model, "start_from", None)
     if parent is None or parent.startswith(TRAINED_HERE):  # which DVC sees by itself
         return [model.encoder]
@@ -86,7 +97,8 @@ def operations(job: RelationJob, per_token: Callable[[str], float]) -> float:
     model, texts = job.model, [row.text for row in load_mentions(job.corpus / "train.parquet")]
     tokens = sum(map(len, set(texts) if isinstance(model, DocumentSettings) else texts)) / 4
     passes = 3 * model.train.epochs * (2 if model.architecture == "cil" else 1)
-    return tokens * passes * (1e5 if model.architecture == "pcnn" else per_token(model.encoder))
+    on_word_vectors = {"pcnn": 1e5, "reside": 1e6}
+    return tokens * passes * (on_word_vectors.get(model.architecture) or per_token(model.encoder))
 
 
 def evaluate(job: RelationJob, model: Path, predictions: Path) -> Results:
@@ -161,4 +173,10 @@ def load(folder: Path, runtime: Runtime, **overrides: Any) -> RelationPredictor:
 
 
 def bundle(folder: Path) -> None:
-    """A relation model's folder is whole as it is."""
+    from factloom.corpus.annotation import copy_taggers
+    from factloom.learning import saved
+
+    card = saved.read_card(folder)
+    if "parsed_in" in card and not (folder / saved.TAGGERS).exists():
+        taggers = saved.tool(folder, card, "taggers", saved.TAGGERS) or card["settings"]["taggers"]
+        copy_taggers(taggers, card["parsed_in"], folder / saved.TAGGERS)

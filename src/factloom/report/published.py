@@ -19,7 +19,7 @@ PUBLISHED: dict[str, list[tuple[str, tuple[str, ...], list[tuple[Any, ...]]]]] =
             f"{_PARE} 1",
             ("Model", "AUC", "P@M"),
             _rows(
-                ("PCNN-Att", "RESIDE (not built)", "DISTRE", "REDSandT (not built)", "CIL", "PARE"),
+                ("PCNN-Att", "RESIDE", "DISTRE", "REDSandT", "CIL", "PARE"),
                 (34.1, 41.5, 42.2, 42.4, 50.8, 51.8),
                 (69.4, 77.2, 66.8, 75.3, 86.0, 89.0),
             ),

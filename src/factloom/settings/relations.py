@@ -32,9 +32,9 @@ class CommonSettings(ModelSection):
     dataset: Name | None = None
     """A key of `relations.datasets`. Required in params.yaml."""
     encoder: str = Field(default=SMALL_ENCODER, min_length=1)
-    """A Hugging Face model name or folder; for `pcnn`, word vectors. Required in params.yaml."""
+    """A Hugging Face name or folder; for `pcnn` or `reside`, vectors. Required in params.yaml."""
     architecture: str = "pare"
-    """`pare`, `document`, `described`, `att`, `avg`, `one`, `mnre`, `cil`, `distre` or `pcnn`."""
+    """`pare`, `document`, `described`, or one of [PARE's rivals](models.md#pares-rivals)."""
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """A score above this counts as a fact in the F1 figures."""
     train: TrainSettings = TrainSettings()
@@ -82,6 +82,18 @@ class RelationSettings(CommonSettings):
         if self.summary == "attention_and_names" and not self.markers:
             raise ValueError("this summary finds the names by their markers. Set markers to true.")
         return self
+
+
+class ParsingSettings(RelationSettings):
+    """Of the rivals that read parses."""
+
+    taggers: str | None = Field(default=None, min_length=1)
+    """A folder of Stanza models. Default: Stanza's own folder of its published ones."""
+
+
+class ResideSettings(ParsingSettings):
+    aliases: str | None = Field(default=None, min_length=1)
+    """Of `reside` alone: a sheet with `relation` and `alias`. Default: each relation's name."""
 
 
 class DocumentSettings(CommonSettings):
@@ -155,6 +167,8 @@ ARCHITECTURES = {
     "cil": Architecture(RelationSettings, "factloom.relations.models.cil:Cil"),
     "distre": Architecture(RelationSettings, "factloom.relations.models.distre:Distre"),
     "pcnn": Architecture(RelationSettings, "factloom.relations.models.pcnn:Pcnn"),
+    "reside": Architecture(ResideSettings, "factloom.relations.models.reside:Reside"),
+    "redsandt": Architecture(ParsingSettings, "factloom.relations.models.redsandt:Redsandt"),
     "document": Architecture(
         DocumentSettings, "factloom.relations.models.document.model:DocumentModel"
     ),

@@ -99,8 +99,11 @@ class BagModel(RelationPredictor):
             model.calibration = read_json(folder / saved.FITTED)["calibration"]
         return model
 
+    def gather(self, mentions: Iterable[Mention]) -> Bags:
+        return gather(mentions, self.vocabulary)
+
     def score(self, mentions: Iterable[Mention], *, quiet: bool = False) -> Scores:
-        bags = gather(mentions, self.vocabulary)
+        bags = self.gather(mentions)
         if len(bags) and not quiet:
             self.report_long_bags(bags)
         with self.runtime.explaining_memory("--batch-tokens"):

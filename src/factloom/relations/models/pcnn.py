@@ -24,7 +24,7 @@ _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *(f"[unused{n}]" for n
 class Pcnn(Att):
     @staticmethod
     def encoder_source(settings: RelationSettings) -> str:
-        with about("`encoder`, which for pcnn names word vectors"):
+        with about(f"`encoder`, which for {settings.architecture} names word vectors"):
             return word_encoder(settings.encoder)
 
     def pooling(self, width: int) -> nn.Module:

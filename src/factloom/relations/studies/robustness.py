@@ -69,7 +69,7 @@ def _orders(
 ) -> dict[str, Any]:
     if not isinstance(model, BagModel):  # the others put no pair's sentences in an order
         return {"count": 0, "auc": None, "macro_f1": None}
-    bags, gold = gather(mentions, model.vocabulary), metrics.gold_facts(mentions)
+    bags, gold = model.gather(mentions), metrics.gold_facts(mentions)
     draws, usual = random_orders(bags, count), [bags.members[bag] for bag in range(len(bags))]
 
     def read(order: Any) -> tuple[tuple[int, ...], ...]:
