@@ -21,7 +21,7 @@ from factloom.corpus.text.documents import Document
 from factloom.corpus.text.names import full_names
 from factloom.events import metrics
 from factloom.registry.loading import load_predictor
-from factloom.relations.text.reading import Reading
+from factloom.relations.text.extraction import Reading
 from factloom.store import events, stories, tables
 from factloom.store.adding import BATCH, Addition
 from factloom.store.database import Store, chunks

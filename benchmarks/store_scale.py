@@ -22,9 +22,8 @@ from benchmarks.measuring import print_header, print_row
 from factloom.corpus.text.documents import Document
 from factloom.corpus.text.knowledge import Entity
 from factloom.corpus.text.sentences import Sentence
-from factloom.relations.text.extraction import Fact
+from factloom.relations.text.extraction import Fact, Reading
 from factloom.relations.text.finding import Found
-from factloom.relations.text.reading import Reading
 from factloom.relations.text.scanning import Sighting
 from factloom.store import server, tables
 from factloom.store.adding import BATCH, Addition

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from factloom.corpus.readers.articles import read_articles
 from factloom.corpus.readers.json_records import json_records, scan
 from factloom.corpus.readers.mentions import read_mentions
-from factloom.corpus.readers.rows import BadRow
+from factloom.corpus.readers.rows import BadRow, parse_rows
 from factloom.corpus.tables import ArticleWriter, MentionWriter
 from factloom.errors import InputError
 
@@ -56,9 +56,9 @@ def test_every_layout_gives_the_records_and_their_lines(tmp_path, text):
     ids=range(8),
 )
 def test_a_broken_record(tmp_path, text, message):
-    (tmp_path / "data.json").write_text(text)
+    (path := tmp_path / "data.json").write_text(text)
     with pytest.raises(InputError, match=message):
-        list(json_records(tmp_path / "data.json"))
+        list(parse_rows(json_records(path), lambda record, _: [record], path))
 
 
 def test_a_broken_pretty_printed_record_is_one_fault():

@@ -24,7 +24,6 @@ from factloom.relations.calibration import best_threshold, platt
 from factloom.relations.predictor import model_class
 from factloom.relations.studies import robustness
 from factloom.relations.studies.permutation import permuted
-from factloom.relations.studies.sampling import pair_of
 from factloom.settings.relations import RelationSettings
 from tests.encoders import sample_rows
 from tests.projects import cli, relation_rows
@@ -57,18 +56,16 @@ def test_permutation_gives_each_fact_a_new_pair_of_the_same_kinds(typed):
     test, train = (
         [m if typed else m._replace(head_type="", tail_type="") for m in ms] for ms in (TEST, TRAIN)
     )
-    known = {
-        item for m in test + train for item in zip(pair_of(m), names(m), kinds(m), strict=True)
-    }
-    pairs = {frozenset(pair_of(m)) for m in test + train}
+    known = {item for m in test + train for item in zip(m.pair, names(m), kinds(m), strict=True)}
+    pairs = {frozenset(m.pair) for m in test + train}
     changed, count = permuted(test, test, train)
     before, after = metrics.gold_facts(test), metrics.gold_facts(changed)
     assert sorted(map(sorted, after.values())) == sorted(map(sorted, before.values()))
     assert count == sum(map(bool, before.values()))
     assert all((frozenset(pair) in pairs) == (not facts) for pair, facts in after.items())
     for mention in changed:
-        if len(after[pair_of(mention)]) == 1:
-            assert set(zip(pair_of(mention), names(mention), kinds(mention), strict=True)) <= known
+        if len(after[mention.pair]) == 1:
+            assert set(zip(mention.pair, names(mention), kinds(mention), strict=True)) <= known
 
 
 @pytest.mark.parametrize(("kind", "heads"), [("", {"new"}), ("PER", {"new", "seen"})])

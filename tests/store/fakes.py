@@ -12,9 +12,8 @@ from factloom.corpus.text.documents import documents_from
 from factloom.corpus.text.knowledge import Entity
 from factloom.corpus.text.names import full_names
 from factloom.corpus.text.sentences import split_sentences
-from factloom.relations.text.extraction import Fact
+from factloom.relations.text.extraction import Fact, Reading
 from factloom.relations.text.finding import Found
-from factloom.relations.text.reading import Reading
 from factloom.relations.text.scanning import Sighting
 from tests.projects import cli, read_lines
 

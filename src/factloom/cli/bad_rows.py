@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from factloom.console import warn
 from factloom.corpus.readers.json_records import REST_UNREAD
-from factloom.corpus.readers.rows import Lines, RowError
+from factloom.corpus.readers.rows import RowError
 from factloom.corpus.records import Fault, OnFault
+from factloom.corpus.text.tally import Lines
 from factloom.errors import InputError
 from factloom.validation.faults import Faults
 
@@ -23,7 +24,7 @@ def skipping(path: Path, skip: bool) -> Iterator[OnFault | None]:
     def on_fault(fault: Fault) -> None:
         if fault.message.endswith(REST_UNREAD):
             raise InputError(fault.message)
-        faults(fault)
+        faults.add(fault.message)
         lines.add(fault.line)
 
     try:
@@ -31,9 +32,10 @@ def skipping(path: Path, skip: bool) -> Iterator[OnFault | None]:
     except InputError as error:
         if isinstance(error, RowError) and REST_UNREAD not in str(error):
             raise InputError(f"{error} To go on without bad rows, add --skip-bad-rows.") from None
-        raise InputError(f"{faults}\n{error}".lstrip()) from None
+        raise InputError(f"{faults.say()}\n{error}".lstrip()) from None
     if lines:
-        warn(f"{path}: skipped bad rows: {faults.total if path.is_dir() else lines}.\n{faults}")
+        skipped = len(faults) if path.is_dir() else lines
+        warn(f"{path}: skipped bad rows: {skipped}.\n{faults.say()}")
 
 
 def check_any(found: object, path: Path) -> None:

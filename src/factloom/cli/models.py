@@ -1,7 +1,9 @@
 """`factloom models`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +14,15 @@ from factloom.project import Project
 app = typer.Typer(help="The registry of trained models.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="A registered model, such as pare.")]
+
+
+@contextmanager
+def _registered(name: str) -> Iterator[Any]:
+    from factloom.registry.connection import connected
+    from factloom.registry.versions import RegisteredModel
+
+    with connected(Project.around_here()) as client:
+        yield RegisteredModel(client, name)
 
 
 @app.command("list")
@@ -38,11 +49,8 @@ def promote(
 ) -> None:
     """Make a version the champion."""
     from factloom.registry import passed_over
-    from factloom.registry.connection import connected
-    from factloom.registry.versions import RegisteredModel
 
-    with connected(Project.around_here()) as client:
-        model = RegisteredModel(client, name)
+    with _registered(name) as model:
         number = model.resolve(version)
         model.promote(number, by_hand=True)
         passed_over.record(Project.around_here(), model)
@@ -53,11 +61,8 @@ def promote(
 def rollback(name: Name, as_json: options.Json = False) -> None:
     """Return to the champion before this one."""
     from factloom.registry import passed_over
-    from factloom.registry.connection import connected
-    from factloom.registry.versions import RegisteredModel
 
-    with connected(Project.around_here()) as client:
-        model = RegisteredModel(client, name)
+    with _registered(name) as model:
         number = model.roll_back()
         passed_over.record(Project.around_here(), model)
     show({"name": name, "champion": number}, as_json)
@@ -100,12 +105,9 @@ def prune(
     as_json: options.Json = False,
 ) -> None:
     """Delete old versions and their files, sparing aliased ones and the rollback target."""
-    from factloom.registry.connection import connected
     from factloom.registry.pruning import delete_versions, prunable
-    from factloom.registry.versions import RegisteredModel
 
-    with connected(Project.around_here()) as client:
-        model = RegisteredModel(client, name)
+    with _registered(name) as model:
         numbers = prunable(model, keep)
         if not dry_run:
             delete_versions(model, numbers)

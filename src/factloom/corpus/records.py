@@ -29,6 +29,10 @@ class Mention(NamedTuple):
     reviewed: bool = False  # a person gave its labels, and it must only ever be trained on
     whole: str = ""  # on the first row of a DocRED document: its LabelledText, as JSON
 
+    @property
+    def pair(self) -> tuple[str, str]:
+        return str(self.head), str(self.tail)
+
 
 class Article(NamedTuple):
     """The event sentences of one article."""

@@ -56,10 +56,6 @@ def _report(used: int, held_out: int) -> None:
         warn(f"left out {held_out:,} reviewed answers, which are about held-out data.")
 
 
-def _pair(mention: Mention) -> tuple[str, str]:
-    return str(mention.head), str(mention.tail)
-
-
 def answered_facts(sheets: Sequence[Path]) -> list[tuple[tuple[list[Mention], str], bool]]:
     """The sentences and the relation of each answered row, and whether the fact holds."""
 
@@ -77,7 +73,7 @@ def reviewed_mentions(
     """The training rows as the sheets correct them, and then the sheets' own rows."""
 
     def keys(mention: Mention) -> set[Any]:
-        return {frozenset(_pair(mention)), mention.group} - {""}
+        return {frozenset(mention.pair), mention.group} - {""}
 
     answers = answered_facts(sheets)
     barred = {key for mention in held_out for key in keys(mention)}
@@ -85,17 +81,17 @@ def reviewed_mentions(
     _report(len(usable), len(answers) - len(usable))
     verdicts: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
     for (rows, relation), holds in usable:
-        verdicts[_pair(rows[0])][relation] = holds
+        verdicts[rows[0].pair][relation] = holds
     labels = {pair: {r for r, holds in said.items() if holds} for pair, said in verdicts.items()}
     waiting = [row for (rows, _), _ in usable for row in rows]
     for mention in train:
-        if (pair := _pair(mention)) in verdicts:
+        if (pair := mention.pair) in verdicts:
             labels[pair] |= set(mention.relations) - verdicts[pair].keys()
             waiting.append(mention)
         else:
             yield mention
     for mention in waiting:
-        relations = tuple(sorted(labels[_pair(mention)] - {NA})) or (NA,)
+        relations = tuple(sorted(labels[mention.pair] - {NA})) or (NA,)
         yield mention._replace(relations=relations, reviewed=True)
 
 

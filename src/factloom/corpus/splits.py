@@ -18,7 +18,7 @@ def split_key(record: Mention | Article) -> str:
     if isinstance(record, Article):
         return str(record.id)
     # Unordered, because the bags (a, b) and (b, a) are made of the same sentences.
-    return "\t".join(sorted((str(record.head), str(record.tail))))
+    return "\t".join(sorted(record.pair))
 
 
 def stable_fraction(key: str) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from types import TracebackType
 from typing import Any, ClassVar, Self
 
 import pyarrow as pa
@@ -61,12 +60,13 @@ _ARTICLES = _schema(
 )
 
 
-class _TableWriter:
+class _TableWriter(ExitStack):
     """Writes in row groups. The file appears only when the `with` block succeeds."""
 
     _schema: ClassVar[pa.Schema]
 
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self._path = path
         self._rows: list[tuple[Any, ...]] = []
         self._characters = 0
@@ -79,16 +79,8 @@ class _TableWriter:
                 pq.ParquetWriter(stream, self._schema, compression="zstd")
             )
             stack.push(lambda kind, *_: None if kind else self._flush())
-            self._closing = stack.pop_all()
+            self.push(stack.pop_all())
         return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
-        self._closing.__exit__(kind, error, trace)
 
     def _add(self, row: tuple[Any, ...], characters: int) -> None:
         self._rows.append(row)

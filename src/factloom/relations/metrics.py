@@ -42,7 +42,7 @@ def gold_facts(mentions: Iterable[Mention]) -> Gold:
                 f"{mention.source} line {mention.line}: the row has no relation. "
                 f"Gold data needs a label on every row; write {NA} where no relation holds."
             )
-        labels.setdefault((str(mention.head), str(mention.tail)), set()).update(mention.relations)
+        labels.setdefault(mention.pair, set()).update(mention.relations)
     return {pair: frozenset(found - {NA}) for pair, found in labels.items()}
 
 

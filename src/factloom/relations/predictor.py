@@ -30,9 +30,8 @@ from factloom.settings.section import parse
 
 if TYPE_CHECKING:
     from factloom.corpus.text.documents import Document
-    from factloom.relations.text.extraction import Judged
+    from factloom.relations.text.extraction import Judged, Reading
     from factloom.relations.text.finding import Finder
-    from factloom.relations.text.reading import Reading
     from factloom.relations.text.scanning import Scanned
 
 
@@ -148,7 +147,7 @@ class RelationPredictor(ABC):
         """Predictions with evidence for each relation above the threshold, or else for the best."""
         bags = defaultdict(list)
         for mention in mentions:
-            bags[str(mention.head), str(mention.tail)].append(mention)
+            bags[mention.pair].append(mention)
         records = progress(to_records(scores), "evidence", "bags", total=len(bags), leave=False)
         for record, values in zip(records, scores.values, strict=True):
             chosen = np.flatnonzero((values > self.settings.threshold) | (values == values.max()))

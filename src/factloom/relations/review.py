@@ -25,8 +25,8 @@ def write_review(
     wanted = {tuple(map(str, scores.pairs[bag])) for bag in bags}
     evidence: dict[tuple[str, ...], dict[str, Mention]] = defaultdict(dict)
     for mention in mentions:
-        if (pair := (str(mention.head), str(mention.tail))) in wanted:
-            evidence[pair].setdefault(mention.text, mention)
+        if mention.pair in wanted:
+            evidence[mention.pair].setdefault(mention.text, mention)
     questions = []
     for bag, column in zip(bags, columns, strict=True):
         sentences = list(evidence[tuple(map(str, scores.pairs[bag]))].values())

@@ -126,14 +126,8 @@ class Addition:
         own = t.mentions.delete().where(t.mentions.c.article == article.id)
         db.execute(own.where(t.mentions.c.local.not_in(kept)))
         rows = [
-            {
-                "article": article.id,
-                "entity": ids[local],
-                "local": local,
-                "name": name,
-                "type": kind,
-            }
-            for local, name, kind, _ in found.values()
+            {"article": article.id, "entity": ids[key], "local": key, "name": name, "type": kind}
+            for key, name, kind, _ in found.values()
         ]
         insert(db, t.mentions, rows)
         return stale

@@ -46,13 +46,12 @@ def correct(store: Store, sheet: Path | None, reviews: Sequence[Path]) -> dict[s
 
 def _meant(db: Connection, mention: Mention, relation: str) -> list[str | None]:
     """A sheet of the store has its ids, and one of `relations extract` has an article's own."""
-    given = str(mention.head), str(mention.tail)
-    head, tail = ends = [entities.current(db, each) for each in given]
+    head, tail = ends = [entities.current(db, each) for each in mention.pair]
     if head and tail and facts.find(db, head, relation, tail):
         return ends
     own = sql.select(t.mentions.c.entity).join(t.articles)
     own = own.where(t.articles.c.name == mention.article)
-    in_article = (db.scalar(own.where(t.mentions.c.local == each)) for each in given)
+    in_article = (db.scalar(own.where(t.mentions.c.local == each)) for each in mention.pair)
     return [local or end for local, end in zip(in_article, ends, strict=True)]
 
 

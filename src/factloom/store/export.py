@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -40,27 +41,23 @@ Record = dict[str, Any]
 
 def export(store: Store, what: str, path: Path) -> int:
     """Returns how many records, or edges, it wrote."""
-    suffix, count = path.suffix.lower(), 0
+    suffix, counter = path.suffix.lower(), count()
     if suffix not in (suffixes := [".graphml"] if what == "graph" else list(_SENTENCES)):
         raise InputError(f"cannot write the {what} to {path}. End it in {', '.join(suffixes)}.")
-
-    def counted(db: Connection) -> Iterator[Record]:
-        nonlocal count
-        for record in _records(db, what, None if what == "events" else _SENTENCES[suffix]):
-            count += 1
-            yield record
 
     with store.reading() as db:
         if what == "graph":
             return _write_graph(db, path)
+        found = _records(db, what, _SENTENCES[suffix])
+        records = (record for record, _ in zip(found, counter, strict=False))
         if suffix == ".jsonl":
-            write_json_lines(path, counted(db))
+            write_json_lines(path, records)
         elif suffix == ".csv":
             header = _COLUMNS[what]
-            write_csv(path, header, ([_cell(each[key]) for key in header] for each in counted(db)))
+            write_csv(path, header, ([_cell(each[key]) for key in header] for each in records))
         else:
-            write_page(path, "store_export.html", what=what, records=counted(db))
-    return count
+            write_page(path, "store_export.html", what=what, records=records)
+    return next(counter)
 
 
 def _records(db: Connection, what: str, sentences: int | None) -> Iterator[Record]:

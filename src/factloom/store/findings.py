@@ -15,7 +15,7 @@ from dateutil import parser
 from factloom.corpus.readers.fields import shown
 from factloom.corpus.text.documents import Document, read_documents
 from factloom.errors import InputError, RunError
-from factloom.relations.text.reading import Reading
+from factloom.relations.text.extraction import Reading
 
 LONGEST_NAME = 300  # characters; PostgreSQL cannot index much more
 

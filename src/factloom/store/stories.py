@@ -85,9 +85,9 @@ def vectors(db: Connection, documents: Sequence[Document], known: set[str]) -> l
 def place(db: Connection, document: Document, vector: Vector, former: Any) -> Place:
     """`former` is the article's own row, if the store has it."""
     own = former.id if former else 0
-    asked = dict(zip(map(str, range(_ASKED)), [*vector, *[""] * _ASKED], strict=False))
+    asked = {f"t{n}": term for n, term in enumerate([*vector, *[""] * _ASKED][:_ASKED])}
     votes = defaultdict[int, float](float)
-    for term, article in db.execute(_posted(), {f"t{n}": term for n, term in asked.items()}):
+    for term, article in db.execute(_posted(), asked):
         votes[article] += vector[term]
     votes.pop(own, None)
     nearest = nlargest(_NEIGHBOURS, sorted(votes), key=votes.__getitem__)

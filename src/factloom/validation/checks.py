@@ -1,12 +1,11 @@
 """What a check is: an expectation about one column, and what to say when rows break it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from factloom.validation.faults import EXAMPLES, counted
+from factloom.validation.faults import EXAMPLES
 
 
 class Failure(NamedTuple):
@@ -16,7 +15,7 @@ class Failure(NamedTuple):
     examples: list[Any]  # the first few, as named tuples
 
     def of(self, noun: str) -> str:
-        return counted(self.total, noun)
+        return f"{self.total:,} {noun}{'s' * (self.total != 1)}"
 
     def named(self, describe: Callable[[Any], str]) -> str:
         rest = self.total - len(self.examples)
@@ -36,27 +35,35 @@ class Expect(NamedTuple):
     options: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Check:
-    table: str
+Say = Callable[[Failure], str]
+
+
+class Check(NamedTuple):
     title: str  # shown in the Data Docs, so never a user's text
     expect: Expect
-    severity: Literal["error", "warning"]
-    say: Callable[[Failure], str]
+    say: Say
+    is_error: bool
 
 
-class Survey(NamedTuple):
-    """Narrow tables about a dataset, which hold none of its sentences, and the checks on them."""
+class Survey:
+    """A narrow table about a dataset, which holds none of its sentences, and the checks on it."""
 
-    tables: dict[str, pd.DataFrame]
-    checks: list[Check]
+    def __init__(self, name: str, table: pd.DataFrame) -> None:
+        self.name, self.table = name, table
+        self.checks: list[Check] = []
+
+    def refuse(self, title: str, expect: Expect, say: Say) -> None:
+        self.checks.append(Check(title, expect, say, is_error=True))
+
+    def warn(self, title: str, expect: Expect, say: Say) -> None:
+        self.checks.append(Check(title, expect, say, is_error=False))
 
 
 def place(row: Any) -> str:
     return f"{row.file} line {row.line}"
 
 
-def each(describe: Callable[[Any], str]) -> Callable[[Failure], str]:
+def each(describe: Callable[[Any], str]) -> Say:
     """A message with a sentence for each row, for tables of files or splits."""
 
     def say(failure: Failure) -> str:

@@ -1,9 +1,9 @@
 """Reading one file through, and counting what it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import comb
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from factloom import console
 from factloom.corpus.readers.articles import read_articles
@@ -11,25 +11,18 @@ from factloom.corpus.readers.mentions import read_mentions
 from factloom.corpus.readers.rows import RowError
 from factloom.corpus.records import NA, OnFault
 from factloom.errors import InputError
-from factloom.settings.datasets import RelationFormat
 from factloom.validation.faults import Faults
 
-Record = TypeVar("Record")
 
-
-def count_relations(
-    path: Path, format: RelationFormat = "auto", on_fault: OnFault | None = None
-) -> dict[str, int]:
+def count_relations(path: Path, on_fault: OnFault | None = None) -> dict[str, int]:
     """Count rows, bags, and the distinct facts and relations apart from NA."""
-    faults = Faults()
-    mentions = read_mentions(path, format, labelled=False, on_fault=on_fault or faults)
     rows = 0
     bags: dict[tuple[str, str], int] = {}
     relations: dict[str, int] = {}
     facts: set[tuple[int, int]] = set()
-    for mention in _checked(mentions, faults, path):
+    for mention in _checked(read_mentions, path, on_fault):
         rows += 1
-        bag = bags.setdefault((str(mention.head), str(mention.tail)), len(bags))
+        bag = bags.setdefault(mention.pair, len(bags))
         for label in mention.relations:
             if label != NA:
                 facts.add((bag, relations.setdefault(label, len(relations))))
@@ -38,19 +31,18 @@ def count_relations(
 
 def count_events(path: Path, on_fault: OnFault | None = None) -> dict[str, int]:
     """Count articles, their event sentences, and the pairs of sentences within an article."""
-    faults = Faults()
-    articles = read_articles(path, labelled=False, on_fault=on_fault or faults)
-    sizes = [len(article.sentences) for article in _checked(articles, faults, path)]
+    sizes = [len(article.sentences) for article in _checked(read_articles, path, on_fault)]
     pairs = sum(comb(size, 2) for size in sizes)
     return {"articles": len(sizes), "sentences": sum(sizes), "pairs": pairs}
 
 
-def _checked(records: Iterator[Record], faults: Faults, path: Path) -> Iterator[Record]:
-    empty = True
+def _checked(read: Callable[..., Any], path: Path, on_fault: OnFault | None) -> Iterator[Any]:
+    faults, empty = Faults(), True
+    records = read(path, labelled=False, on_fault=on_fault or (lambda bad: faults.add(bad.message)))
     for record in console.progress(records, path.name, "rows"):
         empty = False
         yield record
-    if faults.total:
-        raise RowError(str(faults))
+    if faults:
+        raise RowError(faults.say())
     if empty:
         raise InputError(f"{path} is empty: it has no rows that can be used. Give at least one.")

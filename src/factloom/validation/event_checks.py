@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from factloom.validation import event_tables, overlap
-from factloom.validation.checks import Check, Failure, Survey, each, never, place, within
+from factloom.validation.checks import Failure, Survey, each, never, place, within
 from factloom.validation.faults import listing
 from factloom.validation.intake import Intake
 
@@ -17,7 +17,7 @@ def examine(intake: Intake, corpus: Path) -> tuple[list[Survey], pd.DataFrame]:
     """Write the splits into `corpus`. Return the checks, and each split's counts."""
     articles = event_tables.convert(intake, corpus)
     sizes = event_tables.sizes(articles, intake.splits)
-    surveys = [intake.survey("schema", "partition")]
+    surveys = intake.surveys("schema", "partition")
     if intake.clean:
         surveys += [_sizes(intake, sizes), *_leaks(articles), _articles(articles)]
     return surveys, sizes
@@ -32,32 +32,24 @@ def _sizes(intake: Intake, splits: pd.DataFrame) -> Survey:
         rarer_class=rarer.where(trains),
         rarer_class_share=(rarer / splits["pairs"]).where(trains & (rarer > 0)),
     )
-    empty = each(intake.empty_split)
-    checks = [
-        Check("splits", "No split is empty.", within("articles", 1), "error", empty),
-        Check(
-            "splits",
-            "Training and validation each have a pair of sentences.",
-            within("needed_pairs", 1),
-            "error",
-            each(lambda row: f"no {row.split} article has two sentences. Add longer articles."),
-        ),
-        Check(
-            "splits",
-            "Training has pairs about one event and pairs about two.",
-            within("rarer_class", 1),
-            "error",
-            each(lambda row: f"{_balance(row)} A model needs examples of both kinds. Add some."),
-        ),
-        Check(
-            "splits",
-            f"Each kind makes up {RARE_CLASS_SHARE:.0%} of the training pairs or more (warning).",
-            within("rarer_class_share", RARE_CLASS_SHARE),
-            "warning",
-            each(_balance),
-        ),
-    ]
-    return Survey({"splits": table}, checks)
+    survey = Survey("splits", table)
+    survey.refuse("No split is empty.", within("articles", 1), each(intake.empty_split))
+    survey.refuse(
+        "Training and validation each have a pair of sentences.",
+        within("needed_pairs", 1),
+        each(lambda row: f"no {row.split} article has two sentences. Add longer articles."),
+    )
+    survey.refuse(
+        "Training has pairs about one event and pairs about two.",
+        within("rarer_class", 1),
+        each(lambda row: f"{_balance(row)} A model needs examples of both kinds. Add some."),
+    )
+    survey.warn(
+        f"Each kind makes up {RARE_CLASS_SHARE:.0%} of the training pairs or more (warning).",
+        within("rarer_class_share", RARE_CLASS_SHARE),
+        each(_balance),
+    )
+    return survey
 
 
 def _balance(row: Any) -> str:
@@ -67,7 +59,7 @@ def _balance(row: Any) -> str:
 def _leaks(articles: pd.DataFrame) -> list[Survey]:
     fix = "Keep each article on one side, and give different articles different ids."
     by_id = overlap.survey(articles, "article", "articles", 0, fix, None)
-    if by_id.tables["shared_article"]["common"].any():
+    if by_id.table["common"].any():
         return [by_id]
     fix = "One split is mostly a copy of the other. Keep each article on one side."
     caution = "Scores on them will be optimistic."
@@ -81,47 +73,37 @@ def _leaks(articles: pd.DataFrame) -> list[Survey]:
 def _articles(articles: pd.DataFrame) -> Survey:
     test = articles[articles["split"] == "test"]
     table = articles.assign(lacks_clusters=articles["unlabelled"] & (not test["unlabelled"].all()))
-    checks = [
-        Check("articles", "Ids are unique within a split.", never("id_taken"), "error", _taken),
-        Check(
-            "articles",
-            "Either all test articles have clusters, or none has.",
-            never("lacks_clusters"),
-            "error",
-            lambda failure: (
-                f'"event_clusters" is missing from {failure.of("test article")}, and others have '
-                f"it: {failure.places}. Label all of the test split or none."
-            ),
+    survey = Survey("articles", table)
+    survey.refuse("Ids are unique within a split.", never("id_taken"), _taken)
+    survey.refuse(
+        "Either all test articles have clusters, or none has.",
+        never("lacks_clusters"),
+        lambda failure: (
+            f'"event_clusters" is missing from {failure.of("test article")}, and others have '
+            f"it: {failure.places}. Label all of the test split or none."
         ),
-        Check(
-            "articles",
-            "No id occurs in two languages (warning).",
-            never("renamed"),
-            "warning",
-            lambda failure: (
-                f"another language has the id of {failure.of('article')}, which is stored as "
-                f"LANGUAGE-ID: {failure.places}."
-            ),
+    )
+    survey.warn(
+        "No id occurs in two languages (warning).",
+        never("renamed"),
+        lambda failure: (
+            f"another language has the id of {failure.of('article')}, which is stored as "
+            f"LANGUAGE-ID: {failure.places}."
         ),
-        Check(
-            "articles",
-            "Every article has two sentences or more (warning).",
-            within("sentences", 2),
-            "warning",
-            lambda failure: (
-                f"there is one sentence, and so no pair, in {failure.of('article')}: "
-                f"{failure.places}."
-            ),
+    )
+    survey.warn(
+        "Every article has two sentences or more (warning).",
+        within("sentences", 2),
+        lambda failure: (
+            f"there is one sentence, and so no pair, in {failure.of('article')}: {failure.places}."
         ),
-        Check(
-            "articles",
-            "No article repeats a sentence (warning).",
-            never("repeats"),
-            "warning",
-            lambda failure: f"a sentence is repeated in {failure.of('article')}: {failure.places}.",
-        ),
-    ]
-    return Survey({"articles": table}, checks)
+    )
+    survey.warn(
+        "No article repeats a sentence (warning).",
+        never("repeats"),
+        lambda failure: f"a sentence is repeated in {failure.of('article')}: {failure.places}.",
+    )
+    return survey
 
 
 def _taken(failure: Failure) -> str:

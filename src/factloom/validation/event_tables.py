@@ -1,7 +1,6 @@
 """Writing event data to Parquet, and keeping a few numbers about each article."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from math import comb
 from pathlib import Path
 from typing import NamedTuple
@@ -40,9 +39,7 @@ def convert(intake: Intake, corpus: Path) -> pd.DataFrame:
 
     summaries = []
     languages: dict[Split, dict[str, str]] = {split: {} for split in intake.splits}  # by id
-    with ExitStack() as stack:
-        paths = {split: corpus / f"{split}.parquet" for split in intake.splits}
-        writers = {split: stack.enter_context(ArticleWriter(path)) for split, path in paths.items()}
+    with intake.writers(ArticleWriter, corpus) as writers:
         for split, article in intake.records(read):
             used = languages[split]
             stored = _with_free_id(article, used)

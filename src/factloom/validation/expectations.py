@@ -2,6 +2,7 @@
 
 import html
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +17,18 @@ from factloom.validation.faults import EXAMPLES
 _RESULT_FORMAT = {"result_format": "SUMMARY", "partial_unexpected_count": EXAMPLES}
 
 
-def run(survey: Survey, docs: Path) -> list[tuple[Check, Failure]]:
-    """The checks that failed, in the survey's order. `docs` is replaced with their report."""
+def run(surveys: list[Survey], docs: Path) -> list[tuple[Check, Failure]]:
+    """The checks that failed, in their order. `docs` is replaced with their report."""
     environment.switch_off_telemetry()
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
-    context, outcomes = _context(), {}
+    context, outcomes, failed = _context(), {}, []
     source = context.data_sources.add_pandas("dataset")
-    failures: dict[int, Failure] = {}
-    for name, table in survey.tables.items():
-        checks = {n: check for n, check in enumerate(survey.checks) if check.table == name}
-        if checks and len(table):
-            outcomes[name] = _validate(context, source, name, table, checks)
-            failures |= _failures(outcomes[name], table, checks)
+    for survey in (survey for survey in surveys if survey.checks and len(survey.table)):
+        outcomes[survey.name] = _validate(context, source, survey)
+        failed += _failures(outcomes[survey.name], survey)
     with files.replacing_folder(docs) as site:
         data_docs.write(site / "index.html", outcomes)
-    return [(survey.checks[number], failures[number]) for number in sorted(failures)]
+    return failed
 
 
 def _context() -> Any:
@@ -44,34 +42,31 @@ def _context() -> Any:
     return gx.get_context(project_config=config, mode="ephemeral")
 
 
-def _validate(
-    context: Any, source: Any, name: str, table: pd.DataFrame, checks: dict[int, Check]
-) -> Any:
+def _validate(context: Any, source: Any, survey: Survey) -> Any:
     import great_expectations as gx
 
-    expectations = [_expectation(number, check) for number, check in checks.items()]
+    name, expectations = survey.name, [_expectation(*each) for each in enumerate(survey.checks)]
     definition = gx.ValidationDefinition(
         name=name,
         data=source.add_dataframe_asset(name).add_batch_definition_whole_dataframe(name),
         suite=context.suites.add(gx.ExpectationSuite(name, expectations=expectations)),
     )
-    columns = {check.expect.options["column"] for check in checks.values()}
-    frame = table[sorted(columns)].reset_index(drop=True).apply(_escaped)
+    columns = {check.expect.options["column"] for check in survey.checks}
+    frame = survey.table[sorted(columns)].reset_index(drop=True).apply(_escaped)
     return context.validation_definitions.add(definition).run(
         batch_parameters={"dataframe": frame}, result_format=_RESULT_FORMAT
     )
 
 
-def _failures(outcome: Any, table: pd.DataFrame, checks: dict[int, Check]) -> dict[int, Failure]:
-    failures = {}
-    for result in (result for result in outcome.results if not result.success):
-        number = result.expectation_config.meta["check"]
-        if "unexpected_count" not in result.result:
-            title = checks[number].title
-            raise RunError(f"Great Expectations could not check {title!r}: {result.exception_info}")
-        rows = table.iloc[result.result["partial_unexpected_index_list"]].itertuples(index=False)
-        failures[number] = Failure(result.result["unexpected_count"], list(rows))
-    return failures
+def _failures(outcome: Any, survey: Survey) -> Iterator[tuple[Check, Failure]]:
+    failed = {r.expectation_config.meta["check"]: r for r in outcome.results if not r.success}
+    for number, result in sorted(failed.items()):
+        check, found = survey.checks[number], result.result
+        if "unexpected_count" not in found:
+            reason = result.exception_info
+            raise RunError(f"Great Expectations could not check {check.title!r}: {reason}")
+        rows = survey.table.iloc[found["partial_unexpected_index_list"]].itertuples(index=False)
+        yield check, Failure(found["unexpected_count"], list(rows))
 
 
 def _expectation(number: int, check: Check) -> Any:
@@ -83,7 +78,7 @@ def _expectation(number: int, check: Check) -> Any:
     return getattr(expectations, check.expect.name)(
         **options,
         description=check.title,
-        severity="critical" if check.severity == "error" else "warning",
+        severity="critical" if check.is_error else "warning",
         meta={"check": number},
     )
 

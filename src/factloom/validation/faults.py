@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 
-from factloom.corpus.records import Fault
+from factloom.corpus.text.tally import Tally
 
 EXAMPLES = 5  # rows that a message names; the rest are counted
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(messages: Sequence[str], total: int) -> str:
@@ -21,17 +17,10 @@ def listing(messages: Sequence[str], total: int) -> str:
     return "\n".join(lines)
 
 
-class Faults:
-    """A reader's `on_fault` that remembers the first few faults and counts all."""
+class Faults(Tally):
+    """The messages of the first few faults, and a count of all."""
 
-    def __init__(self) -> None:
-        self.messages: list[str] = []
-        self.total = 0
+    KEPT = EXAMPLES
 
-    def __call__(self, fault: Fault) -> None:
-        self.total += 1
-        if len(self.messages) < EXAMPLES:
-            self.messages.append(fault.message)
-
-    def __str__(self) -> str:
-        return listing(self.messages, self.total)
+    def say(self, _: object = None) -> str:
+        return listing(self.first, len(self))

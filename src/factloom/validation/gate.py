@@ -10,7 +10,6 @@ from factloom.corpus.reviews import reviewed_articles, reviewed_mentions
 from factloom.errors import InputError
 from factloom.settings.datasets import Task
 from factloom.validation import event_checks, expectations, relation_checks
-from factloom.validation.checks import Survey
 from factloom.validation.intake import Intake
 
 VERDICT_VERSION = 1
@@ -25,10 +24,10 @@ def validate(task: Task, raw: Path, corpus: Path, verdict: Path, docs: Path) -> 
         raise InputError(f"{raw} holds {manifest.task} data, not {task}. Fetch it again.")
     with files.replacing_folder(corpus) as scratch:
         surveys, sizes = _EXAMINERS[task](Intake(raw, manifest), scratch)
-        failed = expectations.run(_merged(surveys), docs)
+        failed = expectations.run(surveys, docs)
         errors, warnings = (
-            [check.say(failure) for check, failure in failed if check.severity == severity]
-            for severity in ("error", "warning")
+            [check.say(failure) for check, failure in failed if check.is_error == is_error]
+            for is_error in (True, False)
         )
         outcome = {"format_version": VERDICT_VERSION, "passed": not errors}
         counts = sizes.set_index("split").to_dict("index")
@@ -58,8 +57,3 @@ def _add_reviews(task: Task, corpus: Path, sheets: list[Path]) -> None:
     with writer(train) as table:
         for record in reviewed(load(train), held_out, sheets):
             table.write(record)
-
-
-def _merged(surveys: list[Survey]) -> Survey:
-    frames = {name: table for survey in surveys for name, table in survey.tables.items()}
-    return Survey(frames, [check for survey in surveys for check in survey.checks])

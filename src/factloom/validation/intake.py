@@ -3,6 +3,7 @@
 import os
 from array import array
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +16,7 @@ from factloom.corpus.records import Article, Fault, Mention, OnFault
 from factloom.corpus.splits import assign, is_sampled
 from factloom.errors import InputError
 from factloom.settings.datasets import Split
-from factloom.validation.checks import Check, Survey, each, not_among, within
+from factloom.validation.checks import Survey, each, not_among, within
 from factloom.validation.faults import Faults
 
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
@@ -48,7 +49,12 @@ class Intake:
     @property
     def clean(self) -> bool:
         """Whether every file was read whole. If not, sizes and shares mean nothing."""
-        return all(self._sizes) and not any(faults.total for faults in self._faults.values())
+        return all(self._sizes) and not any(self._faults.values())
+
+    @contextmanager
+    def writers(self, kind: Callable[[Path], Any], corpus: Path) -> Iterator[dict[Split, Any]]:
+        with ExitStack() as stack:
+            yield {s: stack.enter_context(kind(corpus / f"{s}.parquet")) for s in self.splits}
 
     def records(
         self, read: Callable[[Path, Split, OnFault], Iterator[Record]]
@@ -86,14 +92,16 @@ class Intake:
         }
         return pd.DataFrame(table | columns)
 
-    def survey(self, *kinds: str) -> Survey:
+    def surveys(self, *kinds: str) -> list[Survey]:
         """The checks for empty files, and for bad rows of the given kinds."""
         sizes = pd.DataFrame({"file": [name for name, _ in self._sources], "rows": self._sizes})
         outcomes = pd.Categorical.from_codes(np.asarray(self._outcomes), _OUTCOMES)
+        files, rows = Survey("files", sizes), Survey("rows", pd.DataFrame({"outcome": outcomes}))
         empty = each(lambda row: f"{row.file} is empty: it has no rows. Fill it or leave it out.")
-        checks = [Check("files", "No file is empty.", within("rows", 1), "error", empty)]
-        checks += [self._row_check(kind) for kind in kinds]
-        return Survey({"files": sizes, "rows": pd.DataFrame({"outcome": outcomes})}, checks)
+        files.refuse("No file is empty.", within("rows", 1), empty)
+        for kind in kinds:
+            rows.refuse(_TITLES[kind], not_among("outcome", [kind]), self._faults[kind].say)
+        return [files, rows]
 
     def empty_split(self, row: Any) -> str:
         if row.split == "train":
@@ -103,11 +111,6 @@ class Intake:
             f"Add data, raise `{row.split}_share`, or give `{row.split}` files."
         )
 
-    def _row_check(self, kind: str) -> Check:
-        found = self._faults[kind]
-        expect = not_among("outcome", [kind])
-        return Check("rows", _TITLES[kind], expect, "error", lambda _: str(found))
-
     def _split(self, record: Record, role: Split) -> Split:
         shares = self.manifest.val_share, self.manifest.test_share
         return assign(record, *shares) if role == "train" and any(shares) else role
@@ -116,4 +119,4 @@ class Intake:
         # The verdict is the same wherever the project lies, so it names files without their folder.
         message = fault.message.replace(f"{self.raw}{os.sep}", "", 1)
         self._outcomes.append(_OUTCOMES.index(fault.kind))
-        self._faults[fault.kind](fault._replace(message=message))
+        self._faults[fault.kind].add(message)

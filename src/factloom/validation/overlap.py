@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from factloom.validation.checks import Check, Survey, each, place, within
+from factloom.validation.checks import Say, Survey, each, place, within
 from factloom.validation.intake import SPLITS
 
 MOSTLY = 0.5  # of the smaller split
@@ -28,26 +28,26 @@ def shared(rows: pd.DataFrame, key: str) -> pd.DataFrame:
     return pd.DataFrame(table, columns=["first", "second", "common", "share", "places"])
 
 
-def describe(row: Any, what: str, advice: str) -> str:
-    amount = f"{row.common:,} of their {what} ({row.share:.0%} of the smaller split)"
-    return f"{row.first} and {row.second} share {amount}, such as {row.places}. {advice}"
+def _saying(what: str, advice: str) -> Say:
+    def describe(row: Any) -> str:
+        amount = f"{row.common:,} of their {what} ({row.share:.0%} of the smaller split)"
+        return f"{row.first} and {row.second} share {amount}, such as {row.places}. {advice}"
+
+    return each(describe)
 
 
 def survey(
     rows: pd.DataFrame, key: str, what: str, limit: float | None, fix: str, caution: str | None
 ) -> Survey:
     """Refuse a share above `limit`, with `fix`; warn of any smaller one, with `caution`."""
-    name = f"shared_{key}"
     table = shared(rows, key)
     # What is refused is not warned of as well.
     table["tolerated"] = table["common"].where(table["share"] <= (1 if limit is None else limit), 0)
-    checks = []
+    found = Survey(f"shared_{key}", table)
     if limit is not None:
         title = f"Two splits share at most {limit:.0%} of their {what}."
-        refuse = each(lambda row: describe(row, what, fix))
-        checks.append(Check(name, title, within("share", high=limit), "error", refuse))
+        found.refuse(title, within("share", high=limit), _saying(what, fix))
     if caution is not None:
         title = f"Two splits share no {what} (warning)."
-        warn = each(lambda row: describe(row, what, caution))
-        checks.append(Check(name, title, within("tolerated", high=0), "warning", warn))
-    return Survey({name: table}, checks)
+        found.warn(title, within("tolerated", high=0), _saying(what, caution))
+    return found

@@ -9,7 +9,7 @@ from factloom.corpus.readers.labels import read_label_map
 from factloom.corpus.records import NA
 from factloom.errors import InputError, nearest
 from factloom.validation import overlap, relation_tables
-from factloom.validation.checks import Check, Failure, Survey, among, each, never, place, within
+from factloom.validation.checks import Failure, Survey, among, each, never, place, within
 from factloom.validation.faults import listing
 from factloom.validation.intake import Intake
 from factloom.validation.relation_tables import RelationTables
@@ -22,12 +22,12 @@ def examine(intake: Intake, corpus: Path) -> tuple[list[Survey], pd.DataFrame]:
     """Write the splits into `corpus`. Return the checks, and each split's counts."""
     allowed = _allowed_labels(intake)
     tables = relation_tables.convert(intake, corpus)
-    surveys = [intake.survey("schema", "span")]
+    surveys = intake.surveys("schema", "span")
     if allowed:
         surveys.append(_label_map(intake, tables, allowed))
     if intake.clean:
         surveys.append(_sizes(intake, tables.splits))
-        surveys += [*_leaks(intake, tables), _balance(tables), _oddities(tables)]
+        surveys += [*_leaks(intake, tables), _balance(tables), *_oddities(tables)]
     return surveys, tables.splits.drop(columns="na_share")
 
 
@@ -57,12 +57,13 @@ def _label_map(intake: Intake, tables: RelationTables, allowed: list[str]) -> Su
     def warn(failure: Failure) -> str:
         return f"{source} lacks the label of {failure.of('row')}: {failure.named(_label_at)}."
 
+    survey = Survey("labels", tables.labels)
     title, expect = "Every label is in the label file.", among("label", allowed)
     if "partial_label_map" in intake.manifest.quirks:
-        check = Check("labels", title, expect, "warning", warn)
+        survey.warn(title, expect, warn)
     else:
-        check = Check("labels", title, expect, "error", refuse)
-    return Survey({"labels": tables.labels}, [check])
+        survey.refuse(title, expect, refuse)
+    return survey
 
 
 def _sizes(intake: Intake, splits: pd.DataFrame) -> Survey:
@@ -74,38 +75,29 @@ def _sizes(intake: Intake, splits: pd.DataFrame) -> Survey:
         train_na_share=splits["na_share"].where(trains),
         train_na_bags=(splits["na_share"] * splits["bags"]).round().where(trains),
     )
-    checks = [
-        Check("splits", "No split is empty.", within("rows", 1), "error", each(intake.empty_split)),
-        Check(
-            "splits",
-            "Training and validation each have a fact other than NA.",
-            within("needed_facts", 1),
-            "error",
-            each(_no_fact),
-        ),
-        Check(
-            "splits",
-            "The test split has a fact other than NA (warning).",
-            within("test_facts", 1),
-            "warning",
-            lambda _: "every test bag is NA, so the test scores will be undefined.",
-        ),
-        Check(
-            "splits",
-            f"At most {HEAVY_NA_SHARE:.0%} of the training bags are NA (warning).",
-            within("train_na_share", high=HEAVY_NA_SHARE),
-            "warning",
-            each(lambda row: f"{row.na_share:.0%} of the {row.bags:,} training bags are NA."),
-        ),
-        Check(
-            "splits",
-            "Some training bags are NA (warning).",
-            within("train_na_bags", 1),
-            "warning",
-            lambda _: "no training bag is NA, so a model will find a relation in any pair.",
-        ),
-    ]
-    return Survey({"splits": table}, checks)
+    survey = Survey("splits", table)
+    survey.refuse("No split is empty.", within("rows", 1), each(intake.empty_split))
+    survey.refuse(
+        "Training and validation each have a fact other than NA.",
+        within("needed_facts", 1),
+        each(_no_fact),
+    )
+    survey.warn(
+        "The test split has a fact other than NA (warning).",
+        within("test_facts", 1),
+        lambda _: "every test bag is NA, so the test scores will be undefined.",
+    )
+    survey.warn(
+        f"At most {HEAVY_NA_SHARE:.0%} of the training bags are NA (warning).",
+        within("train_na_share", high=HEAVY_NA_SHARE),
+        each(lambda row: f"{row.na_share:.0%} of the {row.bags:,} training bags are NA."),
+    )
+    survey.warn(
+        "Some training bags are NA (warning).",
+        within("train_na_bags", 1),
+        lambda _: "no training bag is NA, so a model will find a relation in any pair.",
+    )
+    return survey
 
 
 def _no_fact(row: Any) -> str:
@@ -120,7 +112,7 @@ def _no_fact(row: Any) -> str:
 def _leaks(intake: Intake, tables: RelationTables) -> list[Survey]:
     fix = "One split is mostly a copy of the other. Keep each pair on one side."
     copies = overlap.survey(tables.mentions, "sentence", "rows", overlap.MOSTLY, fix, None)
-    if (copies.tables["shared_sentence"]["share"] > overlap.MOSTLY).any():
+    if (copies.table["share"] > overlap.MOSTLY).any():
         return [copies]
     limit = None if "shared_pairs" in intake.manifest.quirks else overlap.MOSTLY
     fix = "Keep each pair on one side, and give different entities different ids."
@@ -134,62 +126,50 @@ def _balance(tables: RelationTables) -> Survey:
     uses = tables.labels[tables.labels["label"] != NA].drop_duplicates("label")
     bags = in_training.reindex(uses["label"], fill_value=0).to_numpy()
     table = uses.assign(train_bags=bags, trained_bags=pd.Series(bags).where(bags > 0).to_numpy())
-    checks = [
-        Check(
-            "relations",
-            "Every relation occurs in training (warning).",
-            within("train_bags", 1),
-            "warning",
-            lambda failure: (
-                f"training has no example of {failure.of('relation')}, which no model can then "
-                f"find: {failure.named(_label_at)}."
-            ),
+    survey = Survey("relations", table)
+    survey.warn(
+        "Every relation occurs in training (warning).",
+        within("train_bags", 1),
+        lambda failure: (
+            f"training has no example of {failure.of('relation')}, which no model can then "
+            f"find: {failure.named(_label_at)}."
         ),
-        Check(
-            "relations",
-            f"Every trained relation has {RARE_BELOW_BAGS} bags or more (warning).",
-            within("trained_bags", RARE_BELOW_BAGS),
-            "warning",
-            lambda failure: (
-                f"training has fewer than {RARE_BELOW_BAGS} bags for {failure.of('relation')}: "
-                f"{failure.named(_label_at)}."
-            ),
+    )
+    survey.warn(
+        f"Every trained relation has {RARE_BELOW_BAGS} bags or more (warning).",
+        within("trained_bags", RARE_BELOW_BAGS),
+        lambda failure: (
+            f"training has fewer than {RARE_BELOW_BAGS} bags for {failure.of('relation')}: "
+            f"{failure.named(_label_at)}."
         ),
-    ]
-    return Survey({"relations": table}, checks)
+    )
+    return survey
 
 
-def _oddities(tables: RelationTables) -> Survey:
-    checks = [
-        Check(
-            "mentions",
-            "The head and the tail of a row do not overlap (warning).",
-            never("overlapping"),
-            "warning",
-            lambda failure: f"head and tail overlap in {failure.of('row')}: {failure.places}.",
+def _oddities(tables: RelationTables) -> list[Survey]:
+    mentions, bags = Survey("mentions", tables.mentions), Survey("bags", tables.bags)
+    mentions.warn(
+        "The head and the tail of a row do not overlap (warning).",
+        never("overlapping"),
+        lambda failure: f"head and tail overlap in {failure.of('row')}: {failure.places}.",
+    )
+    mentions.warn(
+        "No row repeats the pair, sentence and labels of another (warning).",
+        never("repeated"),
+        lambda failure: (
+            f"a bag's sentence is repeated in {failure.of('row')}, and counts once: "
+            f"{failure.places}."
         ),
-        Check(
-            "mentions",
-            "No row repeats the pair, sentence and labels of another (warning).",
-            never("repeated"),
-            "warning",
-            lambda failure: (
-                f"a bag's sentence is repeated in {failure.of('row')}, and counts once: "
-                f"{failure.places}."
-            ),
+    )
+    bags.warn(
+        "No bag has both NA rows and rows with a relation (warning).",
+        never("mixed"),
+        lambda failure: (
+            f"NA rows and rows with a relation are mixed in {failure.of('bag')}, "
+            f"starting at {failure.places}."
         ),
-        Check(
-            "bags",
-            "No bag has both NA rows and rows with a relation (warning).",
-            never("mixed"),
-            "warning",
-            lambda failure: (
-                f"NA rows and rows with a relation are mixed in {failure.of('bag')}, "
-                f"starting at {failure.places}."
-            ),
-        ),
-    ]
-    return Survey({"mentions": tables.mentions, "bags": tables.bags}, checks)
+    )
+    return [mentions, bags]
 
 
 def _label_at(row: Any) -> str:

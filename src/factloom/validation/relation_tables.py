@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,18 +31,15 @@ def convert(intake: Intake, corpus: Path) -> RelationTables:
     pairs, sentences, wholes, overlapping = array("q"), array("q"), array("q"), array("b")
     owners, codes = array("q"), array("i")
     names: dict[str, int] = {}
-    with ExitStack() as stack:
-        paths = {split: corpus / f"{split}.parquet" for split in intake.splits}
-        writers = {split: stack.enter_context(MentionWriter(path)) for split, path in paths.items()}
+    with intake.writers(MentionWriter, corpus) as writers:
         for split, row in intake.records(read):
             writers[split].write(row)
             for label in row.relations:
                 owners.append(len(pairs))
                 codes.append(names.setdefault(label, len(names)))
-            pair = str(row.head), str(row.tail)
-            pairs.append(hash(pair))
-            sentences.append(hash((pair, row.text)))
-            wholes.append(hash((split, pair, row.text, row.relations)))
+            pairs.append(hash(row.pair))
+            sentences.append(hash((row.pair, row.text)))
+            wholes.append(hash((split, row.pair, row.text, row.relations)))
             overlapping.append(row.head_start < row.tail_end and row.tail_start < row.head_end)
     mentions = intake.places(
         pair=np.asarray(pairs),

@@ -3,33 +3,29 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from typing import Any
 
 from factloom.corpus.readers.articles import as_row
 from factloom.corpus.records import Article
-from factloom.files import write_json_lines
 from factloom.settings.datasets import Split
 
 # Each undoes one habit of the corpora's tokenisers. They apply in this order.
 _JOINS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"``|''", '"'),
-        (r" ([.,;:!?%)\]”])(?= |$)", r"\1"),
-        (r" \.\.\.", "..."),
-        (r"([(\[“‘¿¡]) ", r"\1"),
-        (r"\$ (?=\d)", "$"),
-        (r"(?<=\w) (['’]) ?(s|t|re|ve|ll|d|m)\b", r"\1\2"),
-        (r"(?<=\w) n't\b", "n't"),
-        (r"(?<=s) (['’])(?= |\])", r"\1"),
-        (r"\. (?=com\b)", "."),
-        (r"(?<=\b[A-Za-z]\.) (?=[A-Za-z]\.)", ""),
-        (r"(?<=\d)([.:]) (?=\d)", r"\1"),
-        (r"(?<=\d), (?=\d{3}\b)", ","),
-        (r'" ?([^"]*?) ?"', r'"\1"'),
-        (r'^" | "$', '"'),
-        (r"(?<!\S)' ([^' ][^']*?) ?'(?!\w)", r"'\1'"),
-    )
+    (r"``|''", '"'),
+    (r" ([.,;:!?%)\]”])(?= |$)", r"\1"),
+    (r" \.\.\.", "..."),
+    (r"([(\[“‘¿¡]) ", r"\1"),
+    (r"\$ (?=\d)", "$"),
+    (r"(?<=\w) (['’]) ?(s|t|re|ve|ll|d|m)\b", r"\1\2"),
+    (r"(?<=\w) n't\b", "n't"),
+    (r"(?<=s) (['’])(?= |\])", r"\1"),
+    (r"\. (?=com\b)", "."),
+    (r"(?<=\b[A-Za-z]\.) (?=[A-Za-z]\.)", ""),
+    (r"(?<=\d)([.:]) (?=\d)", r"\1"),
+    (r"(?<=\d), (?=\d{3}\b)", ","),
+    (r'" ?([^"]*?) ?"', r'"\1"'),
+    (r'^" | "$', '"'),
+    (r"(?<!\S)' ([^' ][^']*?) ?'(?!\w)", r"'\1'"),
 ]
 
 
@@ -37,7 +33,7 @@ def join_tokens(tokens: Iterable[str]) -> str:
     """Running text, without the spaces that a tokeniser puts around punctuation."""
     text = " ".join(" ".join(tokens).split())
     for pattern, replacement in _JOINS:
-        text = pattern.sub(replacement, text)
+        text = re.sub(pattern, replacement, text)
     return text
 
 
@@ -72,11 +68,8 @@ def from_chains(
     )
 
 
-def write(articles: Iterable[tuple[Split, Article]], folder: Path) -> dict[Split, list[str]]:
-    """Write one file a split, and return their names."""
-    lines: dict[Split, list[dict[str, object]]] = {"train": [], "val": [], "test": []}
+def by_split(articles: Iterable[tuple[Split, Article]]) -> dict[Split, list[Any]]:
+    rows: dict[Split, list[Any]] = {"train": [], "val": [], "test": []}
     for split, article in articles:
-        lines[split].append(as_row(article))
-    for split, records in lines.items():
-        write_json_lines(folder / f"{split}.jsonl", records)
-    return {split: [f"{split}.jsonl"] for split in lines}
+        rows[split].append(as_row(article))
+    return rows

@@ -1,6 +1,7 @@
 """The places on this machine where a dataset's files may already lie."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -20,13 +21,10 @@ class Earlier:
 
     @classmethod
     def read(cls, folder: Path, catalog: str | None) -> Self:
-        try:
-            manifest = Manifest.load(folder)
-        except InputError:
-            return cls(folder, {}, [])
-        if manifest.catalog != catalog:
-            return cls(folder, {}, [])
-        return cls(folder, manifest.sha256, manifest.altered)
+        with suppress(InputError):
+            if (manifest := Manifest.load(folder)).catalog == catalog:
+                return cls(folder, manifest.sha256, manifest.altered)
+        return cls(folder, {}, [])
 
     def intact(self, name: str, published: str | None = None) -> Path | None:
         """The file, if it has the published digest or else the one that was recorded for it."""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import factloom
 from factloom import console, files
@@ -17,11 +18,11 @@ from factloom.project import MIRROR_VARIABLE
 from factloom.settings.datasets import Split, Task
 
 _SAMPLES = Path(factloom.__file__).parent / "sample"
-_DERIVATIONS: dict[str, Callable[[Path], dict[Split, list[str]]]] = {
-    "ecbplus": lambda folder: derived.write(ecbplus.derive(folder), folder),
-    "meantime": lambda folder: derived.write(meantime.derive(folder), folder),
-    "starter_base": starter.write_base,
-    "starter": starter.write_final,
+_DERIVATIONS: dict[str, Callable[[Path], dict[Split, list[Any]]]] = {
+    "ecbplus": lambda folder: derived.by_split(ecbplus.derive(folder)),
+    "meantime": lambda folder: derived.by_split(meantime.derive(folder)),
+    "starter_base": starter.base,
+    "starter": starter.final,
 }
 
 
@@ -134,7 +135,9 @@ def _describe(
     known = entry(task, catalog)
     by_split: dict[Split, list[str]] = {}
     if known.derivation:
-        by_split = _DERIVATIONS[known.derivation](target)
+        for split, records in _DERIVATIONS[known.derivation](target).items():
+            files.write_json_lines(target / f"{split}.jsonl", records)
+            by_split[split] = [f"{split}.jsonl"]
     for file in layout:
         if file.role != "labels" and file.role != "other":
             by_split.setdefault(file.role, []).append(file.name)

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from factloom.corpus.readers import fields, spans
 from factloom.corpus.readers.fields import shown
-from factloom.corpus.readers.languages import language_of_row
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow
 from factloom.corpus.records import NA, Mention
 from factloom.corpus.text.documents import MAX_CHARACTERS, Document
+from factloom.corpus.text.languages import language_of_row
 from factloom.corpus.text.sentences import split_sentences
 
 MAX_ENTITIES = 50  # of a sentence whose unmarked pairs are kept; they grow as the square

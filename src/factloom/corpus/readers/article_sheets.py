@@ -9,9 +9,9 @@ from unicodedata import normalize
 from factloom.console import warn
 from factloom.corpus.readers.doubts import means_nothing
 from factloom.corpus.readers.fields import shown, tidy
-from factloom.corpus.readers.rows import BadRow, Lines, Rows
+from factloom.corpus.readers.rows import BadRow, Rows
 from factloom.corpus.text.sheets import QUOTING, Columns, read_sheet
-from factloom.corpus.text.tally import Tally
+from factloom.corpus.text.tally import Lines, Tally
 
 COLUMNS = Columns(("article", "sentence", "event"), ("sentence_no", "language", "group"))
 

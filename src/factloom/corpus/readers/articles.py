@@ -9,14 +9,13 @@ from typing import Any
 from factloom.corpus.readers import fields
 from factloom.corpus.readers.article_sheets import sheet_articles
 from factloom.corpus.readers.fields import shown
-from factloom.corpus.readers.json_records import scan
-from factloom.corpus.readers.languages import language_of_file, language_of_row
+from factloom.corpus.readers.json_records import json_records
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow, memory_rows, parse_rows
 from factloom.corpus.records import Article, OnFault
 from factloom.corpus.text.documents import MAX_CHARACTERS
+from factloom.corpus.text.languages import language_of_file, language_of_row
 from factloom.corpus.text.sheets import SUFFIXES
-from factloom.files import text_lines
 
 MAX_SENTENCES = 500  # a model reads every pair of sentences: 124,750 of them at this limit
 
@@ -29,7 +28,7 @@ def read_articles(
 ) -> Iterator[Article]:
     """Stream a file's articles. A bad row raises InputError, or goes to `on_fault` if given."""
     parser = _ArticleParser(path.name, language_of_file(path), labelled)
-    rows = sheet_articles(path) if path.suffix.lower() in SUFFIXES else scan(text_lines(path))
+    rows = sheet_articles(path) if path.suffix.lower() in SUFFIXES else json_records(path)
     return parse_rows(rows, parser.parse, path, on_fault)
 
 

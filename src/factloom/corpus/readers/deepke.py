@@ -4,11 +4,11 @@ from typing import Any
 
 from factloom.corpus.readers import fields
 from factloom.corpus.readers.fields import shown
-from factloom.corpus.readers.languages import language_of_row
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow
 from factloom.corpus.readers.tabs import closest, occurrences
 from factloom.corpus.records import NA, Mention
+from factloom.corpus.text.languages import language_of_row
 from factloom.corpus.text.sheets import Columns
 
 COLUMNS = Columns(

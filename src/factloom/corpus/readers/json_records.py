@@ -5,12 +5,11 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from factloom.corpus.readers.fields import MAX_TEXT, shown
-from factloom.corpus.readers.rows import BadRow, parse_rows
+from factloom.corpus.readers.rows import BadRow
 from factloom.files import text_lines
 
 REST_UNREAD = "The rest of the file was not read."
@@ -21,14 +20,12 @@ _decode = json.JSONDecoder().raw_decode
 
 
 def json_records(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each record of a file with the line where it starts. An empty file yields nothing."""
-    rows = scan(text_lines(path))
-    if first := next(rows, None):
-        yield from parse_rows(chain([first], rows), lambda value, line: [(line, value)], path)
+    """Each record of a file with the line where it starts."""
+    return scan(text_lines(path))
 
 
 def scan(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
-    """Like `json_records`, but a broken record is yielded as a BadRow and reading goes on."""
+    """A broken record is yielded as a BadRow, and reading goes on."""
     cursor = _Cursor(lines)
     in_arrays = cursor.peek() == "["
     while first := cursor.peek():

@@ -14,13 +14,13 @@ from factloom.corpus.readers.docred import DocRedParser
 from factloom.corpus.readers.doubts import doubt_relations
 from factloom.corpus.readers.fields import shown
 from factloom.corpus.readers.json_records import scan
-from factloom.corpus.readers.languages import language_of_file
 from factloom.corpus.readers.opennre import OpenNreParser
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.relx_distant import RelxDistantParser
 from factloom.corpus.readers.rows import BadRow, Rows, memory_rows, parse_rows
 from factloom.corpus.readers.tabs import COLUMNS, TabsParser
 from factloom.corpus.records import Mention, OnFault
+from factloom.corpus.text.languages import language_of_file
 from factloom.corpus.text.sheets import SUFFIXES, has_header, read_sheet
 from factloom.errors import InputError, nearest
 from factloom.files import text_lines

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from factloom.corpus.readers import fields, spans
-from factloom.corpus.readers.languages import language_of_row
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.records import NA, Id, Mention
+from factloom.corpus.text.languages import language_of_row
 
 _SENTENCE = 'Give the sentence as "text", or its words as a "token" list.'
 _ENTITIES = 'Give the head as "h" and the tail as "t", each with "id", "name" and "pos".'

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import Any, Generic
 
 from factloom.corpus.readers.fields import shown
-from factloom.corpus.readers.rows import BadRow, Lines, Record
+from factloom.corpus.readers.rows import BadRow, Record
 from factloom.corpus.text.matching import is_whole
+from factloom.corpus.text.tally import Lines
 from factloom.files import printable
 
 

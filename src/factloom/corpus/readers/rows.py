@@ -28,26 +28,6 @@ class RowError(InputError):
     """The refusal of one row, which `on_fault` could have passed over."""
 
 
-class Lines:
-    """A count of lines to report once, with the first few."""
-
-    def __init__(self) -> None:
-        self._count = 0
-        self._first: list[int] = []
-
-    def add(self, line: int) -> None:
-        self._count += 1
-        if len(self._first) < 10:
-            self._first.append(line)
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __str__(self) -> str:
-        lines = list(map(str, dict.fromkeys(self._first))) + ["..."] * (self._count > 10)
-        return f"{self._count:,} (line{'s' * (len(lines) > 1)} {', '.join(lines)})"
-
-
 def parse_rows(
     rows: Rows,
     parse: Callable[[Any, int], Iterable[Record]],

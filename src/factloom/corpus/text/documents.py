@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from factloom.console import warn
 from factloom.corpus.readers import fields
-from factloom.corpus.readers.json_records import scan
+from factloom.corpus.readers.json_records import json_records
 from factloom.corpus.readers.parser import Parser
 from factloom.corpus.readers.rows import BadRow, Rows, memory_rows, parse_rows
 from factloom.corpus.records import Fault, OnFault
@@ -127,7 +127,7 @@ def _text(path: Path) -> str:
 def _rows(path: Path) -> Rows:
     suffix = path.suffix.lower()
     if suffix in _JSON:
-        return scan(text_lines(path))
+        return json_records(path)
     if suffix in sheets.SUFFIXES:
         return sheets.read_sheet(path, COLUMNS)
     if suffix == ".parquet":
@@ -151,8 +151,7 @@ def _parquet_rows(path: Path) -> Rows:
             batches = file.iter_batches(batch_size=256, columns=list(names.values()))
             rows = (row for batch in batches for row in batch.to_pylist())
             for number, row in enumerate(rows, start=1):
-                cells = {key: row[name] for key, name in names.items()}
-                yield number, cells
+                yield number, {key: row[name] for key, name in names.items()}
     except pyarrow.ArrowInvalid:
         raise InputError(f"{path} is not a whole Parquet file. Save it again.") from None
 

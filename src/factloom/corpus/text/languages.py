@@ -1,18 +1,35 @@
-"""The language of an article: as stated, or detected."""
+"""The language of a text: as its row or the name of its file states it, or as detected."""
 
 import re
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from factloom.corpus.readers.fields import shown
-from factloom.corpus.readers.languages import language_of_row
+from factloom.corpus.readers.fields import name, shown
 from factloom.corpus.readers.rows import BadRow
 from factloom.corpus.records import Article
 
+_NAMES = {"english": "en", "french": "fr", "german": "de", "portuguese": "pt", "spanish": "es"}
+_CODES = _NAMES | {"pr": "pt"}  # CASE 2021 calls Portuguese "pr"
+_IN_FILE_NAME = re.compile(
+    rf"^relx_(?:distant_)?([a-z]{{2}})$|^(en|es|pr|pt)-|(?<![a-z])({'|'.join(_NAMES)})(?![a-z])"
+)
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*")
 _SAMPLE = 1000  # characters that the detector reads
 _CONFIDENCE = 0.5
 _EVENT_LANGUAGES = ("en", "es", "pt")
+
+
+def language_of_row(row: dict[str, Any], default: str) -> str:
+    language = name(row.get("language"), '"language"').lower()
+    return _CODES.get(language, language) or default
+
+
+def language_of_file(path: Path) -> str:
+    """The code in a name such as RELX_de.txt, pr-train.json or english.txt, or else nothing."""
+    match = _IN_FILE_NAME.search(path.stem.lower())
+    language = "".join(match.groups("")) if match else ""
+    return _CODES.get(language, language)
 
 
 def stated(value: Any) -> str:

@@ -119,7 +119,7 @@ class Described(RelationPredictor):
         rows = list(mentions)
         bags: dict[tuple[str, str], list[int]] = defaultdict(list)
         for n, row in enumerate(rows):
-            bags[str(row.head), str(row.tail)].append(n)
+            bags[row.pair].append(n)
         stated = self._stated(rows, self.labels[1:], quiet)
         values = np.array([stated[bag].max(axis=0) for bag in bags.values()])
         pairs: list[tuple[Id, Id]] = [(rows[n].head, rows[n].tail) for n, *_ in bags.values()]

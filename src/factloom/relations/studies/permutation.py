@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from factloom.corpus.records import NA, Mention
-from factloom.relations.studies.sampling import Pair, pair_of
+from factloom.relations.studies.sampling import Pair
 
 _TRIES = 50
 _Pools = dict[tuple, list[tuple[str, str]]]  # the ids and names of each kind of entity
@@ -45,7 +45,7 @@ def permuted(
     pools, taken = _pools_and_pairs(unseen, trained_on)
     bags: dict[Pair, list[Mention]] = defaultdict(list)
     for mention in mentions:
-        bags[pair_of(mention)].append(mention)
+        bags[mention.pair].append(mention)
     rng, result, changed = random.Random(seed), [], 0
     for pair, bag in sorted(bags.items()):
         for role, key, name in _candidates(bag, pools, rng):
@@ -65,7 +65,7 @@ def _pools_and_pairs(
     names: dict[tuple, dict[str, str]] = defaultdict(dict)
     for is_trained_on, mentions in ((True, trained_on), (False, unseen)):
         for mention in mentions:
-            pairs.add(frozenset(pair_of(mention)))
+            pairs.add(frozenset(mention.pair))
             for role, entity in enumerate(_entities(mention)):
                 for kind in _kinds(mention, role):
                     if is_trained_on and not entity.type:

@@ -17,7 +17,7 @@ from factloom.relations.models.bag_model import BagModel
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.studies.permutation import permuted
-from factloom.relations.studies.sampling import held_out, of_pairs, pair_of, sample
+from factloom.relations.studies.sampling import held_out, of_pairs, sample
 from factloom.settings.studies import StudySettings
 
 BINS = 7
@@ -112,7 +112,7 @@ def language_subsets(mentions: Sequence[Mention]) -> Iterator[tuple[int, list[Me
     languages = sorted({mention.language for mention in mentions} - {""})
     spoken = defaultdict(set)
     for mention in mentions:
-        spoken[pair_of(mention)].add(mention.language)
+        spoken[mention.pair].add(mention.language)
     whole = of_pairs(mentions, {pair for pair in spoken if spoken[pair] >= set(languages)})
     for size in range(1, len(languages) + 1) if whole and len(languages) <= _MOST_LANGUAGES else ():
         for kept in combinations(languages, size):
@@ -128,7 +128,7 @@ def _languages(
     aucs, bags = defaultdict(list), 0
     for size, part in language_subsets(mentions):
         aucs[size].append(_auc(model, part))
-        bags = len(set(map(pair_of, part)))
+        bags = len({mention.pair for mention in part})
     study = [
         {"languages": n, "bags": bags, "auc": spread(each)["mean"]} for n, each in aucs.items()
     ]

@@ -10,10 +10,6 @@ from factloom.corpus.tables import labelled_split, load_mentions
 Pair = tuple[str, str]
 
 
-def pair_of(mention: Mention) -> Pair:
-    return str(mention.head), str(mention.tail)
-
-
 def held_out(corpus: Path) -> list[Mention]:
     return list(load_mentions(corpus / f"{labelled_split(corpus)}.parquet"))
 
@@ -24,4 +20,4 @@ def sample(pairs: Iterable[Pair], size: int | None) -> set[Pair]:
 
 
 def of_pairs(mentions: Iterable[Mention], pairs: set[Pair]) -> list[Mention]:
-    return [mention for mention in mentions if pair_of(mention) in pairs]
+    return [mention for mention in mentions if mention.pair in pairs]

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from factloom.corpus.records import Mention
+from factloom.corpus.text.documents import Document
 from factloom.corpus.text.knowledge import Entity
+from factloom.corpus.text.sentences import Sentence
+from factloom.relations.text.finding import Found
 from factloom.relations.text.scanning import Sighting
 
 
@@ -21,6 +24,15 @@ class Fact(NamedTuple):
     @property
     def triple(self) -> tuple[str, str, str]:
         return self.head.id, self.relation, self.tail.id
+
+
+class Reading(NamedTuple):
+    """What a relation model makes of one article."""
+
+    document: Document
+    sentences: list[Sentence]
+    found: list[list[Found]]  # the entities of each sentence
+    facts: list[Fact]
 
 
 class Judged(NamedTuple):

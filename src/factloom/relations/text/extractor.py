@@ -17,9 +17,8 @@ from factloom.corpus.text.sheets import write_csv
 from factloom.corpus.text.tally import Tally
 from factloom.errors import InputError
 from factloom.learning.uncertainty import least_certain
-from factloom.relations.text.extraction import Fact, Judged
+from factloom.relations.text.extraction import Fact, Judged, Reading
 from factloom.relations.text.finding import Finder
-from factloom.relations.text.reading import Reading
 from factloom.relations.text.scanning import Scanned, Scanner
 
 if TYPE_CHECKING:

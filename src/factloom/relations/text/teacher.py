@@ -34,8 +34,8 @@ class Teacher:
             n = sentences.setdefault(row.text, len(sentences))
             rows.append(row._replace(head=f"{n}:{row.head}", tail=f"{n}:{row.tail}", article=""))
         scores = self._model.score(rows, quiet=True)
-        forwards = scores.of((str(row.head), str(row.tail)) for row in rows)
-        backwards = scores.of((str(row.tail), str(row.head)) for row in rows)
+        forwards = scores.of(row.pair for row in rows)
+        backwards = scores.of(row.pair[::-1] for row in rows)
         return np.stack([forwards.values, backwards.values], axis=1)
 
     def stated(self, known: tuple[str, ...], scores: np.ndarray) -> tuple[str, ...]:

@@ -7,19 +7,18 @@ from factloom.corpus.catalog.starter import articles
 from factloom.corpus.catalog.starter.knowledgenet import read_passages
 from factloom.corpus.catalog.starter.news import write_articles
 from factloom.corpus.catalog.starter.wikipedia import Document, completed, read_named
-from factloom.files import write_json_lines
 from factloom.settings.datasets import Split
 
 _NEWS, _REPEATS = 2500, 4
 
 
-def write_base(folder: Path) -> dict[Split, list[str]]:
+def base(folder: Path) -> dict[Split, list[Document]]:
     """All of the public data."""
     complete, partial, passages, val = _public(folder)
-    return _write(folder, complete + partial + passages, val)
+    return {"train": complete + partial + passages, "val": val}
 
 
-def write_final(folder: Path) -> dict[Split, list[str]]:
+def final(folder: Path) -> dict[Split, list[Document]]:
     """For the last epoch: news, and more weight on the documents whose labels are complete."""
     complete, partial, passages, val = _public(folder)
     marked, rng = articles.read_marked(), Random(0)
@@ -30,7 +29,7 @@ def write_final(folder: Path) -> dict[Split, list[str]]:
         train += [d | {"title": f"{d['title']} ({turn})"} for d in complete]
         named = enumerate(articles.renamed(marked, rng) if turn else marked)
         train += [articles.as_document(f"Article {n} ({turn})", each) for n, each in named]
-    return _write(folder, train, val)
+    return {"train": train, "val": val}
 
 
 def _public(folder: Path) -> tuple[list[Document], ...]:
@@ -41,9 +40,3 @@ def _public(folder: Path) -> tuple[list[Document], ...]:
     partial = completed([d for d in docred if d["title"] not in titles], complete)
     passages = read_passages(folder / "knowledgenet/human_readable-v10-notest.zip")
     return complete, partial, list(passages), dev[::5]
-
-
-def _write(folder: Path, train: list[Document], val: list[Document]) -> dict[Split, list[str]]:
-    write_json_lines(folder / "train.jsonl", train)
-    write_json_lines(folder / "val.jsonl", val)
-    return {"train": ["train.jsonl"], "val": ["val.jsonl"]}

@@ -87,7 +87,7 @@ class DocumentModel(RelationPredictor):
         rows = list(mentions)
         pairs: dict[tuple[str, str], tuple[Id, Id]] = {}
         for row in rows:
-            pairs.setdefault((str(row.head), str(row.tail)), (row.head, row.tail))
+            pairs.setdefault(row.pair, (row.head, row.tail))
         scores = self.score_texts(texts_of(rows), list(pairs), quiet)
         return Scores(list(pairs.values()), self.labels[1:], scores)
 
