@@ -8,6 +8,7 @@ from transformers import AutoModel
 
 from factloom.errors import InputError, PassingError
 from factloom.learning import hub
+from factloom.learning.bare_bert import load_bare
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.encoder import Encoder
 from factloom.learning.packing import drop
@@ -47,6 +48,25 @@ def test_a_batch_gives_what_transformers_gives_for_each_example_alone(kind, tmp_
         expected = reference(torch.tensor(item.ids)[None], attention_mask=mask[None].long())[0][0]
         torch.testing.assert_close(row[: len(item)], expected, atol=1e-5, rtol=1e-4)
         assert not row[len(item) :].any()
+
+
+@pytest.mark.parametrize("kind", ["bert", "camembert", "roberta", "xlm-roberta"])
+def test_a_bare_encoder_gives_what_transformers_gives(kind, tmp_path):
+    whole = Encoder.load(encoders.make(tmp_path, kind, layer_norm_eps=0.01), CPU).eval()
+    for weight in whole.parameters():  # or each bias would be 0, and all norms alike
+        torch.nn.init.normal_(weight, std=0.5)
+    whole.save(tmp_path / "saved")
+    bare = Encoder(load_bare(tmp_path / "saved"), CPU)
+    examples = [example(9, hidden=2), replace(example(4), segments=np.array([0, 0, 1, 1]))]
+    for added in (None, torch.randn(13, 32)):
+        torch.testing.assert_close(bare(examples, added), whole(examples, added))
+    assert bare.longest == whole.longest
+
+
+@pytest.mark.parametrize(("kind", "activation"), [("bert", "relu"), ("electra", "gelu")])
+def test_another_encoder_is_left_to_transformers(kind, activation, tmp_path):
+    Encoder.load(encoders.make(tmp_path, kind, hidden_act=activation), CPU).save(tmp_path / "saved")
+    assert load_bare(tmp_path / "saved") is None
 
 
 @pytest.mark.parametrize("kind", ["bert", "albert", "convbert"])  # packed, padded, and one by one

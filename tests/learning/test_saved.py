@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +83,14 @@ def test_a_model_of_any_format_is_replaced_unless_it_holds_more(model, tmp_path)
     (folder / "frozen_encoder/notes.txt").touch()
     with pytest.raises(factloom.InputError, match=r"holds frozen_encoder/notes\.txt"):
         saved.check_replaceable(folder)
+
+
+def test_a_saved_bert_predicts_without_importing_transformers():
+    script = f"""import sys, factloom
+factloom.load({str(STORED / "3/names")!r}).predict({ROWS["relations"][:1]!r})
+print(*sys.modules)"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"transformers", "torch._dynamo", "mlflow"} & set(loaded) == set()
 
 
 def test_only_a_command_tunes_the_allocator(tmp_path):

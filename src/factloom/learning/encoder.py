@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModel
 
 from factloom.errors import InputError
 from factloom.learning import hub, packing
@@ -36,11 +35,11 @@ class Encoder(nn.Module):
         reserved = getattr(table, "padding_idx", None)
         self._first_position = 0 if reserved is None else reserved + 1
         self._packs = device.type == "cpu" and config.model_type in packing.PACKABLE
-        if self._packs:
-            packing.use_packing(transformer)
 
     @classmethod
     def load(cls, name: str | Path, device: torch.device, revision: str | None = None) -> Self:
+        from transformers import AutoModel
+
         with hub.loading(str(name)):
             transformer, report = AutoModel.from_pretrained(
                 name, revision=revision, dtype=torch.float32, output_loading_info=True
@@ -49,7 +48,10 @@ class Encoder(nn.Module):
             raise InputError(f"the encoder {str(name)!r} lacks weights, such as {missing[0]}.")
         if transformer.config.is_encoder_decoder:
             raise InputError(f"{str(name)!r} is an encoder-decoder. Choose a BERT-like encoder.")
-        return cls(transformer, device)
+        encoder = cls(transformer, device)
+        if encoder._packs:
+            packing.use_packing(transformer)
+        return encoder
 
     def save(self, folder: Path) -> None:
         with hub.quietly():

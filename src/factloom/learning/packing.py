@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AttentionInterface
 
 from factloom.learning.batching import Example
 
@@ -82,6 +81,8 @@ def packed_attention(
 
 
 def use_packing(transformer: Any) -> None:
+    from transformers import AttentionInterface
+
     AttentionInterface.register(PACKED_ATTENTION, packed_attention)
     transformer.set_attn_implementation(PACKED_ATTENTION)
     for parent in list(transformer.modules()):

@@ -20,7 +20,8 @@ class Int8Linear(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         rows = values.reshape(-1, values.shape[-1])
         step = torch.maximum(rows.amax(1, True), -rows.amin(1, True)).clamp_(min=1e-12) / 127
-        codes = torch.addcmul(torch.tensor(128.5), rows, 1 / step).to(torch.uint8)
+        # torch converts to signed bytes five times as fast as to unsigned ones.
+        codes = (rows * (1 / step)).round_().to(torch.int8).view(torch.uint8).add_(128)
         weights = (self.packed, self.scales, self.zeros, None)
         products = torch.ops.onednn.qlinear_pointwise(
             codes, 1.0, 128, *weights, 1.0, 0, torch.float32, "none", [], ""

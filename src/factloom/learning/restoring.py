@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 
 from factloom.errors import InputError, RunError
 from factloom.learning import saved
+from factloom.learning.bare_bert import load_bare
 from factloom.learning.compact import apply_changes
 from factloom.learning.encoder import Encoder
 from factloom.learning.quantised import quantise
@@ -30,10 +31,13 @@ def restore(folder: Path, runtime: Runtime) -> tuple[Encoder, Vocabulary]:
 
 
 def restore_encoder(folder: Path, runtime: Runtime, part: str = saved.ENCODER) -> Encoder:
+    may_be_bare = runtime.only_predicts and runtime.device.type == "cpu"
     if stock := saved.read_card(folder).get("stock"):
         encoder = Encoder.load(stock["encoder"], runtime.device, stock["revision"])
         if stock["changed"] and part == saved.ENCODER:
             apply_changes(encoder, folder / saved.CHANGES)
+    elif may_be_bare and (bare := load_bare(folder / part)):
+        encoder = Encoder(bare, runtime.device)
     else:
         encoder = Encoder.load(folder / part, runtime.device)
     if runtime.precision == "int8":

@@ -24,6 +24,7 @@ class Runtime:
     device: torch.device
     precision: str
     batch_tokens: int
+    only_predicts: bool = False  # so the encoder is neither trained nor saved
 
     def __str__(self) -> str:
         return f"{self.device.type} in {self.precision}"
