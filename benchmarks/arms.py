@@ -13,6 +13,7 @@ from transformers import AutoModel
 
 from benchmarks.workloads import Sample, examples_of
 from factloom.learning import hub
+from factloom.learning.allocator import reuse_freed_memory
 from factloom.learning.batching import Example
 from factloom.learning.loop import TrainingPlan, fit
 from factloom.learning.quantised import quantise
@@ -25,15 +26,21 @@ BATCH = 16
 Batches = Iterable[tuple[TrainingPlan, list[Example], int]]  # and the length to pad them to
 
 
+def clock() -> float:
+    """CPU time on one thread, so that other work on the machine does not count."""
+    is_one_thread = torch.get_num_threads() == 1 and not torch.cuda.is_available()
+    return time.process_time() if is_one_thread else time.perf_counter()
+
+
 def _timed(work: Callable[[], Any], transformer: Any, count: int) -> float:
     with torch.no_grad():  # reads the weights in, and starts the threads
         for weight in transformer.parameters():
             weight.sum().item()
-    started = time.perf_counter()
+    started = clock()
     work()
     if transformer.device.type == "cuda":
         torch.cuda.synchronize()
-    return (time.perf_counter() - started) / count
+    return (clock() - started) / count
 
 
 def _padded_run(model: Any, batches: Batches, train: bool, runtime: Runtime, count: int) -> float:
@@ -98,6 +105,7 @@ def plain(sample: Sample, encoder: str, train: bool) -> float:
 def ours(sample: Sample, encoder: str, train: bool, int8: bool = False) -> float:
     """What the commands and the pipeline call."""
     count = len(sample.examples)
+    reuse_freed_memory()
     if not train:
         model = sample.model(encoder, choose_runtime())
         if int8:

@@ -1,16 +1,14 @@
 """What `relations extract` costs for an article, start-up included, on one thread."""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from transformers import AutoConfig
 
-from benchmarks.measuring import print_header, print_row
+from benchmarks.arms import clock
+from benchmarks.measuring import command_cost, print_header, print_row
 from factloom.corpus.text.documents import read_documents
 from factloom.files import write_json_lines
 from factloom.learning.runtime import choose_runtime
@@ -24,13 +22,7 @@ def cost(model: str, texts: list[str], *flags: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         write_json_lines(Path(folder, "in.jsonl"), ({"text": text} for text in texts))
         files = f"{folder}/in.jsonl", "-o", f"{folder}/out.jsonl", "--language", "en"
-        command = [sys.executable, "-m", "factloom", "relations", "extract", model, *files, *flags]
-        alone = os.environ | {"OMP_NUM_THREADS": "1"}
-        child = subprocess.Popen(command, env=alone, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
+        return command_cost("relations", "extract", model, *files, *flags)
 
 
 def least_seconds(texts: list[str]) -> float:
@@ -39,7 +31,7 @@ def least_seconds(texts: list[str]) -> float:
     width, encoded = config.hidden_size, Vocabulary.of_encoder(SMALL_ENCODER).encode(texts)
     linear = 8 * width**2 + 4 * width * config.intermediate_size
     operations = sum(n * (linear + 4 * min(n, 512) * width) for n in map(len, encoded))
-    return operations * config.num_hidden_layers / matmul_rate(choose_runtime("cpu"))
+    return operations * config.num_hidden_layers / matmul_rate(choose_runtime("cpu"), clock)
 
 
 def main() -> None:

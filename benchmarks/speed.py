@@ -89,7 +89,7 @@ def main() -> None:
     options = parser.parse_args()
     options.int8 = platform.machine() == "x86_64" and not torch.cuda.is_available()
     switch_off_telemetry()
-    peak, _ = apart(matmul_rate, choose_runtime())
+    peak, _ = apart(matmul_rate, choose_runtime(), arms.clock)
     print(f"{torch.get_num_threads()} threads; matmul peak {peak / 1e9:.0f} GFLOP/s.")
     print("Milliseconds for one example: median (range), and the process's peak memory.")
     for encoder in options.encoders:

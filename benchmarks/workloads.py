@@ -45,7 +45,7 @@ class Sample:
             model = Esci(vocabulary, network, runtime, Tools.for_training(network))
             model.start(pairs.gather([], vocabulary))
             return model
-        chosen = RelationSettings(encoder=encoder, **settings)
+        chosen = RelationSettings(encoder=encoder, summary="attention", **settings)  # the paper's
         return model_class(chosen).untrained(vocabulary, self.labels, chosen, runtime)
 
     def plan(self, model: Any, records: list[Any]) -> TrainingPlan:

@@ -1,7 +1,7 @@
 """The trainings that a run is about to do, with a rough estimate of their time."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -61,7 +61,7 @@ def _rate(settings: Any) -> float:
 
 
 @cache
-def matmul_rate(runtime: Any) -> float:
+def matmul_rate(runtime: Any, clock: Callable[[], float] = time.perf_counter) -> float:
     """Operations a second on large square matrices: the best of ten."""
     import torch
 
@@ -69,7 +69,7 @@ def matmul_rate(runtime: Any) -> float:
     matrix, times = torch.randn(side, side, device=runtime.device), []
     with runtime.autocast():
         for _ in range(10):
-            started = time.perf_counter()
+            started = clock()
             (matrix @ matrix)[0, 0].item()
-            times.append(time.perf_counter() - started)
+            times.append(clock() - started)
     return 2 * side**3 / min(times)
