@@ -28,8 +28,8 @@ def messages_for_a_bag_of(sentences, folder):
 @pytest.mark.parametrize(
     ("chosen", "expected"),
     [
-        ({}, {1: [], 70: [UNREAD, UNFIT]}),
-        ({"max_passages": 70}, {70: [UNFIT]}),
+        ({"summary": "attention"}, {1: [], 70: [UNREAD, UNFIT]}),
+        ({"max_passages": 70}, {70: []}),
         ({"architecture": "att"}, {64: [], 65: [UNREAD]}),
     ],
     ids=["pare", "several passages", "rival"],
@@ -49,10 +49,12 @@ def test_predict_tells_of_bags_that_are_cut_or_unlike_any_in_training(
         (512, 9000, {}, False),
         (72, 9000, {"pad_slots": 0}, False),
         (72, 9000, {"summary": "cls"}, False),
+        (72, 9000, {"summary": "full"}, False),
     ],
 )
 def test_a_bag_is_unfit_with_under_half_the_least_padding_of_training(
     capsys, longest, length, chosen, warns
 ):
-    warn_of_little_padding(np.array([10, length]), longest, RelationSettings(**chosen))
+    settings = RelationSettings(**{"summary": "attention"} | chosen)
+    warn_of_little_padding(np.array([10, length]), longest, settings)
     assert (UNFIT in capsys.readouterr().err) == warns

@@ -18,9 +18,9 @@ from tests.encoders import sample_rows
 ROWS = sample_rows("sample_en", "train")[:24]
 
 
-def predictor(encoder, batch_tokens=None, **settings):
+def predictor(encoder, batch_tokens=None, summary="attention", **settings):
     torch.manual_seed(0)
-    chosen = RelationSettings(encoder=encoder, **settings)
+    chosen = RelationSettings(encoder=encoder, summary=summary, **settings)
     runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
     return Pare.untrained(Vocabulary.of_encoder(encoder), ["NA", "x", "y"], chosen, runtime)
 
@@ -93,6 +93,33 @@ def test_the_names_are_averaged_over_every_mention(encoder):
         [[1, 2, 3], [5, 6, 7, 8]],
     ]
     np.testing.assert_allclose(shares.sum(dim=-1), 1, atol=1e-6)
+
+
+def test_the_full_head_weighs_padding_as_the_text_at_any_length(encoder):
+    model = predictor(encoder, summary="full")
+    bags = gather(mentions_from(ROWS), model.vocabulary)
+    assert np.ptp(bags.lengths()) > 20
+    with torch.no_grad():
+        on_padding = [model.attend(bags, bags.members[n]).padding for n in range(len(bags))]
+    np.testing.assert_allclose(on_padding, 0.5, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("given", "summary", "start_from"),
+    [
+        ({}, "full", "starter"),
+        ({"encoder": "mine"}, "full", None),
+        ({"start_from": None}, "full", None),
+        ({"markers": False}, "attention", "starter"),
+        ({"prime_classifier": False}, "attention", None),
+        ({"architecture": "att"}, "attention", "starter"),
+        ({"architecture": "pcnn"}, "attention", None),
+    ],
+)
+def test_the_defaults_are_the_best_unless_a_setting_rules_them_out(given, summary, start_from):
+    chosen = RelationSettings(**given)
+    assert (chosen.summary, chosen.start_from) == (summary, start_from)
+    assert RelationSettings(**chosen.model_dump()).model_dump() == chosen.model_dump()
 
 
 def test_the_names_need_their_markers():

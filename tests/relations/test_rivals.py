@@ -81,7 +81,8 @@ def predictor(sources, architecture, batch_tokens=None, **tools):
     ("architecture", "setting"),
     [
         *((name, "bag_size=2") for name in RIVALS),
-        *(("pare", s) for s in ("pad_slots=4", "summary=cls", "markers=false", "separators=false")),
+        *(("pare", s) for s in ("summary=attention", "summary=cls", "markers=false")),
+        *(("pare", s) for s in ("summary=full", "separators=false")),
         *(("pare", s) for s in ("mask_names=1", "calibrate=true", "summary=attention_and_names")),
     ],
 )
@@ -122,18 +123,17 @@ def test_pcnn_says_that_its_encoder_is_word_vectors():
 @pytest.mark.parametrize(
     ("chosen", "bias"),
     [
-        ({"architecture": "att"}, "aggregation.classifier.bias"),
+        ({"architecture": "pcnn"}, "aggregation.classifier.bias"),
         ({"summary": "cls"}, "bias"),
     ],
 )
 @pytest.mark.parametrize("primed", [True, False])
-def test_priming_starts_each_label_at_its_share(encoder, chosen, bias, primed, tmp_path):
-    rows = relation_rows(39, relations=("NA", "NA", "founded"))
-    vocabulary = Vocabulary.of_encoder(encoder)
-    bags = gather(mentions_from(rows, labelled=True), vocabulary)
+def test_priming_starts_each_label_at_its_share(sources, chosen, bias, primed, tmp_path):
+    rows = list(mentions_from(relation_rows(39, relations=("NA", "NA", "founded")), labelled=True))
     still = {"epochs": 1, "head_learning_rate": 1e-9}
+    encoder = sources[chosen.get("architecture", "pare")]
     wanted = RelationSettings(encoder=encoder, prime_classifier=primed, train=still, **chosen)
-    training.train(bags, bags, vocabulary, wanted, tmp_path / "m")
+    training.train_on(rows, rows, wanted, tmp_path / "m")
     shares = load_file(tmp_path / "m/head.safetensors")[bias].sigmoid().tolist()
     assert shares == pytest.approx([2 / 3, 1 / 3] if primed else [0.5, 0.5], abs=0.05)
 
@@ -142,7 +142,7 @@ def test_with_no_padding_the_shared_classifier_starts_at_the_mean_share(encoder,
     vocabulary = Vocabulary.of_encoder(encoder)
     bags = gather(mentions_from(relation_rows(40), labelled=True), vocabulary)
     still = {"epochs": 1, "head_learning_rate": 1e-9}
-    wanted = RelationSettings(encoder=encoder, pad_slots=0, train=still)
+    wanted = RelationSettings(encoder=encoder, summary="attention", pad_slots=0, train=still)
     training.train(bags, bags, vocabulary, wanted, tmp_path / "m")
     bias = load_file(tmp_path / "m/head.safetensors")["classifier.bias"]
     assert bias.sigmoid().item() == pytest.approx(1 / len(CUES), abs=0.02)

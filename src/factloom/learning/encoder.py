@@ -75,9 +75,25 @@ class Encoder(nn.Module):
 
     def train_only_top(self, layers: int) -> None:
         """Freeze the embeddings and the lower layers, through which no gradient then runs."""
-        stack = next(m for m in self.transformer.modules() if isinstance(m, nn.ModuleList))
+        top = self._layers()[-layers:]
         self.transformer.requires_grad_(False)
-        stack[-layers:].requires_grad_(True)
+        top.requires_grad_(True)
+        for module in set(self.transformer.modules()) - set(top.modules()):
+            if isinstance(module, nn.Dropout):
+                module.p = 0
+
+    def keep_lowest(self, layers: int) -> None:
+        config = self.transformer.config
+        if not layers <= len(self._layers()) == config.num_hidden_layers:
+            raise InputError(
+                f"encoder_layers is {layers}, but the encoder has only {len(self._layers())} "
+                "layers of its own. Remove the setting."
+            )
+        del self._layers()[layers:]
+        config.num_hidden_layers = layers
+
+    def _layers(self) -> nn.ModuleList:
+        return next(m for m in self.transformer.modules() if isinstance(m, nn.ModuleList))
 
     def forward(self, examples: Sequence[Example], added: Tensor | None = None) -> Tensor:
         """The fp32 outputs as (examples, longest, width), zero past each example's end.

@@ -13,7 +13,7 @@ from factloom.files import read_json, replacing_folder, sha256, write_json
 from factloom.learning.digests import digest
 from factloom.learning.ragged import save_array
 
-FORMAT_VERSION = 4  # Earlier ones are the same, with fewer settings and optional parts.
+FORMAT_VERSION = 5  # Earlier ones are the same, with fewer settings and optional parts.
 
 CARD = "model.json"
 ENCODER = "encoder"

@@ -12,7 +12,6 @@ from factloom.settings.params import TRAINED_HERE
 from factloom.settings.relations import (
     CommonSettings,
     DocumentSettings,
-    ParsingSettings,
     RelationSettings,
 )
 from factloom.starters import STARTER, folder_of
@@ -51,20 +50,15 @@ def prepare_dataset(job: RelationJob, step: str) -> None:
 
 
 def token_settings(model: CommonSettings) -> Any:
-    return (
-        [model.architecture, model.taggers]
-        if isinstance(model, ParsingSettings)
-        else model.architecture
-    )
+    return model.model_dump(include={"architecture", "start_from", "taggers"})
 
 
 def outside_files(model: CommonSettings) -> list[str]:
-    if isinstance(model, ParsingSettings):
-        return [*filter(None, [model.encoder, model.taggers, getattr(model, "aliases", None)])]
+    named = [model.encoder, getattr(model, "taggers", None), getattr(model, "aliases", None)]
     parent = getattr(model, "start_from", None)
-    if parent is None or parent.startswith(TRAINED_HERE):  # which DVC sees by itself
-        return [model.encoder]
-    return [model.encoder, str(folder_of(parent, "relations"))]
+    if parent and not parent.startswith(TRAINED_HERE):  # which DVC sees by itself
+        named.append(str(folder_of(parent, "relations")))
+    return [name for name in named if name]
 
 
 def prepared_files(job: RelationJob) -> list[Path]:

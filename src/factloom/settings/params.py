@@ -57,7 +57,7 @@ class RelationParams(TaskParams):
                     f"`start_from: {{{name}: {own.removeprefix(TRAINED_HERE)}}}` beside `models`."
                 )
         for name, parent in self.start_from.items():
-            able = [key for key, model in self.models.items() if hasattr(model, "start_from")]
+            able = [key for key, model in self.models.items() if model.architecture == "document"]
             if unknown := sorted({name, parent} - set(able)):
                 advice = nearest(unknown[0], able)
                 raise ValueError(f"start_from: no document model {unknown[0]!r}. {advice}")

@@ -9,6 +9,7 @@ from factloom.errors import nearest
 from factloom.settings.architectures import Architecture, ModelSection
 from factloom.settings.section import Name, Section
 from factloom.settings.training import SMALL_ENCODER, TrainSettings
+from factloom.starters import STARTER
 
 
 def _count_or_all(value: Any) -> Any:
@@ -23,6 +24,7 @@ ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 BLANK = re.compile(r"\{(head|tail)\}")
 
 _ENTITY_TYPES = ("PER", "ORG", "LOC", "TIME", "NUM", "MISC")
+_ON_VECTORS = ("pcnn", "reside")
 _PARE_ONLY = ("pad_slots", "separators", "markers", "summary", "max_passages")
 
 
@@ -47,18 +49,24 @@ class CommonSettings(ModelSection):
 class RelationSettings(CommonSettings):
     """Of PARE and its rivals, which read bags."""
 
+    start_from: str | None = Field(default=None, min_length=1)
+    """`starter`, or a relation model's folder, whose trained encoder takes the place of `encoder`.
+    The default is `starter` where no `encoder` is given."""
+    encoder_layers: int | None = Field(default=None, ge=1)
+    """Keep only this many of the encoder's lowest layers. Default: all."""
     max_length: int = Field(default=512, ge=16)
     """The most tokens in a passage, or in a rival's sentence."""
     pad_slots: PadSlots = 4
     """Padding tokens that stand for all of a passage's padding. `all` is the paper exactly."""
     prime_classifier: bool = True
-    """Start the classifier fitted: to tell text from padding, or else to each label's share."""
+    """Fit the head to the frozen encoder first. Without it, the other defaults are the paper's."""
     separators: bool = True
     """Put `[SEP]` after each sentence of a passage."""
     markers: bool = True
     """Mark the two entities in each sentence of a passage."""
-    summary: Literal["attention", "attention_and_names", "cls"] = "attention"
-    """Each relation's attention, as in the paper; that and the two names' vectors; or `[CLS]`."""
+    summary: Literal["full", "attention", "attention_and_names", "cls"] = "attention"
+    """[The head](models.md#pare-and-mpare). With `markers` and `prime_classifier` on, the default
+    is `full`. `attention` is the paper's."""
     max_passages: int = Field(default=1, ge=1)
     """Predict a long bag from up to this many passages, by each relation's highest score."""
     bag_size: int = Field(default=4, ge=1)
@@ -70,6 +78,17 @@ class RelationSettings(CommonSettings):
     calibrate: bool = False
     """Fit the scores' scale and the threshold to the validation data."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _best_unless_as_in_the_paper(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("prime_classifier") is False:
+            return values
+        is_pare = values.get("architecture", "pare") == "pare"
+        best = {"summary": "full"} if is_pare and values.get("markers") is not False else {}
+        if "encoder" not in values and values.get("architecture") not in _ON_VECTORS:
+            best["start_from"] = STARTER
+        return best | values
+
     @model_validator(mode="after")
     def _rivals_take_no_pare_setting(self) -> Self:
         for key in _PARE_ONLY if self.architecture != "pare" else ():
@@ -78,8 +97,15 @@ class RelationSettings(CommonSettings):
         return self
 
     @model_validator(mode="after")
+    def _word_vectors_have_no_layers(self) -> Self:
+        for key in ("start_from", "encoder_layers") if self.architecture in _ON_VECTORS else ():
+            if getattr(self, key):
+                raise ValueError(f"{self.architecture} reads word vectors. Remove {key}.")
+        return self
+
+    @model_validator(mode="after")
     def _names_can_be_found(self) -> Self:
-        if self.summary == "attention_and_names" and not self.markers:
+        if self.summary in ("full", "attention_and_names") and not self.markers:
             raise ValueError("this summary finds the names by their markers. Set markers to true.")
         return self
 

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from factloom.console import note, warn
 from factloom.learning.batching import Example
 from factloom.learning.encoder import Encoder
+from factloom.learning.head_first import fit_head
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.network import Network
 from factloom.relations.bags import Bags
@@ -18,6 +19,7 @@ from factloom.relations.models.bag_model import BagModel, start_at_shares
 from factloom.relations.passages import passage, share_out, shown
 from factloom.settings.relations import RelationSettings
 
+_HEAD_FIRST_RATE = 3e-3
 _PRIMING_PASSAGES = 64  # enough for the regression
 _LOGIT = 5.0  # that priming aims at for text, and its negative for padding
 
@@ -29,9 +31,10 @@ class Pare(BagModel):
         sizes = encoder.width, len(self.labels), self.settings.max_length
         if self.settings.summary == "cls":
             return Network(encoder, FirstTokenHead(*sizes[:2]))
-        if self.settings.summary == "attention_and_names":
-            return Network(encoder, NamesHead(*sizes, self.vocabulary.special.markers))
-        return Network(encoder, PareHead(*sizes))
+        if self.settings.summary == "attention":
+            return Network(encoder, PareHead(*sizes))
+        kind = FullHead if self.settings.summary == "full" else NamesHead
+        return Network(encoder, kind(*sizes, self.vocabulary.special.markers))
 
     def readings(self, bags: Bags, order: np.ndarray) -> list[np.ndarray]:
         lengths = bags.sentences.offsets[order + 1] - bags.sentences.offsets[order]
@@ -44,7 +47,10 @@ class Pare(BagModel):
         return passage(sentences, self.vocabulary.special, self.settings, target)
 
     def prime(self, plan: TrainingPlan, bags: Bags, rng: np.random.Generator) -> None:
-        if self.settings.summary == "cls":
+        if self.settings.summary == "full":
+            start_at_shares(self.network.head.names[-1], self.labels, bags, plan.draw(rng))
+            fit_head(self.network, plan, _HEAD_FIRST_RATE, rng)
+        elif self.settings.summary == "cls":
             start_at_shares(self.network.head, self.labels, bags, plan.draw(rng))
         elif self.settings.pad_slots == 0:
             start_at_shares(self.network.head.classifier, self.labels, bags, plan.draw(rng))
@@ -96,8 +102,7 @@ class PareHead(nn.Module):
     def forward(self, hidden: Tensor, passages: Sequence[Example]) -> Tensor:
         # The classifier is linear and attention sums to 1, so classifying each token and then
         # averaging equals classifying each summary, without making the summaries.
-        logits = self.attention(hidden, passages) @ self.classifier(hidden)
-        return logits.squeeze(-1)  # (bags, labels)
+        return (self.attention(hidden, passages) * self.classifier(hidden).mT).sum(dim=-1)
 
     def attention(self, hidden: Tensor, passages: Sequence[Example]) -> Tensor:
         # hidden: (bags, length, width). Padding stays visible here on purpose: a relation that
@@ -105,11 +110,15 @@ class PareHead(nn.Module):
         affinity = (hidden @ self.queries.T).mT + self._log_weights(hidden, passages)[:, None]
         return affinity.softmax(dim=-1)  # (bags, labels, length)
 
+    def pads(self, text: Tensor) -> Tensor:
+        """How many tokens the padding weighs, beside so many of text."""
+        return (self.max_length - text).clamp(min=1)
+
     def _log_weights(self, hidden: Tensor, passages: Sequence[Example]) -> Tensor:
         """0 for text, log(pads / slots) for a pad slot, and -inf for what squares the batch."""
         shapes = torch.tensor([(p.visible, len(p)) for p in passages], device=hidden.device)
         text, length = shapes[:, :1], shapes[:, 1:]
-        pads_a_slot = (self.max_length - text).clamp(min=1) / (length - text).clamp(min=1)
+        pads_a_slot = self.pads(text) / (length - text).clamp(min=1)
         steps = torch.arange(hidden.shape[1], device=hidden.device)
         weights = torch.where(steps < text, 0.0, pads_a_slot.log())
         return weights.masked_fill(steps >= length, -torch.inf)  # (bags, length)
@@ -139,6 +148,23 @@ class NamesHead(PareHead):
         opens, closes = is_marker[:, ::2], is_marker[:, 1::2]
         inside = (opens.cumsum(dim=-1) > closes.cumsum(dim=-1)) | closes
         return inside / inside.sum(dim=-1, keepdim=True)
+
+
+class FullHead(NamesHead):
+    """With the names, a classifier for each relation, and padding that weighs as the text does.
+
+    The paper's padding weighs more in a short passage, so its first logits measure length.
+    """
+
+    def __init__(self, width: int, labels: int, max_length: int, markers: list[int]) -> None:
+        super().__init__(width, labels, max_length, markers)
+        self.classifier = nn.Linear(width, labels, bias=False)
+        self.names = nn.Sequential(nn.Dropout(0.3), nn.Linear(2 * width, labels))
+        for weight in self.parameters():
+            nn.init.zeros_(weight)
+
+    def pads(self, text: Tensor) -> Tensor:
+        return text
 
 
 class FirstTokenHead(nn.Linear):
@@ -172,13 +198,13 @@ def tell_text_from_padding(network: Network, passages: Sequence[Example]) -> Non
 
 
 def warn_of_little_padding(lengths: np.ndarray, longest: int, settings: RelationSettings) -> None:
-    """PARE says no by attending to padding, unless full passages have taught it another way."""
-    if settings.summary == "cls" or settings.pad_slots == 0:
+    """The paper's head says no by attending to padding, unless full passages taught it not to."""
+    if settings.summary in ("cls", "full") or settings.pad_slots == 0:
         return
     limit = settings.max_length
     if longest < limit and (unfit := int((limit - lengths < (limit - longest) / 2).sum())):
         warn(
             f"{unfit:,} of {len(lengths):,} bags are far longer than the longest that the model "
             f"trained on ({longest} tokens), so it may find facts in them that are not there. "
-            "Train on some long bags too, or use `architecture: att`."
+            "Train on some long bags too, or use `summary: full`."
         )

@@ -87,6 +87,7 @@ class ParsingRival(Rival):
     settings: ParsingSettings
     taggers: str | None = None  # where a saved model found them, in place of the setting
     parsed_in: Sequence[str] = ()  # the languages of its training rows
+    fits_head_first = False
     favours_rare = 0.0  # a label's weight in the loss is its count to minus this power
 
     @staticmethod
@@ -114,7 +115,7 @@ class ParsingRival(Rival):
     def prepare(
         cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
     ) -> None:
-        vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
+        vocabulary = cls.vocabulary_for(settings)
         vocabulary.save(folder)
         annotator = _annotator(_absolute(settings.taggers), settings.train.device)
         parser = partial(cls._parses, annotator, vocabulary, "en")

@@ -22,6 +22,8 @@ _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *(f"[unused{n}]" for n
 
 
 class Pcnn(Att):
+    fits_head_first = False
+
     @staticmethod
     def encoder_source(settings: RelationSettings) -> str:
         with about(f"`encoder`, which for {settings.architecture} names word vectors"):

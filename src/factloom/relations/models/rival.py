@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.encoder import Encoder
+from factloom.learning.head_first import fit_head
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.network import Network
 from factloom.relations.bags import Bags
@@ -23,6 +24,7 @@ from factloom.relations.passages import marker_places
 
 ABSENT = -1  # the language of the filler that squares a batch of bags
 
+_HEAD_FIRST_RATE = 1e-3  # at PARE's, a head of two layers overfits
 _MOST_SENTENCES = 64  # of a bag, that a rival predicts from
 _CPU_TOKENS, _GPU_TOKENS = 512, 8192  # in one padded rectangle of sentences
 
@@ -131,6 +133,7 @@ def bag_means(losses: Tensor, sizes: Sequence[int]) -> Tensor:
 class Rival(BagModel):
     network: SentenceNetwork
     reads_in_order = False
+    fits_head_first = True  # unless the head is all the network that there is
 
     @abstractmethod
     def aggregation(self, width: int) -> Aggregation:
@@ -171,6 +174,8 @@ class Rival(BagModel):
 
     def prime(self, plan: TrainingPlan, bags: Bags, rng: np.random.Generator) -> None:
         start_at_shares(self.network.head.aggregation.classifier, self.labels, bags, plan.draw(rng))
+        if self.fits_head_first:
+            fit_head(self.network, plan, _HEAD_FIRST_RATE, rng)
 
     def attend(self, bags: Bags, rows: np.ndarray) -> Attended:
         network, example = (
