@@ -21,7 +21,8 @@ def run(surveys: list[Survey], docs: Path) -> list[tuple[Check, Failure]]:
     """The checks that failed, in their order. `docs` is replaced with their report."""
     environment.switch_off_telemetry()
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
-    context, outcomes, failed = _context(), {}, []
+    context, outcomes = _context(), {}
+    failed: list[tuple[Check, Failure]] = []
     source = context.data_sources.add_pandas("dataset")
     for survey in (survey for survey in surveys if survey.checks and len(survey.table)):
         outcomes[survey.name] = _validate(context, source, survey)
