@@ -113,6 +113,10 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+def read_json_or(path: Path, absent: Any) -> Any:
+    return read_json(path) if path.exists() else absent
+
+
 def write_json_lines(path: Path, records: Iterable[Any]) -> None:
     with replacing_file(path) as scratch, scratch.open("w", encoding="utf-8") as stream:
         for record in records:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any, Generic, Literal
 
 from typing_extensions import TypeVar
 
 from factloom.errors import InputError, nearest
 from factloom.project import Prepared, Project
 from factloom.settings.datasets import DatasetSettings, Task
-from factloom.settings.params import ModelSettings, Params, TaskParams
+from factloom.settings.params import TASKS, ModelSettings, Params, TaskParams
 
 S = TypeVar("S", bound=ModelSettings, default=ModelSettings)
 
@@ -64,3 +64,7 @@ class Job(Generic[S]):
             advice = nearest(self.name, entries)
             raise InputError(f"params.yaml: {self.task}.{kind} has no {self.name!r}. {advice}")
         return entries[self.name]
+
+
+def jobs(project: Project, params: Params, of: Literal["datasets", "models"]) -> list[Job]:
+    return [Job(project, params, t, name) for t in TASKS for name in getattr(params.of(t), of)]

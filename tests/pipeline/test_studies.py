@@ -57,6 +57,20 @@ def test_the_best_entrant_takes_the_name_and_a_rival_its_own(studied, monkeypatc
     assert aliases("pare") == {1: ["champion"]}
 
 
+def test_the_run_and_the_registry_say_who_won_and_by_what(studied, monkeypatch):
+    monkeypatch.chdir(studied)
+    scores = {m: read_json(studied / f"results/{m}/metrics.json")["val"]["auc"] for m in MODELS}
+    best = max(MODELS[:3], key=scores.get)
+    win = f"{best} (architecture pare) wins by validation auc: {best} {scores[best]:.4f}, "
+    closing = cli("run").out
+    assert f"The contest for pare: {win}" in closing
+    assert re.search(rf"\natt +att .* {scores['att']:.4f} +1 +first\n", closing)
+    listed = cli("models", "list", "--json").json["models"]
+    assert [(r["entry"], r["architecture"]) for r in listed] == [("att", "att"), (best, "pare")]
+    with connected(Project(studied)) as client:
+        assert client.get_model_version("pare", "1").tags["factloom.contest"].startswith(win)
+
+
 def test_each_model_is_tested_against_the_first_with_a_correction(studied):
     found = read_json(Project(studied).significance("relations", "facts"))
     assert [test["model"] for test in found["against_reference"]] == ["good", "reseeded", "att"]

@@ -60,12 +60,14 @@ def run(
     with open_run(None, None, {}, False, note) as turn:
         project = turn.project
         run_all(turn, stages or [], force=force, only_plan=plan)
-        rows = [] if plan else summarise(project, turn.params)
+        summary = {"models": [], "contests": []} if plan else summarise(project, turn.params)
     if as_json:
-        show({"models": rows}, as_json)
-    elif rows:
+        show(summary, as_json)
+    elif rows := summary["models"]:
         print()
-        show_table(rows)
+        show_table([{key: row[key] for key in row if key != "task"} for row in rows])
+        for contest in summary["contests"]:
+            print(f"\nThe contest for {contest['name']}: {contest['reason']}")
         reports = (project.report(task) for task in {row["task"]: None for row in rows})
         if written := [os.path.relpath(path) for path in reports if path.exists()]:
             print(f"\nReports: {', '.join(written)}")

@@ -29,14 +29,19 @@ def register_winners(job: Job) -> list[dict[str, Any]]:
     for name, entrants in job.section.contests_of(job.name).items():
         findings = read_findings(job.project, job.task, job.name, entrants)
         basis, scores = contest_scores(job.task, findings)
-        winner = max(scores, key=scores.__getitem__)
-        receipt = register(replace(job, name=winner), name)
-        reason = f"{winner} has the best {basis} of {len(scores)}. {receipt['reason']}"
-        receipts.append(receipt | {"model": winner, "scores": scores, "reason": reason})
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        winner = replace(job, name=ranked[0])
+        figures = ", ".join(f"{model} {scores[model]:.4f}" for model in ranked)
+        win = (
+            f"{winner.name} (architecture {winner.model.architecture}) wins by {basis}: {figures}."
+        )
+        receipt = register(winner, name, win)
+        reason = f"{win} {receipt['reason']}"
+        receipts.append(receipt | {"model": winner.name, "scores": scores, "reason": reason})
     return receipts
 
 
-def register(job: Job, contest_name: str | None = None) -> dict[str, Any]:
+def register(job: Job, contest_name: str | None = None, win: str = "") -> dict[str, Any]:
     """Returns the receipt: the run, the version, and the decision with its evidence."""
     name = contest_name or job.name
     project, folder = job.project, job.project.model(job.name)
@@ -50,6 +55,8 @@ def register(job: Job, contest_name: str | None = None) -> dict[str, Any]:
         "factloom.data": json.dumps(hashes),
         FINGERPRINT: saved.fingerprint(folder),
     }
+    if win:
+        tags["factloom.contest"] = win
     if commit := tracking.git_commit(project):
         tags["mlflow.source.git.commit"] = commit
     is_experiment = in_experiment()

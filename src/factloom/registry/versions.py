@@ -160,12 +160,15 @@ def listing(client: "MlflowClient") -> list[dict[str, Any]]:
         model = RegisteredModel(client, name)
         aliases = sorted(model.aliases().items())
         for number, version in model.versions().items():
+            settings = json.loads(version.tags.get("factloom.settings", "{}"))
             rows.append(
                 {
                     "name": name,
                     "version": number,
                     "aliases": [alias for alias, target in aliases if target == number],
                     "decision": version.tags.get("factloom.decision"),
+                    "entry": version.tags.get("factloom.model"),
+                    "architecture": settings.get("architecture"),
                 }
             )
     return rows

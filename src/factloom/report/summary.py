@@ -1,39 +1,47 @@
-"""A project's results in one line a model."""
+"""A project's results: a line for each model, and who won each contest."""
 
 from typing import Any
 
-from factloom.files import read_json
+from factloom.files import read_json, read_json_or
+from factloom.job import Job, jobs
 from factloom.project import Project
-from factloom.settings.params import TASKS, Params
+from factloom.settings.params import Params
 from factloom.tasks import task_of
 
+_OF_A_CONTEST = ("name", "model", "scores", "version", "outcome", "reason")
 
-def summarise(project: Project, params: Params) -> list[dict[str, Any]]:
-    """Each evaluated model's main score on test data, or on validation data if there is none."""
-    rows = []
-    for task in TASKS:
-        for name, model in params.of(task).models.items():
-            if not project.metrics(name).exists():
-                continue
-            metrics = read_json(project.metrics(name))
-            receipt = read_json(project.receipt(name)) if project.receipt(name).exists() else {}
-            if receipt.get("outcome") == "entered":
-                path = project.contest_receipts(task, str(model.dataset))
-                won = [r for r in read_json(path) if r["model"] == name] if path.exists() else []
-                outcome = ", ".join(f"{r['outcome']} as {r['name']}" for r in won) or "entered"
-                receipt = {"version": won[0]["version"] if won else None, "outcome": outcome}
-            split = "test" if "test" in metrics else "val"
-            baselines = [s for s in metrics[split]["baselines"].values() if s is not None]
-            rows.append(
-                {
-                    "name": name,
-                    "task": task,
-                    "dataset": model.dataset,
-                    "metric": f"{split} {task_of(task).METRIC}",
-                    "score": metrics[split][task_of(task).METRIC],
-                    "baseline": max(baselines, default=None),
-                    "version": receipt.get("version"),
-                    "decision": receipt.get("outcome"),
-                }
-            )
-    return rows
+
+def summarise(project: Project, params: Params) -> dict[str, list[dict[str, Any]]]:
+    contests = [
+        {key: receipt[key] for key in _OF_A_CONTEST}
+        for job in jobs(project, params, "datasets")
+        for receipt in read_json_or(project.contest_receipts(job.task, job.name), [])
+    ]
+    evaluated = (
+        job for job in jobs(project, params, "models") if project.metrics(job.name).exists()
+    )
+    return {"models": [_row(job, contests) for job in evaluated], "contests": contests}
+
+
+def _row(job: Job, contests: list[dict[str, Any]]) -> dict[str, Any]:
+    """The main score on test data, if there is any, and on validation data, which decides."""
+    metric, metrics = task_of(job.task).METRIC, read_json(job.project.metrics(job.name))
+    receipt = read_json_or(job.project.receipt(job.name), {})
+    won = [each for each in contests if each["model"] == job.name]
+    if won and receipt.get("outcome") == "entered":
+        outcome = ", ".join(f"{each['outcome']} as {each['name']}" for each in won)
+        receipt = {"version": won[0]["version"], "outcome": outcome}
+    split = "test" if "test" in metrics else "val"
+    baselines = [score for score in metrics[split]["baselines"].values() if score is not None]
+    return {
+        "name": job.name,
+        "task": job.task,
+        "architecture": job.model.architecture,
+        "dataset": job.dataset_name,
+        "metric": f"{split} {metric}",
+        "score": metrics[split][metric],
+        "baseline": max(baselines, default=None),
+        "validation": metrics["val"][metric],
+        "version": receipt.get("version"),
+        "decision": receipt.get("outcome"),
+    }
