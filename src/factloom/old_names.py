@@ -14,7 +14,7 @@ MOVED = {
     "factloom.ops": "",
     "factloom.ops.report": "",
     "factloom.ops.validation": "",
-    "factloom.ops.comparisons": "factloom.report.comparisons",
+    "factloom.ops.comparisons": "factloom.pipeline.studies",
     "factloom.ops.library": "factloom.pipeline.stamps",
     "factloom.ops.loading": "factloom.registry.loading",
     "factloom.ops.orchestration": "factloom.pipeline",

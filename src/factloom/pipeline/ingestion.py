@@ -111,8 +111,7 @@ class Ingestion:
 
     def _model(self, task: Task) -> str:
         """The one given, or the first champion that params.yaml names, or else the starter."""
-        section = self._params.of(task)
-        names = [*section.contests, *(n for n in section.models if not section.is_entrant(n))]
+        names = [name for name, _ in self._params.of(task).registry_names()]
         if (given := getattr(self._given, task)) or not names:
             return given or STARTER
         with connected(Project.find()) as client:

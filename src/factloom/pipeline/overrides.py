@@ -6,7 +6,6 @@ whoever next holds the project's lock can undo what a killed run left.
 
 import io
 import json
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import product
@@ -103,10 +102,8 @@ def _values(text: str) -> Any:
 
 
 def _write(path: Path, text: str) -> None:
-    with replacing_file(path.resolve()) as scratch:
+    with replacing_file(path) as scratch:
         scratch.write_bytes(text.encode())
-        if path.exists():
-            shutil.copymode(path, scratch)
 
 
 def _undone(present: Any, changed: Any, original: Any) -> Any:

@@ -8,6 +8,7 @@ from pathlib import Path
 from factloom.corpus.catalog.entries import entry
 from factloom.corpus.catalog.places import data_files
 from factloom.errors import InputError, about
+from factloom.job import Job, jobs
 from factloom.pipeline.stamps import link_library, write_stamps
 from factloom.project import Project
 from factloom.registry.connection import home_of
@@ -80,6 +81,20 @@ def _lend_data(home: Path, folder: Path) -> None:
             shutil.copyfile(source, target)  # a link could end up in the experiment's commit
 
 
+def _lay_out_data(job: Job) -> None:
+    project, folder = job.project, job.project.root / job.dataset.folder
+    if folder.is_file() or project.root.is_relative_to(folder.resolve()):
+        raise InputError(
+            f"params.yaml: {job.task}.datasets.{job.name}.folder: found {job.dataset.folder!r}. "
+            f"Give a folder that holds this dataset alone, such as data/{job.name}."
+        )
+    if (home := home_of(project)) != project:
+        _lend_data(home.root / job.dataset.folder, folder)
+    if not folder.exists():  # DVC refuses a dependency that is absent, and warns if empty
+        folder.mkdir(parents=True)
+        (folder / ".keep").write_text("Files that you supply go here.\n", encoding="utf-8")
+
+
 def prepare(project: Project, project_format: int) -> None:
     """Check the settings, and lay out what the other stages depend on."""
     check_format(project, project_format)
@@ -96,17 +111,7 @@ def prepare(project: Project, project_format: int) -> None:
         for folder in (*gathering, project.significance(task, "any").parent):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / ".keep").write_text("A later stage gathers what is here.\n", encoding="utf-8")
-        for name, dataset in params.of(task).datasets.items():
-            folder = project.root / dataset.folder
-            if folder.is_file() or project.root.is_relative_to(folder.resolve()):
-                raise InputError(
-                    f"params.yaml: {task}.datasets.{name}.folder: found {dataset.folder!r}. "
-                    f"Give a folder that holds this dataset alone, such as data/{name}."
-                )
-            if (home := home_of(project)) != project:
-                _lend_data(home.root / dataset.folder, folder)
-            if not folder.exists():  # DVC refuses a dependency that is absent, and warns if empty
-                folder.mkdir(parents=True)
-                (folder / ".keep").write_text("Files that you supply go here.\n", encoding="utf-8")
+    for job in jobs(project, params, "datasets"):
+        _lay_out_data(job)
     link_library(project)
     write_stamps(project, params)

@@ -9,10 +9,6 @@ from factloom.locks import holding, is_held
 from factloom.project import Project
 
 
-def is_taken(project: Project) -> bool:
-    return is_held(project.state / "run.lock")
-
-
 @contextmanager
 def taking_turn(project: Project, say: Callable[[str], None]) -> Iterator[str]:
     """Wait for the project to be free. Yields a ticket that lets a helper work in this turn."""
@@ -40,7 +36,8 @@ def helping(project: Project, ticket: str) -> Iterator[Callable[[], bool]]:
     """Work in another process's turn. Yields a test of whether that turn still lasts."""
 
     def lasts() -> bool:
-        return is_taken(project) and (project.state / "run.ticket").read_text("ascii") == ticket
+        is_taken = is_held(project.state / "run.lock")
+        return is_taken and (project.state / "run.ticket").read_text("ascii") == ticket
 
     with holding(project.state / "helper.lock", "Waiting for another stage of this run to end."):
         yield lasts

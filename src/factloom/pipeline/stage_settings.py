@@ -4,14 +4,14 @@ DVC tracks only keys that params.yaml spells out. Neither a list of models, nor 
 setting names, is a dependency to it.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from factloom.files import sha256
-from factloom.job import Job
+from factloom.files import files_under, sha256
+from factloom.job import Job, jobs
 from factloom.project import Project
+from factloom.settings.datasets import Task
 from factloom.settings.params import TASKS, Params
 from factloom.tasks import task_of
 
@@ -30,83 +30,55 @@ def _present(job: Job, names: list[str]) -> list[Path]:
     return [path for name in names if (path := job.project.root / name).exists()]
 
 
-def files_under(paths: Iterable[Path]) -> Iterator[Path]:
+def files_of(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
-        inside = (p for p in sorted(path.rglob("*")) if "/." not in f"/{p.relative_to(path)}")
-        yield from filter(Path.is_file, [path, *inside])
+        yield from filter(Path.is_file, files_under(path) if path.is_dir() else [path])
 
 
 def digests(paths: Iterable[Path]) -> list[str]:
-    return [sha256(file) for file in files_under(paths)]
+    return [sha256(file) for file in files_of(paths)]
 
 
-def stage_settings(project: Project, params: Params) -> Iterator[tuple[str, Any]]:
-    """Each file's path, `TASK/plans/STAGE@NAME`, and its content."""
-    digests_of = cache(lambda path: digests([path]))
+def stage_settings(
+    project: Project, params: Params, digest: Callable[[Path], Any]
+) -> Iterator[tuple[Task, str, Any]]:
+    """Each task, `STAGE@NAME` and plan. The plan of a stage with nothing to do is false."""
+    planned = [(job, _of_model(job, digest)) for job in jobs(project, params, "models")]
+    planned += [(job, _of_dataset(job, digest)) for job in jobs(project, params, "datasets")]
+    for job, plans in planned:
+        yield from ((job.task, f"{stage}@{job.name}", plan) for stage, plan in plans.items())
     for task in TASKS:
         section = params.of(task)
-        outside = {
-            name: {str(p): digests_of(p) for p in outside_paths(Job(project, params, task, name))}
-            for name in section.models
-        }
-        for name in section.models:
-            job: Job = Job(project, params, task, name)
-            tokenising = filter(None, [job.model.encoder, getattr(job.model, "taggers", None)])
-            encoder = [outside[name].get(str(project.root / path)) for path in tokenising]
-            for stage, plan in _of_model(job, encoder, list(outside[name].values())).items():
-                yield f"{task}/plans/{stage}@{name}", plan
-        for name in section.datasets:
-            job = Job(project, params, task, name)
-            files = [digests_of(path) for path in dataset_paths(job)]
-            steps = {k: v and [v, files] for k, v in task_of(task).dataset_steps(job).items()}
-            for stage, plan in (steps | _across_models(job)).items():
-                yield f"{task}/plans/{stage}@{name}", plan
         listed = {name: section.models_of(name) for name in section.datasets}
-        yield f"{task}/plans/report", [listed, section.contests]
+        yield task, "report", section.models and [listed, section.contests]
 
 
-def _of_model(job: Job, encoder: Any, files: Any) -> dict[str, Any]:
-    studies = job.section.studies
-    training = [job.model.model_dump(), files]
-    wanted = {
-        "seeds": [studies.seeds_of(job.name), training],
-        "cv": [studies.folds, studies.fold_test_data, training],
-        "robustness": [studies.orders, studies.sample],
-    }
+def _of_model(job: Job, digest: Callable[[Path], Any]) -> dict[str, Any]:
+    studies, seeds = job.section.studies, job.section.studies.seeds_of(job.name)
+    files = {path: digest(path) for path in outside_paths(job)}
+    tokenising = filter(None, [job.model.encoder, getattr(job.model, "taggers", None)])
+    tools = [files.get(job.project.root / name) for name in tokenising]
+    training = [job.model.model_dump(), list(files.values())]
+    folding = [studies.folds, studies.fold_test_data, training]
     return {
-        "tokens": [task_of(job.task).token_settings(job.model), encoder],
+        "tokens": [task_of(job.task).token_settings(job.model), tools],
         "train": training,
-        "analysis": studies.sample,
-        "register": job.section.is_entrant(job.name),
-    } | {study: is_asked and wanted[study] for study, is_asked in _studies(job).items()}
-
-
-def _studies(job: Job) -> dict[str, bool]:
-    includes = job.section.studies.includes
-    return {
-        "seeds": job.section.studies.seeds_of(job.name) > 1,
-        "cv": includes("cross_validate", job.name),
-        "robustness": includes("robustness", job.name),
+        "analysis": [studies.sample],
+        "register": [job.section.is_entrant(job.name)],
+        "seeds": seeds > 1 and [seeds, training],
+        "cv": studies.includes("cross_validate", job.name) and folding,
+        "robustness": studies.includes("robustness", job.name) and [studies.orders, studies.sample],
     }
 
 
-def _across_models(job: Job) -> dict[str, Any]:
-    return {"mcnemar": list(job.models), "contest": job.section.contests_of(job.name)}
+def _of_dataset(job: Job, digest: Callable[[Path], Any]) -> dict[str, Any]:
+    files = [digest(path) for path in dataset_paths(job)]
+    own = task_of(job.task).dataset_steps(job)
+    steps = {step: settings and [settings, files] for step, settings in own.items()}
+    return steps | {"mcnemar": list(job.models), "contest": job.section.contests_of(job.name)}
 
 
 def idle_stages(project: Project, params: Params) -> set[str]:
     """The stages that these settings give nothing to do. They only write an empty result."""
-    needed: dict[str, Any] = {}
-    for task in TASKS:
-        section = params.of(task)
-        needed[f"{task}-report"] = section.models
-        for name in section.models:
-            needed |= {
-                f"{task}-{k}@{name}": v
-                for k, v in _studies(Job(project, params, task, name)).items()
-            }
-        for name in section.datasets:
-            job: Job = Job(project, params, task, name)
-            steps = task_of(task).dataset_steps(job) | _across_models(job)
-            needed |= {f"{task}-{k}@{name}": v for k, v in steps.items()}
-    return {stage for stage, work in needed.items() if not work}
+    plans = stage_settings(project, params, digest=str)  # no file's content decides that
+    return {f"{task}-{stage}" for task, stage, plan in plans if not plan}

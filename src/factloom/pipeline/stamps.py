@@ -5,17 +5,18 @@ one stamp for each stage and task: a digest of the code that the stage can reach
 """
 
 import hashlib
-from functools import partial
+from functools import cache
 from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
 
 from factloom.files import read_json, replacing_folder, sha256, write_json
-from factloom.job import Job
+from factloom.job import jobs
 from factloom.pipeline.code_reach import Library, Reach
 from factloom.pipeline.stage_settings import (
     dataset_paths,
-    files_under,
+    digests,
+    files_of,
     outside_paths,
     stage_settings,
 )
@@ -29,19 +30,8 @@ _DATA_OF = {
     "factloom.report.page": "templates/*",
 }
 # The packages whose next release may give other numbers, by the name that imports them.
-_NUMERIC = {
-    name: name
-    for name in (
-        "accelerate",
-        "numpy",
-        "scipy",
-        "sentencex",
-        "stanza",
-        "tokenizers",
-        "torch",
-        "transformers",
-    )
-} | {"sklearn": "scikit-learn"}
+_MODELLING = ("accelerate", "sentencex", "stanza", "tokenizers", "torch", "transformers")
+_NUMERIC = {name: name for name in ("numpy", "scipy", *_MODELLING)} | {"sklearn": "scikit-learn"}
 
 
 def link_library(project: Project) -> None:
@@ -66,8 +56,8 @@ def write_stamps(project: Project, params: Params) -> None:
     library = Library({"factloom": _PACKAGE, "stages": project.root / "stages"})
     outside = _outside(project, params)
     with replacing_folder(project.state / "code") as stamps:
-        for name, plan in stage_settings(project, params):
-            write_json(stamps / name, plan)
+        for task, stage, plan in stage_settings(project, params, cache(lambda p: digests([p]))):
+            write_json(stamps / task / "plans" / stage, plan)
         for task in TASKS:
             for script in (project.root / "stages").glob("[!_]*.py"):
                 reach = Reach(library, task).follow(f"stages.{script.stem}")
@@ -88,12 +78,9 @@ def _stamp(reach: Reach, versions: dict[str, str]) -> str:
 
 def _outside(project: Project, params: Params) -> dict[str, Any]:
     """What goes into the stamps that DVC does not watch."""
-    paths: set[Path] = set()
-    for task in TASKS:
-        job = partial(Job[Any], project, params, task)
-        paths.update(*(outside_paths(job(name)) for name in params.of(task).models))
-        paths.update(*(dataset_paths(job(name)) for name in params.of(task).datasets))
-    files = files_under(sorted(paths))
+    paths = {path for job in jobs(project, params, "models") for path in outside_paths(job)}
+    paths |= {path for job in jobs(project, params, "datasets") for path in dataset_paths(job)}
+    files = files_of(sorted(paths))
     return {
         # Without a build's label, such as +cpu, so that a clone need not train what it has pulled.
         "versions": {key: version(name).partition("+")[0] for key, name in _NUMERIC.items()},

@@ -117,9 +117,9 @@ def analyse(job: Job) -> None:
 
 
 def compare(job: Job) -> None:
-    from factloom.report.comparisons import compare_models
+    from factloom.pipeline import studies
 
-    write_json(job.project.significance(job.task, job.name), compare_models(job))
+    write_json(job.project.significance(job.task, job.name), studies.compare_models(job))
 
 
 def hold_contests(job: Job) -> None:

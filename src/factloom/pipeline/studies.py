@@ -6,10 +6,11 @@ from typing import Any
 
 from factloom.console import note
 from factloom.corpus.tables import labelled_split
-from factloom.files import read_json, sha256, write_json
+from factloom.files import read_json, read_json_or, sha256, write_json
 from factloom.job import Job
 from factloom.learning import saved
 from factloom.pipeline.reuse import inputs_key
+from factloom.report.findings import read_findings
 from factloom.settings.params import ModelSettings
 from factloom.tasks import task_of
 
@@ -59,13 +60,21 @@ def robustness(job: Job) -> dict[str, Any]:
 
 def analyse(job: Job) -> dict[str, Any]:
     project, split = job.project, labelled_split(job.corpus)
-    timing = project.model(job.name) / saved.TIMING
+    timing = read_json_or(project.model(job.name) / saved.TIMING, {})
     return {
         "split": split,
         # So that the stages which gather the findings run again when a prediction changes.
         "predictions_sha256": sha256(job.predictions(split)),
         "metrics": read_json(project.metrics(job.name)),
         "pr_curve": read_json(project.pr_curve(job.name)),
-        "epoch_seconds": read_json(timing)["epoch_seconds"] if timing.exists() else None,
+        "epoch_seconds": timing.get("epoch_seconds"),
         **task_of(job.task).analyse(job),
     }
+
+
+def compare_models(job: Job) -> dict[str, Any]:
+    if not (names := list(job.models)):
+        return {}
+    split = labelled_split(job.project.corpus(job.task, job.name))
+    tests = task_of(job.task).compare(job, read_findings(job, names), split)
+    return {"reference": names[0], **tests}

@@ -27,8 +27,7 @@ def register_winners(job: Job) -> list[dict[str, Any]]:
     """Register the best entrant of each of a dataset's contests under the contest's name."""
     receipts = []
     for name, entrants in job.section.contests_of(job.name).items():
-        findings = read_findings(job.project, job.task, job.name, entrants)
-        basis, scores = contest_scores(job.task, findings)
+        basis, scores = contest_scores(job.task, read_findings(job, entrants))
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         winner = replace(job, name=ranked[0])
         figures = ", ".join(f"{model} {scores[model]:.4f}" for model in ranked)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from factloom.files import read_json
-from factloom.project import Project
+from factloom.job import Job
 from factloom.tasks import task_of
 
 STUDIES = ("analysis", "robustness", "cv", "seeds")
@@ -11,9 +11,11 @@ STUDIES = ("analysis", "robustness", "cv", "seeds")
 Findings = dict[str, dict[str, Any]]  # by model, and then by study; empty for one not asked for
 
 
-def read_findings(project: Project, task: str, dataset: str, models: list[str]) -> Findings:
+def read_findings(job: Job, models: list[str]) -> Findings:
+    """The job is their dataset's."""
+
     def read(model: str, study: str) -> Any:
-        path = project.findings(task, dataset) / model / f"{study}.json"
+        path = job.project.findings(job.task, job.name) / model / f"{study}.json"
         # Before format 4, a project has no stage for seeds.
         return {} if study == "seeds" and not path.exists() else read_json(path)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from factloom.files import read_json
+from factloom.files import read_json, read_json_or
 from factloom.project import Project
 
 
@@ -19,9 +19,8 @@ class Report(NamedTuple):
 def verdict(
     project: Project, task: str, dataset: str, error: str | None, links: Sequence[str]
 ) -> Report:
-    path = project.verdict(task, dataset)
     # A stage that broke before it reached a verdict has only its error to show.
-    found = read_json(path) if path.exists() else {}
+    found = read_json_or(project.verdict(task, dataset), {})
     parts = ["**Failed.**" if error else "**Passed.**"]
     for heading, lines in (
         ("Errors", found.get("errors") or ([error] if error else [])),

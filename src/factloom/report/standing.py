@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from factloom.files import read_json
+from factloom.files import read_json_or
 from factloom.job import Job
 from factloom.learning import saved
 from factloom.report import parts
@@ -18,14 +18,12 @@ _OUTCOMES = {
 def section(job: Job, dataset: Dataset) -> dict[str, Any]:
     basis, scores = contest_scores(job.task, dataset.findings)
     best = max(scores, key=scores.__getitem__) if len(scores) > 1 else None
-    path = job.project.contest_receipts(job.task, dataset.name)
-    contests = read_json(path) if path.exists() else []
+    contests = read_json_or(job.project.contest_receipts(job.task, dataset.name), [])
     rows: list[list[Any]] = []
     for model, score in scores.items():
         weights = saved.version(job.project.model(model))
-        path = job.project.standing(job.task, model)
         receipts = [receipt for receipt in contests if receipt["model"] == model]
-        receipts = receipts or ([read_json(path)] if path.exists() else [])
+        receipts = receipts or [read_json_or(job.project.standing(job.task, model), {})]
         # An edited or older dvc.yaml may write the report before the model is registered.
         cells = [_cells(receipt) for receipt in receipts if receipt.get("weights") == weights]
         rows += [[model, score, weights, *each] for each in cells or [["not yet", None, None]]]

@@ -39,6 +39,11 @@ class TaskParams(Section):
         own = self.models_of(dataset)
         return {name: entrants for name, entrants in self.contests.items() if entrants[0] in own}
 
+    def registry_names(self) -> list[tuple[str, list[str]]]:
+        """Each name, the contests' first, with the models that may take it."""
+        alone = ((name, [name]) for name in self.models if not self.is_entrant(name))
+        return [*self.contests.items(), *alone]
+
     def is_entrant(self, model: str) -> bool:
         return any(model in entrants for entrants in self.contests.values())
 
@@ -122,29 +127,25 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _a_registry_name_has_one_meaning(self) -> Self:
-        owners: dict[str, list[Any]] = {}
-        for task in TASKS:
-            section = self.of(task)
-            alone = ((name, [name]) for name in section.models if not section.is_entrant(name))
-            for name, entrants in (*alone, *section.contests.items()):
-                if name in owners:
+        claimed = set()
+        for section in map(self.of, TASKS):
+            for name, entrants in section.registry_names():
+                models = [section.models[entrant] for entrant in entrants]
+                if name in claimed:
                     raise ValueError(
                         f"the registry name {name!r} is claimed twice. Add the model of that name "
                         "to the contest, or rename one."
                     )
-                owners[name] = [section.models[entrant] for entrant in entrants]
-        for name, models in owners.items():
-            if len({model.dataset for model in models}) > 1:
-                raise ValueError(
-                    f"contests.{name}: its models are of different datasets. Split it."
-                )
-            rivals = (
-                m for m in models if isinstance(m, CommonSettings) and m.architecture != "pare"
-            )
-            if name in _PARE_NAMES and (rival := next(rivals, None)):
-                raise ValueError(
-                    f"{name!r} is PARE's name. Give the {rival.architecture} model another."
-                )
+                claimed.add(name)
+                if len({model.dataset for model in models}) > 1:
+                    raise ValueError(
+                        f"contests.{name}: its models are of different datasets. Split it."
+                    )
+                rivals = [model.architecture for model in models if model.architecture != "pare"]
+                if section is self.relations and name in _PARE_NAMES and rivals:
+                    raise ValueError(
+                        f"{name!r} is PARE's name. Give the {rivals[0]} model another."
+                    )
         return self
 
     @model_validator(mode="after")
