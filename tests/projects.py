@@ -118,9 +118,18 @@ class Repro(NamedTuple):
     err: str
 
 
-def repro(root, *targets, check=True, real_baseline=False, **options):
+@contextlib.contextmanager
+def _editing_as_json(path, fs=None):
+    """DVC reads and writes all of dvc.lock after each stage. JSON is YAML, and far quicker."""
+    text = Path(path).read_text() if Path(path).exists() else "{}"
+    yield (lock := json.loads(text) if text.endswith("}") else read_values(Path(path)))
+    Path(path).write_text(json.dumps(lock, indent=1))
+
+
+def repro(root, *targets, check=True, real_baseline=False, experiment=None, **options):
     """The real `dvc repro`, with each stage run in this process to spare its imports.
 
+    With `experiment`, a list of assignments, it is `dvc exp run -S`.
     A barely trained model beats the baseline only by chance, so a first version need not here.
     """
     from dvc.exceptions import ReproductionError
@@ -138,7 +147,10 @@ def repro(root, *targets, check=True, real_baseline=False, **options):
         _, _, module, *arguments = shlex.split(command)
         script = str(Path(*module.split(".")).with_suffix(".py"))
         try:
-            with mock.patch.object(sys, "argv", [script, *arguments]), mock.patch.dict(os.environ):
+            with (
+                mock.patch.object(sys, "argv", [script, *arguments]),
+                mock.patch.dict(os.environ, env),
+            ):
                 runpy.run_path(script, run_name="__main__")
         except SystemExit as stop:
             statuses.append(stop.code)
@@ -147,12 +159,16 @@ def repro(root, *targets, check=True, real_baseline=False, **options):
     with (
         contextlib.chdir(root),
         mock.patch("dvc.stage.run._run", run_here),
+        mock.patch("dvc.dvcfile.modify_yaml", _editing_as_json),
         contextlib.nullcontext() if real_baseline else no_baseline,
         contextlib.redirect_stderr(err),
         Repo() as repo,
     ):
         try:
-            repo.reproduce(list(targets) or None, **options)
+            if experiment:
+                repo.experiments.run(params=experiment)
+            else:
+                repo.reproduce(list(targets) or None, **options)
         except ReproductionError:
             if check or not statuses:
                 print(err.getvalue())

@@ -51,7 +51,7 @@ def write_miniatures(data):
                 row for row in sample_rows("sample_events", split) if row["language"] == language
             ]
             keys = ["id", "sentence_no", "sentences", *labels]
-            lines = [{key: row[key] for key in keys} for row in rows]
+            lines = [{key: row[key] for key in keys} for row in rows[:8]]
             write_json_lines(data / f"case2021/{prefix}-{split}.json", lines)
 
 
@@ -75,7 +75,7 @@ def shrink(root, relations, **tools):
         model["encoder"], model["train"]["epochs"] = tools["encoder"], 1
     for model in params["events"]["models"].values():
         model |= {key: tools[key] for key in ("encoder", "taggers", "word_vectors")}
-        model["train"]["epochs"] = 1
+        model["max_length"], model["train"]["epochs"] = 48, 1
         model.get("translate", {})["model"] = tools["translator"]
     params["events"]["studies"] |= {"folds": 2, "robustness": ["bert_extended"], "sample": 6}
     set_params(root, params)

@@ -103,8 +103,8 @@ def test_an_experiment_is_logged_and_never_promoted(project):
 
     subprocess.run(["git", "config", "user.name", "test"], check=True)
     subprocess.run(["git", "config", "user.email", "test@localhost"], check=True)
-    done = process("dvc", "exp", "run", "-S", "relations.models.pare.train.epochs=2", cwd=project)
-    assert done.status == 0, done.err
+    ran = repro(project, experiment=["relations.models.pare.train.epochs=2"]).ran
+    assert "relations-report" in ran
     assert aliases() == {1: ["champion"]}
     with connected(Project(project)) as client:
         (run,) = client.search_runs(["1"], "tags.`factloom.experiment` = 'true'")
