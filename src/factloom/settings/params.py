@@ -117,8 +117,8 @@ class Params(Section):
     def _named_models_exist(self) -> Self:
         for task in TASKS:
             section = self.of(task)
-            lists = {f"contests.{name}": entrants for name, entrants in section.contests.items()}
-            lists |= {f"studies.{k}": v for k, v in section.studies if isinstance(v, list | dict)}
+            lists = {f"studies.{k}": v for k, v in section.studies if isinstance(v, list | dict)}
+            lists |= {f"contests.{name}": entrants for name, entrants in section.contests.items()}
             for key, names in lists.items():
                 if unknown := [name for name in names if name not in section.models]:
                     advice = nearest(unknown[0], section.models)
