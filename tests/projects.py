@@ -66,6 +66,7 @@ def make(root, encoder):
         }
         for task, dataset, name in (("relations", "facts", "pare"), ("events", "news", "esci"))
     }
+    params["relations"]["models"]["pare"]["summary"] = "attention"  # whose head is not fitted first
     YAML().dump(params | {"promotion": {"samples": 200}}, root / "params.yaml")
     return root
 

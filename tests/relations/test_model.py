@@ -12,6 +12,7 @@ from factloom.relations.bags import gather
 from factloom.relations.models.pare import Pare, PareHead, tell_text_from_padding
 from factloom.relations.passages import passage
 from factloom.settings.relations import RelationSettings
+from factloom.settings.training import SMALL_ENCODER
 from tests import encoders
 from tests.encoders import sample_rows
 
@@ -105,20 +106,18 @@ def test_the_full_head_weighs_padding_as_the_text_at_any_length(encoder):
 
 
 @pytest.mark.parametrize(
-    ("given", "summary", "start_from"),
+    ("given", "summary", "encoder"),
     [
         ({}, "full", "starter"),
-        ({"encoder": "mine"}, "full", None),
-        ({"start_from": None}, "full", None),
+        ({"encoder": "mine"}, "full", "mine"),
         ({"markers": False}, "attention", "starter"),
-        ({"prime_classifier": False}, "attention", None),
+        ({"prime_classifier": False}, "attention", SMALL_ENCODER),
         ({"architecture": "att"}, "attention", "starter"),
-        ({"architecture": "pcnn"}, "attention", None),
     ],
 )
-def test_the_defaults_are_the_best_unless_a_setting_rules_them_out(given, summary, start_from):
+def test_the_defaults_are_the_best_unless_a_setting_rules_them_out(given, summary, encoder):
     chosen = RelationSettings(**given)
-    assert (chosen.summary, chosen.start_from) == (summary, start_from)
+    assert (chosen.summary, chosen.encoder) == (summary, encoder)
     assert RelationSettings(**chosen.model_dump()).model_dump() == chosen.model_dump()
 
 

@@ -1,5 +1,6 @@
 """What a bag model has before its first step of training."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,10 @@ import torch
 from torch import nn
 
 import factloom
+from factloom import starters
 from factloom.corpus.readers.mentions import mentions_from
 from factloom.learning.runtime import choose_runtime
+from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.predictor import model_class
 from factloom.relations.training import encoder_source, train_on
 from factloom.settings.relations import RelationSettings
@@ -17,7 +20,6 @@ from factloom.settings.section import parse
 from tests.projects import relation_rows
 
 FORMATS = Path(__file__).parents[1] / "formats"
-PARENT = str(FORMATS / "3/names")
 ROWS = list(mentions_from(relation_rows(48), labelled=True))
 
 
@@ -25,7 +27,8 @@ def untrained(**chosen):
     torch.manual_seed(0)
     settings = parse(RelationSettings, {"max_length": 32} | chosen, "settings")
     kind, labels = model_class(settings), sorted({row.relations[0] for row in ROWS})
-    return kind.untrained(kind.vocabulary_for(settings), labels, settings, choose_runtime("cpu"))
+    vocabulary = Vocabulary.of_encoder(encoder_source(settings))
+    return kind.untrained(vocabulary, labels, settings, choose_runtime("cpu"))
 
 
 @pytest.mark.parametrize("architecture", ["pare", "att"])
@@ -43,12 +46,13 @@ def test_the_head_is_fitted_on_one_reading_by_the_frozen_encoder(encoder, archit
     assert plan.validate() > unfitted + 0.1
 
 
-def test_a_model_starts_from_anothers_encoder_and_tokens():
-    model, parent = untrained(start_from=PARENT, encoder="absent"), factloom.load(PARENT)
-    torch.testing.assert_close(
-        model.network.encoder.state_dict(), parent.network.encoder.state_dict()
-    )
-    assert model.vocabulary.encode(["was born"]) == parent.vocabulary.encode(["was born"])
+def test_the_starters_encoder_is_its_stock_one_with_its_changes(monkeypatch, tmp_path):
+    compact = shutil.copytree(FORMATS / "4/compact", tmp_path / "relations")
+    monkeypatch.setattr(starters, "__file__", str(tmp_path / "__init__.py"))
+    monkeypatch.chdir(FORMATS)  # where its stock encoder is found
+    ours, theirs = untrained(max_length=16).network.encoder, factloom.load(compact).network.encoder
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    assert encoder_source(RelationSettings()) == "stock-4"
 
 
 def test_the_lowest_layers_are_all_that_is_trained_and_saved(encoder, tmp_path):
@@ -64,20 +68,6 @@ def test_frozen_layers_drop_nothing(encoder):
     assert {name.split(".")[3] for name in dropping} == {"1"}
 
 
-@pytest.mark.parametrize(
-    ("chosen", "message"),
-    [
-        ({"start_from": str(FORMATS / "1/events")}, "start_from: .* is no relation model"),
-        ({"start_from": "absent"}, "start_from: there is no model at absent"),
-        ({"start_from": PARENT, "encoder_layers": 9}, "encoder_layers is 9, but"),
-        ({"architecture": "pcnn", "start_from": "starter"}, "Remove start_from"),
-    ],
-)
-def test_a_start_that_cannot_be_made_says_why(chosen, message):
-    with pytest.raises(factloom.InputError, match=message):
-        untrained(**chosen)
-
-
-def test_the_stages_of_an_old_project_do_not_tokenise_for_the_wrong_encoder():
-    with pytest.raises(factloom.InputError, match="factloom upgrade"):
-        encoder_source(RelationSettings(start_from=PARENT))
+def test_more_layers_than_the_encoder_has_are_refused(encoder):
+    with pytest.raises(factloom.InputError, match=r"encoder_layers is 3, but .* only 2"):
+        untrained(encoder=encoder, encoder_layers=3)

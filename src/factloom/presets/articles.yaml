@@ -14,9 +14,8 @@ relations:
   models:
     pare:
       dataset: mine
-      encoder: sentence-transformers/all-MiniLM-L6-v2
+      encoder: starter
       # For other languages: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      summary: attention_and_names
       na_ratio: 4
       train: {epochs: 8, batch_size: 8, learning_rate: 2.0e-4}
     document:  # for other languages, remove `start_from` and give the multilingual encoder

@@ -9,18 +9,20 @@ relations:
   models:
     pare:
       dataset: gids
-      encoder: sentence-transformers/all-MiniLM-L6-v2
-      train: {epochs: 1, batch_size: 8, learning_rate: 1.0e-4, seed: 0, device: auto}
+      encoder: starter
+      train: {epochs: 1, batch_size: 8, learning_rate: 1.0e-4, top_layers: 2, seed: 0, device: auto}
     pare_redocred:
       dataset: redocred
-      encoder: sentence-transformers/all-MiniLM-L6-v2
-      prime_classifier: false
+      encoder: sentence-transformers/all-MiniLM-L6-v2  # the starter learnt from these documents
       na_ratio: 1
       train: {epochs: 2, batch_size: 16, learning_rate: 2.0e-4, seed: 0, device: auto}
     mpare:
       dataset: relx
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      train: {epochs: 3, batch_size: 4, learning_rate: 1.0e-4, head_learning_rate: 1.0e-2, seed: 0}
+      encoder_layers: 8
+      max_length: 80  # this encoder reads several short passages better than a long one
+      max_passages: 4
+      train: {epochs: 5, batch_size: 8, learning_rate: 2.0e-4, seed: 0}
 
 events:
   datasets:

@@ -9,23 +9,22 @@ relations:
   models:
     pare:
       dataset: sample_en
-      encoder: sentence-transformers/all-MiniLM-L6-v2
+      encoder: starter
       max_length: 512
       pad_slots: 4
-      summary: attention_and_names  # on so few bags, attention alone does not learn direction
-      train: {epochs: 3, batch_size: 6, learning_rate: 2.0e-4, top_layers: 3, seed: 0, device: auto}
+      train: {epochs: 2, batch_size: 6, learning_rate: 2.0e-4, top_layers: 1, seed: 0, device: auto}
     att:
       dataset: sample_en
-      encoder: sentence-transformers/all-MiniLM-L6-v2
+      encoder: starter
       architecture: att
-      train: {epochs: 2, batch_size: 4, learning_rate: 2.0e-4, top_layers: 3}
+      train: {epochs: 2, batch_size: 6, learning_rate: 2.0e-4, top_layers: 1}
     mpare:
       dataset: sample_multi
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      encoder_layers: 6
       max_length: 512
       pad_slots: 4
-      summary: attention_and_names
-      train: {epochs: 2, batch_size: 8, learning_rate: 2.0e-4, head_learning_rate: 5.0e-3, seed: 0}
+      train: {epochs: 2, batch_size: 4, learning_rate: 2.0e-4, seed: 0}
   studies:
     robustness: [pare, att]
 

@@ -10,8 +10,8 @@ relations:
   models:
     pare: &gids
       dataset: gids
-      encoder: sentence-transformers/all-MiniLM-L6-v2
-      train: &one_epoch {epochs: 1, batch_size: 8, learning_rate: 1.0e-4, seed: 0, precision: auto}
+      encoder: starter
+      train: &one_epoch {epochs: 1, batch_size: 8, learning_rate: 1.0e-4, top_layers: 2, seed: 0}
     att: {<<: *gids, architecture: att}
     avg: {<<: *gids, architecture: avg}
     one: {<<: *gids, architecture: one}
@@ -20,7 +20,7 @@ relations:
       dataset: gids
       encoder: distilbert/distilgpt2
       architecture: distre
-      train: {<<: *one_epoch, learning_rate: 2.0e-4, top_layers: 2}
+      train: {<<: *one_epoch, learning_rate: 2.0e-4}
     pcnn:
       dataset: gids
       encoder: glove_small
@@ -33,42 +33,45 @@ relations:
       train: {epochs: 4, batch_size: 16, learning_rate: 1.0e-3}
     redsandt: {<<: *gids, architecture: redsandt, max_length: 64}
 
-    # The paper's ablations
-    length_256: {<<: *gids, max_length: 256}
-    length_32: {<<: *gids, max_length: 32}
-    no_padding: {<<: *gids, pad_slots: 0}
-    no_separators: {<<: *gids, separators: false}
-    no_markers: {<<: *gids, markers: false}
-    cls_summary: {<<: *gids, summary: cls}
-    full_padding: {<<: *gids, pad_slots: all}
-
-    # Beyond the paper
-    names: {<<: *gids, summary: attention_and_names}
-    masked_names: {<<: *gids, mask_names: 0.5}
+    # The paper's head on a stock encoder, and its ablations
+    paper_head: &paper
+      dataset: gids
+      encoder: sentence-transformers/all-MiniLM-L6-v2
+      summary: attention
+      train: {<<: *one_epoch, top_layers: null}
+    length_256: {<<: *paper, max_length: 256}
+    length_32: {<<: *paper, max_length: 32}
+    no_padding: {<<: *paper, pad_slots: 0}
+    no_separators: {<<: *paper, separators: false}
+    no_markers: {<<: *paper, markers: false}
+    cls_summary: {<<: *paper, summary: cls}
+    full_padding: {<<: *paper, pad_slots: all}
+    masked_names: {<<: *paper, mask_names: 0.5}
     bert_base:
       dataset: gids
       encoder: bert-base-uncased
       train: {<<: *one_epoch, learning_rate: 5.0e-5, top_layers: 4}
 
-    mpare: &relx
-      dataset: relx
-      encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      train: {<<: *one_epoch, epochs: 3, batch_size: 4, head_learning_rate: 1.0e-2}
-    mnre: &relx_rival
-      <<: *relx
-      architecture: mnre
-      train: {<<: *one_epoch, epochs: 3, batch_size: 4}
-    matt: {<<: *relx_rival, architecture: att}
-    mpare_names: {<<: *relx_rival, architecture: pare, summary: attention_and_names}
+    mpare:
+      <<: &relx
+        dataset: relx
+        encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+        encoder_layers: 8
+        train: &relx_train {epochs: 4, batch_size: 8, learning_rate: 2.0e-4, seed: 0}
+      max_length: 80
+      max_passages: 4
+      train: {<<: *relx_train, epochs: 5}
+    mnre: {<<: *relx, architecture: mnre, bag_size: 2}
+    matt: {<<: *relx, architecture: att, bag_size: 2}
   contests:
     pare_variant:
-      [length_256, length_32, no_padding, no_separators, no_markers, cls_summary, full_padding,
-       names, masked_names, bert_base]
+      [paper_head, length_256, length_32, no_padding, no_separators, no_markers, cls_summary,
+       full_padding, masked_names, bert_base]
   studies:
     seeds: {pare: 3, att: 3, avg: 3, one: 3, cil: 3, mpare: 3, mnre: 3, matt: 3}
     robustness:
-      [pare, att, avg, one, cil, distre, pcnn, reside, redsandt, names, masked_names, mpare, mnre,
-       matt, mpare_names]
+      [pare, att, avg, one, cil, distre, pcnn, reside, redsandt, paper_head, masked_names, mpare,
+       mnre, matt]
     sample: 200
 
 events:

@@ -14,7 +14,7 @@ from factloom.settings.relations import (
     DocumentSettings,
     RelationSettings,
 )
-from factloom.starters import STARTER, folder_of
+from factloom.starters import STARTER, folder_of, stock_encoder
 
 if TYPE_CHECKING:
     import numpy as np
@@ -50,15 +50,14 @@ def prepare_dataset(job: RelationJob, step: str) -> None:
 
 
 def token_settings(model: CommonSettings) -> Any:
-    return model.model_dump(include={"architecture", "start_from", "taggers"})
+    return model.model_dump(include={"architecture", "taggers"})
 
 
 def outside_files(model: CommonSettings) -> list[str]:
-    named = [model.encoder, getattr(model, "taggers", None), getattr(model, "aliases", None)]
-    parent = getattr(model, "start_from", None)
-    if parent and not parent.startswith(TRAINED_HERE):  # which DVC sees by itself
-        named.append(str(folder_of(parent, "relations")))
-    return [name for name in named if name]
+    named = (getattr(model, key, None) for key in ("encoder", "start_from", "taggers", "aliases"))
+    # DVC sees by itself what is trained here.
+    outside = (name for name in named if name and not name.startswith(TRAINED_HERE))
+    return [str(folder_of(name, "relations")) for name in outside]
 
 
 def prepared_files(job: RelationJob) -> list[Path]:
@@ -92,7 +91,11 @@ def operations(job: RelationJob, per_token: Callable[[str], float]) -> float:
     tokens = sum(map(len, set(texts) if isinstance(model, DocumentSettings) else texts)) / 4
     passes = 3 * model.train.epochs * (2 if model.architecture == "cil" else 1)
     on_word_vectors = {"pcnn": 1e5, "reside": 1e6}
-    return tokens * passes * (on_word_vectors.get(model.architecture) or per_token(model.encoder))
+    return (
+        tokens
+        * passes
+        * (on_word_vectors.get(model.architecture) or per_token(stock_encoder(model.encoder)))
+    )
 
 
 def evaluate(job: RelationJob, model: Path, predictions: Path) -> Results:

@@ -31,8 +31,6 @@ def train(
 
 
 def encoder_source(settings: RelationSettings) -> str:
-    if getattr(settings, "start_from", None):
-        raise InputError("this project's stages know no `start_from`. Run `factloom upgrade`.")
     return _bag_model(settings).encoder_source(settings)
 
 

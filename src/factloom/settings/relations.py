@@ -24,7 +24,6 @@ ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 BLANK = re.compile(r"\{(head|tail)\}")
 
 _ENTITY_TYPES = ("PER", "ORG", "LOC", "TIME", "NUM", "MISC")
-_ON_VECTORS = ("pcnn", "reside")
 _PARE_ONLY = ("pad_slots", "separators", "markers", "summary", "max_passages")
 
 
@@ -34,7 +33,8 @@ class CommonSettings(ModelSection):
     dataset: Name | None = None
     """A key of `relations.datasets`. Required in params.yaml."""
     encoder: str = Field(default=SMALL_ENCODER, min_length=1)
-    """A Hugging Face name or folder; for `pcnn` or `reside`, vectors. Required in params.yaml."""
+    """A Hugging Face name or folder; for `pcnn` or `reside`, vectors. For PARE and its other rivals
+    also `starter`, their default. Required in params.yaml."""
     architecture: str = "pare"
     """`pare`, `document`, `described`, or one of [PARE's rivals](models.md#pares-rivals)."""
     threshold: float = Field(default=0.5, gt=0, lt=1)
@@ -49,9 +49,6 @@ class CommonSettings(ModelSection):
 class RelationSettings(CommonSettings):
     """Of PARE and its rivals, which read bags."""
 
-    start_from: str | None = Field(default=None, min_length=1)
-    """`starter`, or a relation model's folder, whose trained encoder takes the place of `encoder`.
-    The default is `starter` where no `encoder` is given."""
     encoder_layers: int | None = Field(default=None, ge=1)
     """Keep only this many of the encoder's lowest layers. Default: all."""
     max_length: int = Field(default=512, ge=16)
@@ -83,10 +80,11 @@ class RelationSettings(CommonSettings):
     def _best_unless_as_in_the_paper(cls, values: Any) -> Any:
         if not isinstance(values, dict) or values.get("prime_classifier") is False:
             return values
-        is_pare = values.get("architecture", "pare") == "pare"
-        best = {"summary": "full"} if is_pare and values.get("markers") is not False else {}
-        if "encoder" not in values and values.get("architecture") not in _ON_VECTORS:
-            best["start_from"] = STARTER
+        architecture, best = values.get("architecture", "pare"), {}
+        if architecture == "pare" and values.get("markers") is not False:
+            best["summary"] = "full"
+        if architecture not in ("pcnn", "reside", "distre"):
+            best["encoder"] = STARTER
         return best | values
 
     @model_validator(mode="after")
@@ -94,13 +92,6 @@ class RelationSettings(CommonSettings):
         for key in _PARE_ONLY if self.architecture != "pare" else ():
             if getattr(self, key) != type(self).model_fields[key].default:
                 raise ValueError(f"{key} is a setting of PARE, not {self.architecture}. Remove it.")
-        return self
-
-    @model_validator(mode="after")
-    def _word_vectors_have_no_layers(self) -> Self:
-        for key in ("start_from", "encoder_layers") if self.architecture in _ON_VECTORS else ():
-            if getattr(self, key):
-                raise ValueError(f"{self.architecture} reads word vectors. Remove {key}.")
         return self
 
     @model_validator(mode="after")

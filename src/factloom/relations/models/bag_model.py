@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from factloom.console import note, warn
 from factloom.corpus.records import NA, Mention
-from factloom.errors import InputError, about
+from factloom.errors import InputError
 from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning import saved
 from factloom.learning.batching import Example
@@ -24,7 +24,7 @@ from factloom.learning.digests import digest, unit_hashes
 from factloom.learning.encoder import Encoder
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.network import Network, infer
-from factloom.learning.restoring import restore, restore_encoder, restore_vocabulary
+from factloom.learning.restoring import restore, restore_encoder
 from factloom.learning.runtime import Runtime
 from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
@@ -38,7 +38,7 @@ from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema
 from factloom.settings.relations import RelationSettings
-from factloom.starters import folder_of
+from factloom.starters import STARTER, folder_of, is_starter, stock_encoder
 
 
 class BagModel(RelationPredictor):
@@ -85,14 +85,8 @@ class BagModel(RelationPredictor):
 
     @staticmethod
     def encoder_source(settings: RelationSettings) -> str:
-        """Where the tokenizer and the starting weights come from, without `start_from`."""
-        return settings.encoder
-
-    @classmethod
-    def vocabulary_for(cls, settings: RelationSettings) -> Vocabulary:
-        if settings.start_from:
-            return restore_vocabulary(_parent(settings.start_from))
-        return Vocabulary.of_encoder(cls.encoder_source(settings))
+        """Where the tokenizer and the starting weights come from, but for the starter's changes."""
+        return stock_encoder(settings.encoder)
 
     @classmethod
     def restore(cls, folder: Path, card: dict[str, Any], settings: Any, runtime: Runtime) -> Self:
@@ -167,7 +161,7 @@ class BagModel(RelationPredictor):
     def prepare(
         cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
     ) -> None:
-        vocabulary = cls.vocabulary_for(settings)
+        vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
         vocabulary.save(folder)
         gather(train, vocabulary).save(folder / "train")
         gather(val, vocabulary).save(folder / "val")
@@ -208,8 +202,8 @@ class BagModel(RelationPredictor):
         runtime: Runtime,
         languages: Sequence[str] = (),
     ) -> Self:
-        if settings.start_from:
-            encoder = restore_encoder(_parent(settings.start_from), runtime)
+        if is_starter(settings.encoder):
+            encoder = restore_encoder(folder_of(STARTER, "relations"), runtime)
         else:
             encoder = Encoder.load(cls.encoder_source(settings), runtime.device)
         if settings.encoder_layers:
@@ -270,13 +264,6 @@ class BagModel(RelationPredictor):
         described = {"labels": self.labels, "languages": self.languages, "settings": settings}
         described["schema"] = Schema.stored({}, knowledge).as_json()
         return {"task": "relations", **described, "longest_bag": int(bags.lengths().max())}
-
-
-def _parent(start_from: str) -> Path:
-    with about("start_from"):
-        if saved.read_card(folder := folder_of(start_from, "relations"))["task"] != "relations":
-            raise InputError(f"{folder} is no relation model. Give one that is, or `starter`.")
-    return folder
 
 
 def label_list(bags: Bags) -> list[str]:

@@ -115,7 +115,7 @@ class ParsingRival(Rival):
     def prepare(
         cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
     ) -> None:
-        vocabulary = cls.vocabulary_for(settings)
+        vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
         vocabulary.save(folder)
         annotator = _annotator(_absolute(settings.taggers), settings.train.device)
         parser = partial(cls._parses, annotator, vocabulary, "en")
