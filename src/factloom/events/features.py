@@ -11,12 +11,14 @@ from factloom.corpus.records import Article
 from factloom.events import context, similarities
 from factloom.events.context import Columns, Idf
 from factloom.events.embedding import Embedder
-from factloom.events.linear import DAMPING
+from factloom.events.linear import DAMPING, Linear
+from factloom.events.matches import Matches, fit_event_words
 from factloom.events.tools import Tools
 from factloom.learning.ragged import Ragged
 from factloom.learning.vocabulary import Offsets, Vocabulary
 from factloom.settings.events import UPOS
 
+CHUNK = 128  # articles that are encoded at a time
 _KEPT = 2**25  # values kept of the articles seen, since fitting and the studies ask several times
 _FARTHEST = 6  # standard deviations: an article of 200 sentences is far outside the training data
 
@@ -56,13 +58,14 @@ class Features:
     embedder: Embedder | None  # with one, these are the linear model's features
     rarity: dict[str, Idf] = field(default_factory=dict)
     scaling: dict[str, Sequence[float]] = field(default_factory=dict)
+    event_words: Linear | None = None  # which a released model lacks
     _names: Sequence[str] = ()
     _kept: dict[Article, np.ndarray] = field(default_factory=dict)  # (features, pairs)
 
     @classmethod
     def fit(cls, articles: Sequence[Article], tools: Tools, embedder: Embedder | None) -> Self:
         settings = tools.settings
-        features = cls(tools, embedder)
+        features = cls(tools, embedder, event_words=embedder and fit_event_words(embedder))
         if embedder or settings.context:
             texts = [text for article in articles for text in article.sentences]
             features.rarity["stems"] = Idf.fit(map(context.stems, texts))
@@ -77,12 +80,13 @@ class Features:
 
     def state(self) -> dict[str, Any]:
         rarity = {name: [idf.sentences, idf.counts] for name, idf in self.rarity.items()}
-        return {"rarity": rarity, "scaling": self.scaling}
+        return {"rarity": rarity, "scaling": self.scaling, "event_words": self.event_words}
 
     @classmethod
     def restore(cls, state: dict[str, Any], tools: Tools, embedder: Embedder | None) -> Self:
         rarity = {name: Idf(*parts) for name, parts in state["rarity"].items()}
-        return cls(tools, embedder, rarity, state["scaling"])
+        event_words = Linear(*state["event_words"]) if state.get("event_words") else None
+        return cls(tools, embedder, rarity, state["scaling"], event_words)
 
     @property
     def groups(self) -> list[str]:
@@ -104,10 +108,11 @@ class Features:
         new = [article for article, block in blocks.items() if block is None]
         tagged = self.tools.settings.similarities != "none"
         analyses = self.tools.analyses(new) if tagged else [[]] * len(new)
-        if self.embedder:
-            self.embedder.embed([text for article in new for text in article.sentences])
         room = _KEPT - sum(block.size for block in self._kept.values())
-        for article, own in zip(new, analyses, strict=True):
+        for n, (article, own) in enumerate(zip(new, analyses, strict=True)):
+            if self.embedder and not n % CHUNK:
+                encode = self.embedder.pieces if self.event_words else self.embedder.embed
+                encode([text for each in new[n : n + CHUNK] for text in each.sentences])
             columns = self._of(article, own)
             self._names = list(columns)
             blocks[article] = block = np.array(list(columns.values()), dtype=np.float32)
@@ -115,6 +120,11 @@ class Features:
                 self._kept[article] = block
         each: list = [blocks[article] for article in paired]
         return dict(zip(self._names, np.hstack(each), strict=True)) if each else {}
+
+    def matches(self, article: Article) -> Matches:
+        assert self.embedder
+        assert self.event_words
+        return Matches.of(self.embedder.pieces(article.sentences), self.event_words)
 
     def forget(self) -> None:
         self._kept.clear()
@@ -129,6 +139,8 @@ class Features:
             vectors = self.embedder.embed(article.sentences)
             columns |= context.in_context("embedding", context.cosines(vectors))
             columns |= context.content(vectors)
+        if self.event_words:
+            columns |= self.matches(article).columns()
         if settings.similarities != "none":
             columns |= similarities.basic(article.sentences, analyses)
         if settings.similarities == "extended":

@@ -28,6 +28,14 @@ def sentence_keys(articles: Iterable[Article], settings: EventSettings) -> list[
     return [(language, text) for article, language in spoken for text in article.sentences]
 
 
+@dataclass(frozen=True)
+class Known:
+    """The frozen encoder's vectors, by the text of a sentence."""
+
+    sentences: dict[str, Any] = field(default_factory=dict)
+    pieces: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass
 class Tools:
     settings: EventSettings
@@ -35,7 +43,7 @@ class Tools:
     word_vectors: str
     prepared: Prepared
     device: str = "auto"  # of the tagger and the translator
-    embeddings: dict[str, Any] = field(default_factory=dict)  # the frozen encoder's, by sentence
+    embeddings: Known = field(default_factory=Known)
 
     @classmethod
     def for_training(cls, settings: EventSettings, prepared: Prepared | None = None) -> Self:
@@ -81,7 +89,8 @@ class Tools:
         return [[next(flat) for _ in article.sentences] for article in articles]
 
     def forget(self) -> None:
-        self.embeddings.clear()
+        self.embeddings.sentences.clear()
+        self.embeddings.pieces.clear()
         if "_annotator" in vars(self):
             self._annotator.forget()
 

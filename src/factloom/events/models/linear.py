@@ -12,7 +12,7 @@ from factloom.console import note
 from factloom.corpus.splits import split_key, stable_fraction
 from factloom.events.detector import fit_detector
 from factloom.events.embedding import Embedder
-from factloom.events.features import Features
+from factloom.events.features import CHUNK, Features
 from factloom.events.linear import Linear, cross_fit, log_loss
 from factloom.events.pairs import UNKNOWN, Pairs, by_article, gather
 from factloom.events.predictor import EventPredictor, Logits, best_trivial
@@ -23,7 +23,6 @@ from factloom.learning.restoring import restore_encoder
 from factloom.learning.results import warn_if_weak
 
 MOST_PAIRS = 100_000  # that it is fitted on, for its memory
-_CHUNK = 128  # articles whose features are held at a time
 
 
 class LinearModel(EventPredictor):
@@ -93,6 +92,6 @@ class LinearModel(EventPredictor):
         self.detector = fitted["detector"] and Linear(*fitted["detector"])
 
     def logits(self, pairs: Pairs, without: Collection[str] = ()) -> Logits:
-        parts = (pairs.articles[n : n + _CHUNK] for n in range(0, len(pairs.articles), _CHUNK))
+        parts = (pairs.articles[n : n + CHUNK] for n in range(0, len(pairs.articles), CHUNK))
         each = [self.linear.logits(self.features["linear"].table(part, without)) for part in parts]
         return np.zeros(len(pairs)), np.concatenate([np.zeros(0), *each])

@@ -13,7 +13,7 @@ from factloom.events.pairs import gather
 from factloom.events.predictions import by_id
 from factloom.events.predictor import EventPredictor
 from factloom.events.studies.sampling import pooled
-from factloom.events.tools import Tools
+from factloom.events.tools import Known, Tools
 from factloom.learning import saved
 from factloom.learning.folds import Side, deal, run_folds
 from factloom.learning.runtime import runtime_for
@@ -32,7 +32,7 @@ def cross_validate(
 ) -> dict[str, Any]:
     articles = Tools.for_training(settings, prepared).readable(pooled(tables))
     vocabulary, runtime = Vocabulary.of_encoder(settings.encoder), runtime_for(settings.train)
-    embeddings: dict[str, Any] = {}
+    embeddings = Known()
 
     def part(sides: dict[str, Side], side: Side) -> list[Article]:
         return [a for a in articles if sides.get(split_key(a), "train") == side]
@@ -41,7 +41,8 @@ def cross_validate(
         pairs, held_out = (gather(part(sides, side), vocabulary) for side in ("train", "val"))
         training.train(pairs, held_out, vocabulary, settings, out, prepared, embeddings)
         model, test = EventPredictor.load(out, runtime, prepared), part(sides, "test")
-        model.tools.embeddings |= embeddings
+        model.tools.embeddings.sentences.update(embeddings.sentences)
+        model.tools.embeddings.pieces.update(embeddings.pieces)
         chosen = {"epoch": saved.read_card(out)["best_epoch"], **model.decision._asdict()}
         return {"chosen": chosen, "predictions": model.decision.records(test, model.score(test))}
 
