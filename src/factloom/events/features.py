@@ -35,9 +35,11 @@ def aligned_tags(offsets: Offsets, analysis: Analysis) -> list[int]:
     return [tags.get(end - 1, -1) for _, end in offsets]
 
 
-def piece_tags(articles: Sequence[Article], tools: Tools, vocabulary: Vocabulary) -> Ragged:
+def piece_tags(
+    articles: Sequence[Article], tools: Tools, vocabulary: Vocabulary, *, blank: bool
+) -> Ragged:
     return Ragged.of(
-        aligned_tags(offsets, analysis)
+        [-1] * len(offsets) if blank else aligned_tags(offsets, analysis)
         for article, analyses in zip(articles, tools.analyses(articles), strict=True)
         for (_, offsets), analysis in zip(
             vocabulary.encode_with_offsets(article.sentences), analyses, strict=True

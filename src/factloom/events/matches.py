@@ -15,6 +15,8 @@ from factloom.events.context import Columns, in_context
 from factloom.events.embedding import Embedder
 from factloom.events.linear import Linear
 
+PIECE_COLUMNS = 9
+
 # Model-written sentences, with their event words between stars.
 _EXAMPLES = Path(__file__).with_name("event_words.txt")
 _FREEDOM = 3
@@ -53,6 +55,25 @@ class Matches(NamedTuple):
             sums = own_weights @ np.exp(_SHARPNESS * cosines) * weights
             soft.append(np.log(np.add.reduceat(sums, starts) + 1e-3))
         return cls(starts, weights, np.transpose(best), np.transpose(best_event), np.array(soft))
+
+    def of_pieces(self, own: int, other: int) -> np.ndarray:
+        """(pieces, PIECE_COLUMNS): how each matches in another sentence, and in all the rest."""
+        rows = slice(*np.append(self.starts, len(self.weights))[own : own + 2])
+        weights, best = self.weights[rows], np.delete(self.best[rows], own, axis=1)
+        events = self.best_event[rows] * np.sqrt(weights)[:, None]
+        elsewhere = np.delete(events, [own, other], axis=1)
+        columns = [
+            weights,
+            self.best[rows, other],
+            best.mean(axis=1),
+            best[:, 0],  # with the lead
+            events[:, other],
+            elsewhere.sum(axis=1) / max(elsewhere.shape[1], 1),
+            elsewhere.max(axis=1, initial=0),
+            np.full(len(weights), own > other),
+            np.log1p(np.arange(len(weights))),
+        ]
+        return np.transpose(columns)
 
     def columns(self) -> Columns:
         starts, weights = self.starts, self.weights[:, None]

@@ -61,6 +61,16 @@ class Pairs:
             links += labels.values()
         return np.array(links, dtype=np.int64)
 
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Each pair's weight in fitting: 1 on average, and 0 with no label.
+
+        The metrics count sentences, so a long article's many pairs must not outweigh the rest.
+        """
+        sizes, known = [len(a.sentences) for a in self.articles], self.same_event != UNKNOWN
+        shares = 1 / np.repeat(sizes, [math.comb(size, 2) for size in sizes])
+        return shares * (known / shares[known].mean())
+
     def example(
         self, pair: int, special: SpecialIds, max_length: int, target: np.ndarray | None = None
     ) -> Pair:

@@ -106,7 +106,7 @@ def operations(job: EventJob, per_token: Callable[[str], float]) -> float:
 
     model, articles = job.model, load_articles(job.corpus / "train.parquet")
     tokens = sum(len("".join(a.sentences)) * (len(a.sentences) - 1) for a in articles) / 4
-    passes = 1 if model.architecture == "linear" else 3 * model.train.epochs
+    passes = 3 * model.train.epochs if model.trains_encoder else 1
     return tokens * passes * per_token(model.encoder)
 
 

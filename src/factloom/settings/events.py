@@ -37,8 +37,9 @@ class EventSettings(ModelSection):
     encoder: str = Field(default=SMALL_MULTILINGUAL_ENCODER, min_length=1)
     """A Hugging Face model name or folder. Required in params.yaml."""
     architecture: str = "linear"
-    """`linear`, the paper's network `esci`, or their `ensemble`. The default becomes `esci` when
-    `train` has a key that only a network uses, such as `epochs`."""
+    """`linear`, the networks `esci_matching` and `esci` (the paper's), or either with `linear`:
+    `ensemble_matching`, `ensemble`. The default becomes `esci` when `train` has a key that only a
+    network uses, such as `epochs`."""
     max_length: int = Field(default=283, ge=16)
     """The most tokens in a sentence pair. The longer sentence is cut first."""
     pos: bool = False
@@ -48,7 +49,7 @@ class EventSettings(ModelSection):
     similarity_tags: list[str] = ["NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM", *ENTITY_TYPES]
     """The parts of speech and entity types that each get an extended similarity."""
     context: bool = False
-    """Give the network the position and neighbour features, which `linear` always has."""
+    """Give the paper's network the position and neighbour features, which the others have."""
     partly_labelled: bool = False
     """The data marks only some event sentences, as ECB+ does, so the detector takes more."""
     taggers: str | None = None
@@ -71,6 +72,10 @@ class EventSettings(ModelSection):
     def needs_tagger(self) -> bool:
         return self.pos or self.similarities != "none"
 
+    @property
+    def trains_encoder(self) -> bool:
+        return self.architecture in ("esci", "ensemble")
+
     @model_validator(mode="wrap")
     @classmethod
     def _defaults_follow_the_architecture(cls, values: Any, handler: Any) -> Any:
@@ -88,9 +93,11 @@ class EventSettings(ModelSection):
     @model_validator(mode="after")
     def _features_fit(self) -> Self:
         if self.pos and self.architecture == "linear":
-            raise ValueError("pos is read by the network. Set architecture to esci or ensemble.")
+            raise ValueError("pos is read by a network. Set architecture to esci_matching or esci.")
         if self.architecture == "linear" and self.train.processes * self.train.nodes > 1:
             raise ValueError("a linear model is fitted by one process. Remove train.processes.")
+        if self.architecture.endswith("_matching") and self.train.top_layers:
+            raise ValueError(f"{self.architecture} trains no encoder. Remove train.top_layers.")
         for tag in self.similarity_tags:
             if tag not in (known := (*UPOS, *ENTITY_TYPES)):
                 raise ValueError(f"similarity_tags: unknown tag {tag!r}. {nearest(tag, known)}")
@@ -101,4 +108,8 @@ ARCHITECTURES = {
     "linear": Architecture(EventSettings, "factloom.events.models.linear:LinearModel"),
     "esci": Architecture(EventSettings, "factloom.events.models.esci:Esci"),
     "ensemble": Architecture(EventSettings, "factloom.events.models.ensemble:Ensemble"),
+    "esci_matching": Architecture(EventSettings, "factloom.events.models.matching:MatchingEsci"),
+    "ensemble_matching": Architecture(
+        EventSettings, "factloom.events.models.matching:MatchingEnsemble"
+    ),
 }

@@ -22,7 +22,6 @@ from factloom.learning.digests import digest
 from factloom.learning.encoder import Encoder
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.network import Network, infer
-from factloom.learning.ragged import Ragged
 from factloom.learning.restoring import restore_encoder
 from factloom.learning.trainer import training
 from factloom.settings.events import UPOS
@@ -78,10 +77,8 @@ class Esci(EventPredictor):
     def with_features(self, pairs: Pairs, without: Collection[str] = ()) -> Pairs:
         """The pairs as the network reads them."""
         tags = None
-        if self.settings.pos and "pos" in without:
-            tags = Ragged(np.full(len(pairs.sentences.values), -1), pairs.sentences.offsets)
-        elif self.settings.pos:
-            tags = piece_tags(pairs.articles, self.tools, self.vocabulary)
+        if self.settings.pos:
+            tags = piece_tags(pairs.articles, self.tools, self.vocabulary, blank="pos" in without)
         features = self.features["network"].table(pairs.articles, without)
         return replace(pairs, tags=tags, features=features)
 
@@ -123,18 +120,18 @@ class Esci(EventPredictor):
         )
 
 
-class EsciHead(nn.Module):
-    def __init__(self, width: int, max_length: int, pos: bool = False, features: int = 0) -> None:
+class PairReader(nn.Module):
+    """The BiLSTM over a pair's tokens, and their parts of speech."""
+
+    def __init__(self, width: int, pos: bool) -> None:
         super().__init__()
-        self.pos, self.features = pos, features
+        self.pos = pos
         width += len(UPOS) * pos
         self.forwards = nn.LSTM(width, UNITS, batch_first=True)
         self.backwards = nn.LSTM(width, UNITS, batch_first=True)
-        self.dropout = nn.Dropout(0.3)
-        self.summary = nn.Linear(max_length * 2 * UNITS, SUMMARY_WIDTH)
-        self.classifier = nn.Linear(SUMMARY_WIDTH + features, 2)
 
-    def forward(self, hidden: Tensor, pairs: Sequence[Pair]) -> Tensor:
+    def read(self, hidden: Tensor, pairs: Sequence[Pair]) -> Tensor:
+        """What a packed BiLSTM gives, from two padded LSTMs, which a CPU runs much faster."""
         if self.pos:
             tags = np.full(hidden.shape[:2], -1)
             for row, pair in enumerate(pairs):
@@ -142,18 +139,6 @@ class EsciHead(nn.Module):
             one_hot = torch.from_numpy(tags[..., None] == np.arange(len(UPOS)))
             hidden = torch.cat([hidden, one_hot.to(hidden)], dim=-1)
         lengths = torch.tensor([len(pair) for pair in pairs], device=hidden.device)
-        flat = self.dropout(self.read(hidden, lengths).flatten(1))  # (pairs, length * 2 * UNITS)
-        # Outputs past a pair's end are zero, so the rest of the weights would add nothing.
-        summary = functional.linear(
-            flat, self.summary.weight[:, : flat.shape[1]], self.summary.bias
-        )
-        if self.features:
-            features = torch.from_numpy(np.array([pair.features for pair in pairs]))
-            summary = torch.cat([summary, features.to(summary)], dim=-1)
-        return self.classifier(summary)  # (pairs, 2); the paper has no activation in between
-
-    def read(self, hidden: Tensor, lengths: Tensor) -> Tensor:
-        """What a packed BiLSTM gives, from two padded LSTMs, which a CPU runs much faster."""
         steps = torch.arange(hidden.shape[1], device=hidden.device)
         filled = steps < lengths[:, None]  # (pairs, length)
         mirror = torch.where(filled, lengths[:, None] - 1 - steps, steps)
@@ -164,3 +149,23 @@ class EsciHead(nn.Module):
         ahead, _ = self.forwards(hidden)
         behind, _ = self.backwards(mirrored(hidden))
         return torch.cat([ahead, mirrored(behind)], dim=-1) * filled.unsqueeze(-1)
+
+
+class EsciHead(PairReader):
+    def __init__(self, width: int, max_length: int, pos: bool = False, features: int = 0) -> None:
+        super().__init__(width, pos)
+        self.features = features
+        self.dropout = nn.Dropout(0.3)
+        self.summary = nn.Linear(max_length * 2 * UNITS, SUMMARY_WIDTH)
+        self.classifier = nn.Linear(SUMMARY_WIDTH + features, 2)
+
+    def forward(self, hidden: Tensor, pairs: Sequence[Pair]) -> Tensor:
+        flat = self.dropout(self.read(hidden, pairs).flatten(1))  # (pairs, length * 2 * UNITS)
+        # Outputs past a pair's end are zero, so the rest of the weights would add nothing.
+        summary = functional.linear(
+            flat, self.summary.weight[:, : flat.shape[1]], self.summary.bias
+        )
+        if self.features:
+            features = torch.from_numpy(np.array([pair.features for pair in pairs]))
+            summary = torch.cat([summary, features.to(summary)], dim=-1)
+        return self.classifier(summary)  # (pairs, 2); the paper has no activation in between

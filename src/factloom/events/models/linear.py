@@ -66,20 +66,24 @@ class LinearModel(EventPredictor):
         return gather(kept, self.vocabulary)
 
     def fit(self, pairs: Pairs, folder: Path) -> np.ndarray | None:
-        """Fit the regression and the detector. Returns the pairs' out-of-fold logits."""
-        articles, labels = pairs.articles, pairs.same_event
+        self.fit_features(pairs).save(folder / self.encoder_folder)
+        return self.regress(pairs)
+
+    def fit_features(self, pairs: Pairs) -> Encoder:
+        """Fit the features and the detector, on the encoder that is returned."""
         encoder = Encoder.load(self.settings.encoder, self.runtime.device)
-        encoder.save(folder / self.encoder_folder)
         self.embedder = Embedder(encoder, self.vocabulary, self.runtime, self.tools.embeddings)
-        self.detector = fit_detector(articles, self.embedder, self.settings.partly_labelled)
-        self.features["linear"] = Features.fit(articles, self.tools, self.embedder)
-        table, known = self.features["linear"].table(articles), labels != UNKNOWN
+        self.features["linear"] = Features.fit(pairs.articles, self.tools, self.embedder)
+        self.detector = fit_detector(pairs.articles, self.embedder, self.settings.partly_labelled)
+        return encoder
+
+    def regress(self, pairs: Pairs) -> np.ndarray | None:
+        """Fit the regression. Returns the pairs' out-of-fold logits."""
+        articles, labels = pairs.articles, pairs.same_event
+        table = self.features["linear"].table(articles)
         counts = [len(own) for own in by_article(articles, labels)]
-        # The metrics count sentences, so a long article's many pairs must not outweigh the rest.
-        shares = np.repeat([1 / len(article.sentences) for article in articles], counts)
-        shares *= known / shares[known].mean()
         _, groups = np.unique([split_key(article) for article in articles], return_inverse=True)
-        self.linear, unseen = cross_fit(table, labels, shares, np.repeat(groups, counts))
+        self.linear, unseen = cross_fit(table, labels, pairs.shares, np.repeat(groups, counts))
         return unseen
 
     def restore(self, folder: Path, fitted: dict[str, Any]) -> None:
@@ -88,7 +92,7 @@ class LinearModel(EventPredictor):
         self.features["linear"] = Features.restore(
             fitted["features"]["linear"], self.tools, self.embedder
         )
-        self.linear = Linear(*fitted["linear"])
+        self.linear = fitted["linear"] and Linear(*fitted["linear"])
         self.detector = fitted["detector"] and Linear(*fitted["detector"])
 
     def logits(self, pairs: Pairs, without: Collection[str] = ()) -> Logits:
