@@ -70,6 +70,8 @@ def train(encoder, tmp_path):
         {"architecture": "ensemble", **QUICK},
         {"context": True, "clustering": "auto", "threshold": "auto", **QUICK},
         {"similarities": "extended"},
+        {"architecture": "esci_matching", "pos": True, "max_length": 16},
+        {"architecture": "ensemble_matching"},
         {"pos": True, "similarities": "extended", **QUICK},
     ],
     ids=str,

@@ -100,6 +100,8 @@ def test_events_are_served(project):
         uneven = {"id": 1, "sentences": ["a", "b"], "sentence_no": [1]}
         assert "sentence_no" in refusal(post, [uneven])
         assert "100,000" in refusal(post, [{"id": 1, "sentences": ["word " * 40_000, "b"]}])
+        long = [{"id": n, "sentences": ["a"] * 400} for n in range(2)]
+        assert "159,600 pairs" in refusal(post, long)
         check_plain_text(post, model)
 
 

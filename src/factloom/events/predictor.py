@@ -1,5 +1,6 @@
 """What every event architecture gives: training, loading, and grouping sentences by event."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import compress
@@ -64,6 +65,7 @@ class EventPredictor(ABC):
     detector: Linear | None = None
     languages: Sequence[str] = ()  # of the training articles
     version = ""  # of a saved model
+    most_pairs = math.inf  # of sentences in one call; a server sets it
 
     def __init__(
         self, vocabulary: Vocabulary, settings: EventSettings, runtime: Runtime, tools: Tools
@@ -148,6 +150,12 @@ class EventPredictor(ABC):
         """The probability that each pair's sentences describe one event, as they are written."""
         with self.runtime.explaining_memory("--batch-tokens"):
             pairs = gather(articles, self.vocabulary)
+            count = sum(math.comb(len(article.sentences), 2) for article in pairs.articles)
+            if count > self.most_pairs:
+                raise InputError(
+                    f"the request has {count:,} pairs of event sentences, and the limit is "
+                    f"{self.most_pairs:,}. Send it in parts."
+                )
             return mixed(self.logits(pairs, without), self.decision.network_share)
 
     def predict(

@@ -17,6 +17,8 @@ from mlflow.pyfunc import PythonModel, PythonModelContext
 import factloom
 
 MAX_CHARACTERS = 1_000_000  # of text in one request to a server
+MAX_PAIRS = 125_000  # of its event sentences, which is what the longest article has
+_SERVING = "_MLFLOW_IS_IN_SERVING_ENVIRONMENT"
 
 _OF_ARTICLES = {"text", "id", "language", "date", "title"}
 _ONLY_OF_ARTICLES = ["language", "date", "title"]
@@ -58,7 +60,7 @@ def _length(value: Any) -> int:
 
 def _check_size(frame: pd.DataFrame) -> None:
     length = sum(_length(frame.get(key)) for key in ("text", "token", "sentences"))
-    if length > MAX_CHARACTERS and os.environ.get("_MLFLOW_IS_IN_SERVING_ENVIRONMENT"):
+    if length > MAX_CHARACTERS and os.environ.get(_SERVING):
         raise factloom.InputError(
             f"the request has {length:,} characters of text, and the limit is "
             f"{MAX_CHARACTERS:,}. Send it in parts."
@@ -88,6 +90,8 @@ class FactloomModel(PythonModel):
             with self._turn:
                 # Not in load_context, which MLflow also calls while it only stores the model.
                 self._predictor = self._predictor or factloom.load(self._folder)
+                if os.environ.get(_SERVING) and hasattr(self._predictor, "most_pairs"):
+                    self._predictor.most_pairs = MAX_PAIRS
                 return _answer(self._predictor, model_input, (params or {}).get("threshold"))
         except factloom.InputError as error:
             raise Refusal(str(error), INVALID_PARAMETER_VALUE) from None

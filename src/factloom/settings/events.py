@@ -23,6 +23,8 @@ ENTITY_TYPES = (
 # Only a network is trained by these, so whoever gives one is asking for a network.
 _NETWORK_KEYS = TrainSettings.model_fields.keys() - {"seed", "device", "precision", "batch_tokens"}
 _AS_IN_THE_PAPER = {"architecture": "esci", "clustering": "greedy", "threshold": 0.5}
+_MATCHING = ("esci_matching", "ensemble_matching")
+_MATCHING_TRAIN = {"epochs": 2, "batch_size": 32, "head_learning_rate": 5e-3}
 
 
 def _share_or_auto(value: Any) -> Any:
@@ -59,7 +61,8 @@ class EventSettings(ModelSection):
     translate: TranslationSettings | None = None
     """Read every article in English translation. `{}` takes the defaults."""
     clustering: Literal["auto", "correlation", "average", "greedy", "ors"] = "auto"
-    """`auto` chooses on held-out data. For `esci` the default is the paper's, `greedy`."""
+    """`auto` chooses on held-out data. For `esci` the default is the paper's, `greedy`, and for
+    the matching models `correlation`."""
     threshold: Annotated[float | Literal["auto"], BeforeValidator(_share_or_auto)] = "auto"
     """Sentences are linked above this score. For `esci` the default is the paper's, 0.5."""
     train: TrainSettings = TrainSettings()
@@ -74,7 +77,7 @@ class EventSettings(ModelSection):
 
     @property
     def trains_encoder(self) -> bool:
-        return self.architecture in ("esci", "ensemble")
+        return self.architecture not in ("linear", *_MATCHING)
 
     @model_validator(mode="wrap")
     @classmethod
@@ -84,6 +87,13 @@ class EventSettings(ModelSection):
         train = values.get("train")
         given = train.model_fields_set if isinstance(train, TrainSettings) else train
         is_network = isinstance(given, dict | set) and _NETWORK_KEYS.intersection(given)
+        if values.get("architecture") in _MATCHING:
+            own = (
+                train.model_dump(exclude_unset=True) if isinstance(train, TrainSettings) else train
+            )
+            if isinstance(own, dict | None):
+                values = values | {"train": _MATCHING_TRAIN | (own or {})}
+            return handler({"clustering": "correlation"} | values)
         if values.get("architecture", "esci" if is_network else "linear") != "esci":
             return handler(values)
         settings = handler(_AS_IN_THE_PAPER | values)
@@ -94,9 +104,11 @@ class EventSettings(ModelSection):
     def _features_fit(self) -> Self:
         if self.pos and self.architecture == "linear":
             raise ValueError("pos is read by a network. Set architecture to esci_matching or esci.")
-        if self.architecture == "linear" and self.train.processes * self.train.nodes > 1:
-            raise ValueError("a linear model is fitted by one process. Remove train.processes.")
-        if self.architecture.endswith("_matching") and self.train.top_layers:
+        if not self.trains_encoder and self.train.processes * self.train.nodes > 1:
+            raise ValueError(
+                f"{self.architecture} is fitted by one process. Remove train.processes."
+            )
+        if self.architecture in _MATCHING and self.train.top_layers:
             raise ValueError(f"{self.architecture} trains no encoder. Remove train.top_layers.")
         for tag in self.similarity_tags:
             if tag not in (known := (*UPOS, *ENTITY_TYPES)):

@@ -29,6 +29,7 @@ from factloom.learning.network import Network, infer
 from factloom.learning.trainer import training
 
 _SCALED_ON = 1000  # pairs
+_GAIN = 3  # brings the BiLSTM's outputs to about the features' spread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +56,6 @@ class MatchingHead(PairReader):
         summary = read.relu().amax(dim=1)  # (pairs, 2 * UNITS); past a pair's end is zero
         features = torch.from_numpy(np.array([pair.features for pair in pairs])).to(summary)
         return self.classifier(torch.cat([summary * _GAIN, features], dim=-1)).squeeze(-1)
-
-
-_GAIN = 3
 
 
 class _HeadAlone(Network):
