@@ -35,12 +35,22 @@ events:
     esci:
       dataset: sample_events
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      train: {seed: 0, device: auto}
-      # The paper's network, in place of the linear model:
-      # train: {epochs: 2, batch_size: 16, learning_rate: 1.0e-4}
+      architecture: esci_matching  # `esci` is the paper's network, which needs far more data
+      train: {epochs: 4, seed: 0, device: auto}
+    linear:
+      dataset: sample_events
+      encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      architecture: linear
+    ensemble:
+      dataset: sample_events
+      encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      architecture: ensemble_matching
+      train: {epochs: 4, seed: 0, device: auto}
+  contests:
+    esci: [esci, linear, ensemble]
   studies:
-    cross_validate: [esci]
     robustness: [esci]
+    # cross_validate: all
 
 promotion:
   mode: auto

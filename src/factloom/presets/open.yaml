@@ -29,13 +29,20 @@ events:
     ecbplus: {catalog: ecbplus, folder: data/ecbplus}
     meantime: {catalog: meantime, folder: data/meantime}
   models:
-    esci:
+    linear: &ecbplus
       dataset: ecbplus
       encoder: sentence-transformers/all-MiniLM-L6-v2
-    esci_meantime:
+    esci: {<<: *ecbplus, architecture: esci_matching}
+    ensemble: {<<: *ecbplus, architecture: ensemble_matching}
+    linear_meantime: &meantime
       dataset: meantime
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-  studies: {cross_validate: all, fold_test_data: true, robustness: all}
+    esci_meantime: {<<: *meantime, architecture: esci_matching}
+    ensemble_meantime: {<<: *meantime, architecture: ensemble_matching}
+  contests:
+    esci: [esci, linear, ensemble]
+    esci_meantime: [esci_meantime, linear_meantime, ensemble_meantime]
+  studies: {seeds: 3, cross_validate: all, fold_test_data: true, robustness: all}
 
 promotion:
   mode: auto

@@ -81,11 +81,8 @@ events:
     multilingual: &multilingual
       dataset: meantime
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      architecture: esci
-      threshold: auto
-      max_length: 48
+      architecture: esci_matching
       word_vectors: glove_small
-      train: {epochs: 1, learning_rate: 1.0e-4, top_layers: 1}
     multilingual_pos: {<<: *multilingual, pos: true}
     multilingual_basic: {<<: *multilingual, pos: true, similarities: basic}
     multilingual_extended: {<<: *multilingual, pos: true, similarities: extended}
@@ -104,7 +101,7 @@ events:
     esci:
       [multilingual, multilingual_pos, multilingual_basic, multilingual_extended,
        english, english_pos, english_basic, english_extended, linear, linear_extended]
-  studies: {cross_validate: all, robustness: [linear, multilingual, english]}
+  studies: {seeds: 3, cross_validate: all, robustness: [linear, multilingual, english]}
 
 promotion:
   mode: auto
