@@ -9,7 +9,6 @@ from factloom.errors import nearest
 from factloom.settings.architectures import Architecture, ModelSection
 from factloom.settings.section import Name, Section
 from factloom.settings.training import SMALL_ENCODER, TrainSettings
-from factloom.starters import STARTER
 
 
 def _count_or_all(value: Any) -> Any:
@@ -84,7 +83,7 @@ class RelationSettings(CommonSettings):
         if architecture == "pare" and values.get("markers") is not False:
             best["summary"] = "full"
         if architecture not in ("pcnn", "reside", "distre"):
-            best["encoder"] = STARTER
+            best["encoder"] = "starter"
         return best | values
 
     @model_validator(mode="after")
