@@ -15,10 +15,11 @@ from factloom.corpus.records import Mention
 from factloom.files import write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
+from factloom.relations.aliases import in_words, read_aliases
 from factloom.relations.models import parsing
 from factloom.relations.models.pcnn import word_encoder
 from factloom.relations.models.redsandt import Selective
-from factloom.relations.models.reside import GatedConvolution, SharedQuery, in_words, read_aliases
+from factloom.relations.models.reside import GatedConvolution, SharedQuery
 from factloom.relations.models.rival import ABSENT
 from factloom.relations.predictor import model_class
 from factloom.settings.relations import CommonSettings
@@ -193,7 +194,7 @@ def test_faults_of_an_alias_sheet_are_named(vectors, tmp_path, capsys):
     untrained("reside", vectors, aliases=str(sheet))
     warned = capsys.readouterr().err
     assert "the relation 'bron'. Did you mean 'born'?" in warned
-    assert "with a vector for said." in warned
+    assert "known word for said." in warned
     sheet.write_text("relation,alias\nborn,\n")
     with pytest.raises(factloom.InputError, match="line 2: a cell is empty"):
         read_aliases(str(sheet))

@@ -21,7 +21,7 @@ from factloom.errors import about
 from factloom.learning import saved
 from factloom.learning.batching import Example
 from factloom.learning.loop import TrainingPlan
-from factloom.learning.runtime import Runtime
+from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Offsets, Vocabulary
 from factloom.relations.bags import Bags, gather, mark
 from factloom.relations.models.rival import Aggregation, Rival, SentenceBag
@@ -117,15 +117,14 @@ class ParsingRival(Rival):
     ) -> None:
         vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
         vocabulary.save(folder)
-        annotator = _annotator(_absolute(settings.taggers), settings.train.device)
+        annotator = _annotator(_absolute(settings.taggers), runtime_for(settings.train).device.type)
         parser = partial(cls._parses, annotator, vocabulary, "en")
         gather(train, vocabulary, parser).save(folder / "train")
         gather(val, vocabulary, parser).save(folder / "val")
 
     def gather(self, mentions: Iterable[Mention]) -> Bags:
-        annotator = _annotator(
-            _absolute(self.taggers or self.settings.taggers), self.runtime.device.type
-        )
+        taggers = self.taggers or _absolute(self.settings.taggers)
+        annotator = _annotator(taggers, self.runtime.device.type)
         usual = self.parsed_in[0] if len(self.parsed_in) == 1 else "en"
         parser = partial(self._parses, annotator, self.vocabulary, usual)
         return gather(mentions, self.vocabulary, parser)

@@ -1,7 +1,5 @@
 """RESIDE: a GRU, a graph convolution, relation aliases and types (Vashishth et al., 2018)."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,16 +12,13 @@ from torch import Tensor, nn
 
 from factloom.console import warn
 from factloom.corpus.annotation import ROOT
-from factloom.corpus.readers import fields
-from factloom.corpus.readers.rows import BadRow, parse_rows
-from factloom.corpus.text.sheets import Columns, read_sheet
-from factloom.errors import nearest
 from factloom.learning.batching import Example
 from factloom.learning.digests import short_hash
 from factloom.learning.encoder import Encoder
 from factloom.learning.network import Network
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
+from factloom.relations.aliases import aliases_of, read_aliases
 from factloom.relations.bags import Bags
 from factloom.relations.models.parsing import NO_WORD, OneLabel, Parse, ParsingRival
 from factloom.relations.models.pcnn import Pcnn
@@ -35,7 +30,6 @@ _GRU, _GRAPH, _POSITION, _ALIAS, _TYPE = 192, 16, 16, 32, 50  # widths
 _FARTHEST = 60
 _TYPE_ROWS = 1024  # a type's name hashes to one, so the types need no list
 _LEAST_COSINE = 0.35  # of a phrase and the alias that it matches
-_COLUMNS = Columns(("relation", "alias"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,15 +57,9 @@ class Reside(ParsingRival):
     @classmethod
     def untrained(cls, *arguments: Any) -> Self:
         model = super().untrained(*arguments)
-        sheet, relations = read_aliases(model.settings.aliases), model.labels[1:]
-        for name in sorted(sheet.keys() - {*relations}):
-            problem = f"no training row has the relation {name!r}"
-            warn(f"{model.settings.aliases}: {problem}. {nearest(name, relations)}")
-        model.aliases = {name: sheet.get(name, [in_words(name)]) for name in relations}
+        model.aliases = aliases_of(model.labels[1:], model.settings.aliases)
         if idle := [r for r, own in model.aliases.items() if not any(map(model._known, own))]:
-            warn(
-                f"no alias has a word with a vector for {', '.join(idle)}. Give some in `aliases`."
-            )
+            warn(f"no alias has a known word for {', '.join(idle)}. Give some in `aliases`.")
         return model
 
     @classmethod
@@ -130,26 +118,6 @@ class Reside(ParsingRival):
         known = ids[ids != self.vocabulary.special.unknown].tolist()
         total = self.network.head.first_vectors[known].float().sum(dim=0)
         return nn.functional.normalize(total, dim=0).cpu().numpy()
-
-
-def read_aliases(sheet: str | None) -> dict[str, list[str]]:
-    def pair(row: dict[str, str], line: int) -> list[list[str]]:
-        cells = [fields.tidy(fields.string(row[name], name)) for name in _COLUMNS.required]
-        if not all(cells):
-            raise BadRow("a cell is empty. Give a relation and one alias, such as `born in`.")
-        return [cells]
-
-    aliases = defaultdict(list)
-    if sheet:
-        for name, alias in parse_rows(read_sheet(Path(sheet), _COLUMNS), pair, Path(sheet)):
-            aliases[name].append(alias)
-    return aliases
-
-
-def in_words(relation: str) -> str:
-    """`place of birth` for /people/person/place_of_birth, and `birth place` for dbo:birthPlace."""
-    last = re.split("[/:#]", relation.strip("/"))[-1]
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", last).lower()
 
 
 class Syntactic(nn.Module):
