@@ -21,7 +21,7 @@ from factloom.errors import about
 from factloom.learning import saved
 from factloom.learning.batching import Example
 from factloom.learning.loop import TrainingPlan
-from factloom.learning.runtime import Runtime, runtime_for
+from factloom.learning.runtime import Runtime, choose_runtime
 from factloom.learning.vocabulary import Offsets, Vocabulary
 from factloom.relations.bags import Bags, gather, mark
 from factloom.relations.models.rival import Aggregation, Rival, SentenceBag
@@ -117,7 +117,8 @@ class ParsingRival(Rival):
     ) -> None:
         vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
         vocabulary.save(folder)
-        annotator = _annotator(_absolute(settings.taggers), runtime_for(settings.train).device.type)
+        device = choose_runtime(settings.train.device).device.type
+        annotator = _annotator(_absolute(settings.taggers), device)
         parser = partial(cls._parses, annotator, vocabulary, "en")
         gather(train, vocabulary, parser).save(folder / "train")
         gather(val, vocabulary, parser).save(folder / "val")
