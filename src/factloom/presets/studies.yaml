@@ -30,7 +30,7 @@ relations:
       dataset: gids
       encoder: glove_small
       architecture: reside
-      train: {epochs: 4, batch_size: 16, learning_rate: 1.0e-3}
+      train: {epochs: 3, batch_size: 16, learning_rate: 1.0e-3, batch_tokens: 8192}
     redsandt: {<<: *gids, architecture: redsandt, max_length: 64}
 
     # The paper's head on a stock encoder, and its ablations

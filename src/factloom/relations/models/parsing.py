@@ -87,7 +87,6 @@ class ParsingRival(Rival):
     settings: ParsingSettings
     taggers: str | None = None  # where a saved model found them, in place of the setting
     parsed_in: Sequence[str] = ()  # the languages of its training rows
-    fits_head_first = False
     favours_rare = 0.0  # a label's weight in the loss is its count to minus this power
 
     @staticmethod

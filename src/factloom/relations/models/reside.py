@@ -22,7 +22,7 @@ from factloom.relations.aliases import aliases_of, read_aliases
 from factloom.relations.bags import Bags
 from factloom.relations.models.parsing import NO_WORD, OneLabel, Parse, ParsingRival
 from factloom.relations.models.pcnn import Pcnn
-from factloom.relations.models.rival import ABSENT, Aggregation, marker_spans
+from factloom.relations.models.rival import ABSENT, Aggregation, SentenceNetwork, marker_spans
 from factloom.relations.passages import inside_names, shown
 from factloom.settings.relations import ResideSettings
 
@@ -43,6 +43,7 @@ class Reside(ParsingRival):
     settings: ResideSettings
     aliases: dict[str, list[str]]  # of each relation
 
+    fits_head_first = False
     encoder_source = staticmethod(Pcnn.encoder_source)
 
     @staticmethod
@@ -72,7 +73,8 @@ class Reside(ParsingRival):
         return super()._complete(bags, held_out, folder) | {"aliases": self.aliases}
 
     def build(self, encoder: Encoder) -> Network:
-        network = super().build(encoder)
+        network = SentenceNetwork(encoder, self.head(encoder.width))
+        network.cpu_tokens = 1536  # a GRU's cost is mostly its steps, which sentences can share
         # Phrases are matched with the vectors as they were, since training moves the encoder's.
         table = encoder.transformer.get_input_embeddings().weight
         network.head.register_buffer("first_vectors", table.detach().half())

@@ -46,6 +46,8 @@ class SentenceBag(Example):
 class SentenceNetwork(Network):
     """In training, a last column of the outputs may hold each bag's further loss."""
 
+    cpu_tokens = _CPU_TOKENS
+
     def forward(self, examples: Sequence[Any]) -> Tensor:
         vectors, outputs = self.read([s for bag in examples for s in bag.sentences()])
         with torch.autocast(vectors.device.type, enabled=False):
@@ -58,7 +60,7 @@ class SentenceNetwork(Network):
         vectors: dict[int, Tensor] = {}
         outputs: dict[int, Tensor] = {}
         on_cpu = self.encoder.transformer.device.type == "cpu"
-        for group in by_token_budget(sentences, _CPU_TOKENS if on_cpu else _GPU_TOKENS):
+        for group in by_token_budget(sentences, self.cpu_tokens if on_cpu else _GPU_TOKENS):
             chosen = [sentences[n] for n in group]
             hidden = self.encoder(chosen)
             with torch.autocast(hidden.device.type, enabled=False):
