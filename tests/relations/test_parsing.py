@@ -12,7 +12,7 @@ from torch.nn import functional
 import factloom
 from factloom.corpus.annotation import Analysis, Annotator, Word
 from factloom.corpus.records import Mention
-from factloom.files import write_json_lines
+from factloom.files import read_json, write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.aliases import in_words, read_aliases
@@ -23,6 +23,7 @@ from factloom.relations.models.reside import GatedConvolution, SharedQuery
 from factloom.relations.models.rival import ABSENT
 from factloom.relations.predictor import model_class
 from factloom.settings.relations import CommonSettings
+from tests import projects
 from tests.projects import cli, read_lines, relation_rows, settings
 
 TEXT = "they said old Mira Osk was born near cold Tellby today"
@@ -232,3 +233,21 @@ def test_training_parses_nothing_and_an_export_needs_no_other_file(
     }
     with pytest.raises(factloom.InputError, match=r"(?s)reads parses.*stanza\.download\('es'"):
         factloom.load("m").predict(relation_rows(8))
+
+
+def test_the_pipeline_studies_and_registers_it(encoder, vectors, taggers, tmp_path, monkeypatch):
+    root = projects.make(tmp_path / "p", encoder)
+    monkeypatch.chdir(root)
+    shutil.copytree(taggers, "own")
+    model = {"dataset": "facts", "encoder": vectors, "architecture": "reside", "taggers": "own"}
+    models = {"reside": model | {"train": {"epochs": 1}}}
+    studies = {"cross_validate": "all", "robustness": "all", "folds": 2, "sample": 4}
+    changes = {"events": {}, "relations.models": models, "relations.studies": studies}
+    projects.set_params(root, changes)
+    projects.repro(root)
+    found = {path.stem: read_json(path) for path in root.glob("outputs/**/reside/*.json")}
+    assert len(found["cv"]["folds"]) == 2
+    assert found["robustness"]["sentence_orders"]["count"] > 0
+    assert found["analysis"]["mistakes"][0]["evidence"][0]["weight"] == 1
+    assert len(factloom.load("models:/reside@champion").predict(relation_rows(2))) == 2
+    assert "stanza==" in next(root.rglob("requirements.txt")).read_text()
