@@ -49,8 +49,8 @@ events:
   contests:
     esci: [esci, linear, ensemble]
   studies:
+    cross_validate: [linear]
     robustness: [esci]
-    # cross_validate: all
 
 promotion:
   mode: auto
