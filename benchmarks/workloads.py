@@ -75,8 +75,8 @@ def _training_records(task: Task, dataset: str) -> Iterator[Any]:
 
 
 def _two_at_a_time(article: Article) -> Iterator[list[Article]]:
-    for first, second in combinations(article.sentences, 2):
-        yield [Article(article.id, (1, 2), (first, second), ((1, 2),))]
+    for n, pair in enumerate(combinations(article.sentences, 2)):
+        yield [Article(f"{article.id}/{n}", (1, 2), pair, ((1, 2),))]
 
 
 def draw(task: Task, dataset: str, size: int) -> Sample:
