@@ -46,12 +46,17 @@ def prepared(task, encoder, **train):
 
 
 def untrained(task, encoder, trainer):
+    """A network with no dropout, whose head passes a gradient on to the encoder."""
     _, data, vocabulary, settings = prepared(task, encoder)
     if task == "relations":
         model = Pare.untrained(vocabulary, label_list(data), settings, trainer.runtime)
-        return model.network, model.plan(data, data)
-    model = Esci(vocabulary, settings, trainer.runtime, Tools.for_training(settings))
-    model.start(data)
+        model.network.head.names[0].p = 0
+        for weight in model.network.head.parameters():
+            torch.nn.init.normal_(weight, std=0.1)
+    else:
+        model = Esci(vocabulary, settings, trainer.runtime, Tools.for_training(settings))
+        model.start(data)
+        model.network.head.dropout.p = 0
     return model.network, model.plan(data, data)
 
 
@@ -68,8 +73,6 @@ def test_every_weight_gets_a_gradient_whatever_the_token_budget(task, tmp_path):
     for budget in (1, 100_000):
         with training(TrainSettings(device="cpu")) as trainer:
             network, plan = untrained(task, encoder, trainer)
-            if task == "events":
-                network.head.dropout.p = 0
             rng = np.random.default_rng(0)
             stepper = Stepper(network, plan.loss, trainer.settings, trainer.accelerator, budget)
             stepper.accumulate([plan.example(index, rng) for index in range(7)])
