@@ -19,7 +19,8 @@ INPUTS = ("outputs/translated/news/local/train.parquet", "taggers/en/pos/a.pt", 
 def test_folds_are_kept_until_one_of_their_files_changes(changed, tmp_path, monkeypatch):
     params = Params.model_validate({"events": EVENTS, "promotion": {"mode": "auto", "margin": 0.0}})
     job = Job(Project(tmp_path), params, "events", "english")
-    for path in (*studies.folded_tables(job, job.corpus), *(tmp_path / name for name in INPUTS)):
+    tables = (job.corpus / f"{split}.parquet" for split in ("train", "val"))
+    for path in (*tables, *(tmp_path / name for name in INPUTS)):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("as it was")
     found_kept = []

@@ -96,7 +96,8 @@ def test_facts_carry_evidence_from_all_articles_and_the_models_scores(extract, f
         f for f in facts if "Varnholt" in f.values()
     ]
     assert extract("--ner", tagger, "--threshold", facts[3]["score"]).json["facts"] == 3
-    assert [fact["known"] for fact in found()] == [False] * 3
+    # With no sheet, the facts that the model trained on are the known ones.
+    assert [fact["known"] for fact in found()] == [True, True, False]
 
 
 def test_ner_reads_past_its_length_and_leaves_out_an_unclear_short_name(tagger):
