@@ -42,6 +42,15 @@ def test_the_head_equals_a_packed_bilstm_flattened_at_full_length():
     torch.testing.assert_close(head(hidden, [range(n) for n in lengths]), expected)
 
 
+def test_saved_pairs_load_as_they_were(encoder, tmp_path):
+    articles = [
+        Article("7", (2, 5), ("a", "b"), ((2, 5),), others=((1, "c"),), answers=((2, 5, 1),)),
+        Article(8, (1,), ("alone",)),
+    ]
+    gather(articles, Vocabulary.of_encoder(encoder)).save(tmp_path)
+    assert Pairs.load(tmp_path).articles == articles
+
+
 def test_pairs_are_in_order_and_labelled_by_cluster():
     articles = [
         Article(1, (2, 5, 9), ("same", "same", "c"), ((2, 9), (5,))),

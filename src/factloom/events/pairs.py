@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from factloom.corpus.records import Article
 from factloom.events.clustering import linked
@@ -105,7 +106,7 @@ class Pairs:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        articles = [Article(**fields) for fields in read_json(folder / "articles.json")]
+        articles = TypeAdapter(list[Article]).validate_python(read_json(folder / "articles.json"))
         return cls(articles, Ragged.load(folder, "sentences"))
 
 
