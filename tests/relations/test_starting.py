@@ -20,7 +20,7 @@ from factloom.settings.section import parse
 from tests.projects import relation_rows
 
 FORMATS = Path(__file__).parents[1] / "formats"
-ROWS = list(mentions_from(relation_rows(48), labelled=True))
+ROWS = list(mentions_from(relation_rows(192), labelled=True))
 
 
 def untrained(**chosen):

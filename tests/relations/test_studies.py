@@ -37,9 +37,13 @@ def predictor(encoder, **chosen):
     torch.manual_seed(0)
     labels = ["NA", *sorted({name for m in TEST for name in m.relations} - {"NA"})]
     own = RelationSettings(encoder=encoder, **chosen)
-    return model_class(own).untrained(
+    model = model_class(own).untrained(
         Vocabulary.of_encoder(encoder), labels, own, choose_runtime("cpu")
     )
+    for weight in model.network.head.parameters():
+        if not weight.any():  # or every bag would score the same
+            torch.nn.init.normal_(weight, std=0.1)
+    return model
 
 
 def names(mention):

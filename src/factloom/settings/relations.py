@@ -1,6 +1,7 @@
 """The settings of a relation model, and the table of architectures."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -74,17 +75,19 @@ class RelationSettings(CommonSettings):
     calibrate: bool = False
     """Fit the scores' scale and the threshold to the validation data."""
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _best_unless_as_in_the_paper(cls, values: Any) -> Any:
+    def _best_unless_as_in_the_paper(cls, values: Any, build: Callable[[Any], Self]) -> Self:
         if not isinstance(values, dict) or values.get("prime_classifier") is False:
-            return values
+            return build(values)
         architecture, best = values.get("architecture", "pare"), {}
         if architecture == "pare" and values.get("markers") is not False:
             best["summary"] = "full"
         if architecture not in ("pcnn", "reside", "distre"):
             best["encoder"] = "starter"
-        return best | values
+        settings = build(best | values)
+        settings.model_fields_set.intersection_update(values)  # these are defaults all the same
+        return settings
 
     @model_validator(mode="after")
     def _rivals_take_no_pare_setting(self) -> Self:
