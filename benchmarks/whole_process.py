@@ -17,6 +17,7 @@ from benchmarks.workloads import draw
 from factloom.files import write_json_lines
 from factloom.learning import saved
 from factloom.registry.loading import model_folder
+from factloom.starters import stock_encoder
 
 
 def main() -> None:
@@ -29,7 +30,7 @@ def main() -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     sample = draw("relations", "redocred", options.bags)
     with model_folder(options.model) as folder:
-        encoder = saved.read_card(folder)["settings"]["encoder"]
+        encoder = stock_encoder(saved.read_card(folder)["settings"]["encoder"])
     rows = [
         {
             "text": row.text,
