@@ -67,7 +67,7 @@ class Features:
     @classmethod
     def fit(cls, articles: Sequence[Article], tools: Tools, embedder: Embedder | None) -> Self:
         settings = tools.settings
-        features = cls(tools, embedder, event_words=embedder and fit_event_words(embedder))
+        features = cls(tools, embedder, event_words=fit_event_words(embedder) if embedder else None)
         if embedder or settings.context:
             texts = [text for article in articles for text in article.sentences]
             features.rarity["stems"] = Idf.fit(map(context.stems, texts))
