@@ -24,7 +24,7 @@ relations:
       encoder_layers: 6
       max_length: 512
       pad_slots: 4
-      train: {epochs: 2, batch_size: 4, learning_rate: 2.0e-4, seed: 0}
+      train: {epochs: 2, batch_size: 3, learning_rate: 2.0e-4, seed: 0}
   studies:
     robustness: [pare, att]
 
@@ -50,7 +50,7 @@ events:
     esci: [esci, linear, ensemble]
   studies:
     cross_validate: [linear]
-    robustness: [esci]
+    robustness: [esci, linear]
 
 promotion:
   mode: auto
