@@ -8,21 +8,21 @@ from typing import Any
 
 from benchmarks.measuring import print_header, print_row
 from benchmarks.starter import Counts, figures
-from factloom.corpus.catalog.derived import join_tokens
-from factloom.corpus.text.documents import documents_from
-from factloom.corpus.text.knowledge import Entity
-from factloom.corpus.text.names import words_of
-from factloom.corpus.text.sentences import Sentence
+from factloom.datasets.catalog.derived import join_tokens
+from factloom.extraction.choosing import named_tagger
+from factloom.extraction.extraction import as_mention
+from factloom.extraction.extractor import Extractor
+from factloom.extraction.finding import Found
+from factloom.extraction.scanning import Scanned, Sighting
 from factloom.files import read_json
+from factloom.io.articles import documents_from
+from factloom.io.knowledge import Entity
 from factloom.learning.runtime import choose_runtime
 from factloom.relations.descriptions import claims_of, read_descriptions
 from factloom.relations.models.described import Described
-from factloom.relations.text.choosing import named_tagger
-from factloom.relations.text.extraction import as_mention
-from factloom.relations.text.extractor import Extractor
-from factloom.relations.text.finding import Found
-from factloom.relations.text.scanning import Scanned, Sighting
 from factloom.settings.relations import DescribedSettings
+from factloom.text.names import words_of
+from factloom.text.sentences import Sentence
 
 SHEET = Path(__file__).with_name("conll04_relations.csv")
 TYPES = {"Peop": "PER", "Org": "ORG", "Loc": "LOC", "Other": "MISC"}

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from benchmarks.measuring import print_header, print_row
-from factloom.corpus.catalog.derived import join_tokens
+from factloom.datasets.catalog.derived import join_tokens
 from factloom.events.detector import detect
 from factloom.registry.loading import load_predictor
 

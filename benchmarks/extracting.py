@@ -9,8 +9,8 @@ from transformers import AutoConfig
 
 from benchmarks.arms import clock
 from benchmarks.measuring import command_cost, print_header, print_row
-from factloom.corpus.text.documents import read_documents
 from factloom.files import write_json_lines
+from factloom.io.articles import read_documents
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.pipeline.estimates import matmul_rate

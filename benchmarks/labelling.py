@@ -13,8 +13,8 @@ from typing import Any
 
 from benchmarks.measuring import apart, print_header, print_row
 from factloom.cli import main as factloom
-from factloom.corpus.text.sheets import write_csv
 from factloom.files import write_json_lines
+from factloom.io.sheets import write_csv
 
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 FILLER = (

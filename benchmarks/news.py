@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from factloom.corpus.catalog import ecbplus
-from factloom.corpus.catalog.derived import join_tokens
+from factloom.datasets.catalog import ecbplus
+from factloom.datasets.catalog.derived import join_tokens
 
 
 class Labelled(NamedTuple):

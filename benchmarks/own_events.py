@@ -10,11 +10,11 @@ from pathlib import Path
 from scorch import scores
 
 from benchmarks.measuring import print_header, print_row
-from factloom.corpus.catalog.fetch import fetch
-from factloom.corpus.readers.articles import read_articles
-from factloom.corpus.records import Article
+from factloom.datasets.catalog.fetch import fetch
+from factloom.datasets.readers.articles import read_articles
+from factloom.datasets.records import Article
 from factloom.events.detector import all_sentences
-from factloom.events.text.reading import Places, read_input
+from factloom.extraction.event_reading import Places, read_input
 from factloom.files import write_json_lines
 from factloom.registry.loading import load_predictor
 from factloom.settings.datasets import DatasetSettings

@@ -43,8 +43,8 @@ def _rows(task: Task, count: int) -> Iterator[dict[str, Any]]:
 
 
 def validate(task: Task, folder: Path) -> None:
-    from factloom.corpus.catalog.fetch import fetch
-    from factloom.validation import gate
+    from factloom.datasets.catalog.fetch import fetch
+    from factloom.datasets.validation import gate
 
     fetch(task, "big", DatasetSettings(folder="data", train=["big.jsonl"]), folder, folder / "raw")
     gate.validate(task, *(folder / name for name in ("raw", "corpus", "verdict.json", "docs")))
@@ -53,7 +53,7 @@ def validate(task: Task, folder: Path) -> None:
 def to_batches(task: Task, folder: Path) -> None:
     """Tokenise and store both splits, read them back, and build every batch of an epoch."""
     from benchmarks.workloads import Sample
-    from factloom.corpus import tables
+    from factloom.datasets import tables
     from factloom.events import pairs
     from factloom.learning.batching import by_token_budget
     from factloom.learning.runtime import choose_runtime
@@ -88,7 +88,7 @@ def write_scores(folder: Path, bags: int) -> None:
 
 
 def score(folder: Path) -> None:
-    from factloom.corpus.readers.mentions import read_mentions
+    from factloom.datasets.readers.mentions import read_mentions
     from factloom.relations import metrics
     from factloom.relations.predictions import read_scores
 

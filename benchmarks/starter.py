@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from benchmarks.measuring import print_header, print_row
-from factloom.corpus.catalog.derived import join_tokens
-from factloom.corpus.catalog.starter.wikipedia import Document, read_named
-from factloom.corpus.labelled import LabelledText
-from factloom.corpus.readers.docred import DocRedParser
-from factloom.corpus.text.documents import documents_from
-from factloom.corpus.text.names import words_of
+from factloom.datasets.catalog.derived import join_tokens
+from factloom.datasets.catalog.starter.wikipedia import Document, read_named
+from factloom.datasets.labelled import LabelledText
+from factloom.datasets.readers.docred import DocRedParser
+from factloom.extraction.extraction import Fact
+from factloom.io.articles import documents_from
 from factloom.registry.loading import load_predictor
-from factloom.relations.text.extraction import Fact
+from factloom.text.names import words_of
 
 Counts = tuple[int, int, int, int]  # right facts, facts given, labels found, labels
 

@@ -16,16 +16,16 @@ from sklearn.metrics.pairwise import cosine_distances
 
 from benchmarks import news
 from benchmarks.measuring import print_header, print_row
-from factloom.corpus.records import Article
-from factloom.corpus.text.documents import Document
-from factloom.corpus.text.names import full_names
+from factloom.datasets.records import Article
 from factloom.events import metrics
+from factloom.extraction.extraction import Reading
+from factloom.io.articles import Document
 from factloom.registry.loading import load_predictor
-from factloom.relations.text.extraction import Reading
 from factloom.store import events, stories, tables
 from factloom.store.adding import BATCH, Addition
 from factloom.store.database import Store, chunks
 from factloom.store.findings import Findings
+from factloom.text.names import full_names
 
 TFIDF_THRESHOLD = 0.05  # the baseline's best on train, and on val
 

@@ -19,16 +19,16 @@ from itertools import accumulate
 from pathlib import Path
 
 from benchmarks.measuring import print_header, print_row
-from factloom.corpus.text.documents import Document
-from factloom.corpus.text.knowledge import Entity
-from factloom.corpus.text.sentences import Sentence
-from factloom.relations.text.extraction import Fact, Reading
-from factloom.relations.text.finding import Found
-from factloom.relations.text.scanning import Sighting
+from factloom.extraction.extraction import Fact, Reading
+from factloom.extraction.finding import Found
+from factloom.extraction.scanning import Sighting
+from factloom.io.articles import Document
+from factloom.io.knowledge import Entity
 from factloom.store import server, tables
 from factloom.store.adding import BATCH, Addition
 from factloom.store.database import Store, chunks
 from factloom.store.findings import Findings
+from factloom.text.sentences import Sentence
 
 SMALL, ADDED = 1_000, 100
 _STEP = 1_000_000  # between the ids of one copy and the next

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from factloom.corpus.catalog.fetch import fetch
-from factloom.corpus.manifest import Manifest
-from factloom.corpus.readers.articles import read_articles
-from factloom.corpus.readers.mentions import read_mentions
-from factloom.corpus.records import NA, Article
+from factloom.datasets.catalog.fetch import fetch
+from factloom.datasets.manifest import Manifest
+from factloom.datasets.readers.articles import read_articles
+from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.records import NA, Article
 from factloom.events import pairs
 from factloom.events.models.esci import Esci
 from factloom.events.tools import Tools

@@ -24,7 +24,7 @@ MOVED = {
     "factloom.ops.report.page": "factloom.report.page",
     "factloom.ops.stage": "factloom.pipeline.entry",
     "factloom.ops.studies": "factloom.pipeline.studies",
-    "factloom.ops.validation.gate": "factloom.validation.gate",
+    "factloom.ops.validation.gate": "factloom.datasets.validation.gate",
     "factloom.relations.encoders": "factloom.relations.training",
 }
 

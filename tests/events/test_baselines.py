@@ -1,4 +1,4 @@
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.events.baselines import trivial_clusterings
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scorch import scores as scorch
 from sklearn.metrics import adjusted_rand_score, v_measure_score
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.errors import InputError
 from factloom.events.metrics import resampled_conll, score
 

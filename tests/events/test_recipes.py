@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import factloom
-from factloom.corpus.readers.articles import articles_from
-from factloom.corpus.tables import ArticleWriter
+from factloom.datasets.readers.articles import articles_from
+from factloom.datasets.tables import ArticleWriter
 from factloom.events import context, training
 from factloom.events.models import linear
 from factloom.events.pairs import gather

@@ -4,8 +4,8 @@ import re
 import numpy as np
 import pytest
 
-from factloom.corpus.annotation import Analysis, Word
-from factloom.corpus.word_vectors import WordVectors
+from factloom.datasets.annotation import Analysis, Word
+from factloom.datasets.word_vectors import WordVectors
 from factloom.events import similarities
 from factloom.events.context import Idf
 from factloom.events.features import aligned_tags

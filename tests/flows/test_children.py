@@ -8,8 +8,8 @@ import pytest
 
 from factloom.pipeline.dvc import exclusive_run
 from factloom.pipeline.orchestration import run_lent_stage
+from factloom.pipeline.servers.children import supervised
 from factloom.project import Project
-from factloom.servers.children import supervised
 from tests.flows.harness import eventually, is_alive, toy_project
 
 # As torchrun does, it starts a worker in a session of its own.
@@ -21,7 +21,7 @@ sys.exit(3) if sys.argv[1:] else worker.wait()
 """
 CALLER = """
 import signal, sys
-from factloom.servers.children import supervised
+from factloom.pipeline.servers.children import supervised
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts ignoring it
 with supervised([sys.executable, "-c", sys.argv[1]]) as process:
     process.wait()

@@ -8,8 +8,8 @@ import pytest
 
 from factloom.environment import for_children
 from factloom.files import write_json
+from factloom.pipeline.servers.up import Servers
 from factloom.project import Project
-from factloom.servers.up import Servers
 from tests.flows.harness import (
     TOY_PARAMS,
     Prefect,

@@ -6,8 +6,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from factloom.corpus.readers.articles import articles_from
-from factloom.corpus.readers.mentions import mentions_from
+from factloom.datasets.readers.articles import articles_from
+from factloom.datasets.readers.mentions import mentions_from
 from factloom.errors import InputError, RunError
 from factloom.events import pairs
 from factloom.events import training as esci

@@ -5,9 +5,9 @@ from unittest import mock
 import pytest
 
 import factloom
+from factloom.extraction import choosing
 from factloom.project import Project
 from factloom.registry.connection import connected
-from factloom.relations.text import choosing
 from tests.encoders import sample_rows
 from tests.projects import GOOD_TRAINING, relation_rows, repro, set_params
 from tests.serving import serving

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
+from factloom.datasets.validation.counts import count_events, count_relations
 from factloom.errors import InputError
 from factloom.files import write_json_lines
-from factloom.validation.counts import count_events, count_relations
 
 
 def row(head, tail, **extra):
@@ -45,6 +45,6 @@ def test_an_empty_file(tmp_path, count):
 
 
 def test_counting_starts_quickly():
-    code = "import sys, factloom.validation.counts; print(*sys.modules)"
+    code = "import sys, factloom.datasets.validation.counts; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"great_expectations", "pandas", "torch"} & set(modules)

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from factloom.corpus.catalog.fetch import fetch
-from factloom.corpus.splits import assign
-from factloom.corpus.tables import load_articles, load_mentions
+from factloom.datasets.catalog.fetch import fetch
+from factloom.datasets.splits import assign
+from factloom.datasets.tables import load_articles, load_mentions
+from factloom.datasets.validation.gate import validate
 from factloom.errors import InputError
 from factloom.files import read_json
 from factloom.settings.datasets import DatasetSettings
-from factloom.validation.gate import validate
 
 SPLIT_FILES = {"train": "train", "val": "val"}
 

@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 
 import factloom
-from factloom.corpus.text.documents import Document
-from factloom.corpus.text.knowledge import Entity, Knowledge
+from factloom.extraction.choosing import named_tagger, remembered
+from factloom.extraction.extraction import as_mention
+from factloom.extraction.extractor import Extractor
+from factloom.extraction.finding import SheetFinder
+from factloom.extraction.labelling import Labeller
+from factloom.extraction.tagged import TaggedFinder
+from factloom.io.articles import Document
+from factloom.io.knowledge import Entity, Knowledge
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema
-from factloom.relations.text.choosing import named_tagger, remembered
-from factloom.relations.text.extraction import as_mention
-from factloom.relations.text.extractor import Extractor
-from factloom.relations.text.finding import SheetFinder
-from factloom.relations.text.labelling import Labeller
-from factloom.relations.text.tagged import TaggedFinder
 from factloom.settings.datasets import DatasetSettings
 from factloom.starters import folder_of
 

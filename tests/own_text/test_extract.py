@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import factloom
+from factloom.extraction import choosing, ner
 from factloom.files import write_json_lines
 from factloom.relations.schema import Schema
-from factloom.relations.text import choosing, ner
 from tests.projects import cli
 
 MANUAL = Path(__file__).parents[2] / "docs/own-text.md"

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factloom.corpus.text.knowledge import Entity
-from factloom.corpus.text.matching import Matcher
-from factloom.relations.text.finding import SheetFinder
+from factloom.extraction.finding import SheetFinder
+from factloom.io.knowledge import Entity
+from factloom.text.matching import Matcher
 
 
 @pytest.mark.parametrize(

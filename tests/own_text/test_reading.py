@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from factloom.corpus.text.documents import Document, documents_from, read_documents
-from factloom.corpus.text.knowledge import Entity, read_knowledge
-from factloom.corpus.text.sentences import split_sentences, tidy
-from factloom.corpus.text.sheets import Columns, read_sheet, write_csv
 from factloom.errors import InputError
+from factloom.io.articles import Document, documents_from, read_documents
+from factloom.io.knowledge import Entity, read_knowledge
+from factloom.io.sheets import Columns, read_sheet, write_csv
+from factloom.text.sentences import split_sentences, tidy
 
 quick = settings(max_examples=50, derandomize=True, deadline=None, database=None)
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from factloom.corpus.readers.mentions import mentions_from
-from factloom.corpus.records import Article
-from factloom.corpus.reviews import reviewed_articles, reviewed_mentions
+from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.records import Article
+from factloom.datasets.reviews import reviewed_articles, reviewed_mentions
 from factloom.errors import InputError
 from factloom.events import review as event_review
 from factloom.events.pairs import Pairs

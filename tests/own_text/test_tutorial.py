@@ -15,10 +15,10 @@ from ruamel.yaml import YAML
 
 import factloom
 from factloom import starters
-from factloom.corpus.tables import load_mentions
+from factloom.datasets.tables import load_mentions
+from factloom.extraction import choosing
 from factloom.files import write_json_lines
 from factloom.pipeline import flow_settings
-from factloom.relations.text import choosing
 from factloom.store import server
 from tests.projects import aliases, answer, cli, repro, set_params
 from tests.relations.test_document import document, train

@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import factloom
-from factloom.corpus.text.documents import Document
 from factloom.files import read_json, write_json_lines
+from factloom.io.articles import Document
 from factloom.learning.runtime import choose_runtime
 from factloom.registry import storing
 from factloom.relations.descriptions import Claim, read_descriptions

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import factloom
-from factloom.corpus.catalog.starter.documents import as_docred
-from factloom.corpus.labelled import LabelledText, Place, whole_texts_of
-from factloom.corpus.readers.mentions import read_mentions
+from factloom.datasets.catalog.starter.documents import as_docred
+from factloom.datasets.labelled import LabelledText, Place, whole_texts_of
+from factloom.datasets.readers.mentions import read_mentions
 from factloom.files import write_json_lines
 from factloom.learning.vocabulary import SpecialIds
 from factloom.relations.models.document.lessons import lessons_of

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
-from factloom.corpus.records import Mention
+from factloom.datasets.records import Mention
 from factloom.errors import InputError
 from factloom.relations.metrics import gold_facts, pr_curve, resampled_auc, score
 from factloom.relations.predictions import UNLISTED, Scores

@@ -5,7 +5,7 @@ import pytest
 import torch
 from transformers import AutoModel
 
-from factloom.corpus.readers.mentions import mentions_from
+from factloom.datasets.readers.mentions import mentions_from
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import gather

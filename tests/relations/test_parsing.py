@@ -10,8 +10,8 @@ import torch
 from torch.nn import functional
 
 import factloom
-from factloom.corpus.annotation import Analysis, Annotator, Word
-from factloom.corpus.records import Mention
+from factloom.datasets.annotation import Analysis, Annotator, Word
+from factloom.datasets.records import Mention
 from factloom.files import read_json, write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary

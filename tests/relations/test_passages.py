@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factloom.corpus.records import Mention
+from factloom.datasets.records import Mention
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 from factloom.relations.bags import Bags, gather, mark
 from factloom.relations.models.bag_model import draw_bags

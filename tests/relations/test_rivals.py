@@ -6,8 +6,8 @@ import torch
 from safetensors.torch import load_file
 
 import factloom
-from factloom.corpus.annotation import Analysis, Annotator, Word
-from factloom.corpus.readers.mentions import mentions_from
+from factloom.datasets.annotation import Analysis, Annotator, Word
+from factloom.datasets.readers.mentions import mentions_from
 from factloom.files import write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary

@@ -10,7 +10,7 @@ from torch import nn
 
 import factloom
 from factloom import starters
-from factloom.corpus.readers.mentions import mentions_from
+from factloom.datasets.readers.mentions import mentions_from
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.predictor import model_class

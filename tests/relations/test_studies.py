@@ -10,8 +10,8 @@ from scipy.stats import ttest_1samp
 from transformers import AutoModel, AutoTokenizer
 
 import factloom
-from factloom.corpus.readers.mentions import mentions_from
-from factloom.corpus.records import Mention
+from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.records import Mention
 from factloom.files import write_json
 from factloom.learning.quantised import quantise
 from factloom.learning.runtime import choose_runtime

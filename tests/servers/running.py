@@ -11,7 +11,7 @@ import requests
 from ruamel.yaml import YAML
 
 from factloom.environment import for_children
-from factloom.servers.children import supervised
+from factloom.pipeline.servers.children import supervised
 from factloom.settings.params import read_values
 from tests import projects
 from tests.flows.harness import Prefect, eventually, family, free_ports

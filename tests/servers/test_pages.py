@@ -3,14 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from factloom.corpus.records import Article
-from factloom.corpus.text.knowledge import Entity
-from factloom.corpus.text.sentences import Sentence
-from factloom.events.text.writing import write_events
-from factloom.relations.text.extraction import Fact
-from factloom.relations.text.finding import Found
-from factloom.relations.text.page import write_page
-from factloom.relations.text.scanning import Sighting
+from factloom.datasets.records import Article
+from factloom.extraction.event_writing import write_events
+from factloom.extraction.extraction import Fact
+from factloom.extraction.finding import Found
+from factloom.extraction.page import write_page
+from factloom.extraction.scanning import Sighting
+from factloom.io.knowledge import Entity
+from factloom.text.sentences import Sentence
 
 pytestmark = pytest.mark.servers
 

@@ -8,13 +8,13 @@ import itertools
 import json
 import re
 
-from factloom.corpus.text.documents import documents_from
-from factloom.corpus.text.knowledge import Entity
-from factloom.corpus.text.names import full_names
-from factloom.corpus.text.sentences import split_sentences
-from factloom.relations.text.extraction import Fact, Reading
-from factloom.relations.text.finding import Found
-from factloom.relations.text.scanning import Sighting
+from factloom.extraction.extraction import Fact, Reading
+from factloom.extraction.finding import Found
+from factloom.extraction.scanning import Sighting
+from factloom.io.articles import documents_from
+from factloom.io.knowledge import Entity
+from factloom.text.names import full_names
+from factloom.text.sentences import split_sentences
 from tests.projects import cli, read_lines
 
 NAME = re.compile(r"\[(.+?)/(PER|ORG|LOC|TIME)\]")

@@ -1,6 +1,6 @@
 import csv
 
-from factloom.corpus.reviews import reviewed_mentions
+from factloom.datasets.reviews import reviewed_mentions
 from tests.projects import answer
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from factloom.console import warn
-from factloom.corpus.readers.json_records import REST_UNREAD
-from factloom.corpus.readers.rows import RowError
-from factloom.corpus.records import Fault, OnFault
-from factloom.corpus.text.tally import Lines
+from factloom.datasets.records import Fault, OnFault
+from factloom.datasets.validation.faults import Faults
 from factloom.errors import InputError
-from factloom.validation.faults import Faults
+from factloom.io.json_records import REST_UNREAD
+from factloom.io.rows import RowError
+from factloom.text.tally import Lines
 
 Record = TypeVar("Record")
 

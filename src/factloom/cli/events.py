@@ -27,7 +27,7 @@ def check(
 ) -> None:
     """Read and validate a file, and count what it holds."""
     from factloom.cli import bad_rows
-    from factloom.validation.counts import count_events
+    from factloom.datasets.validation.counts import count_events
 
     with bad_rows.skipping(file, skip_bad_rows) as on_fault:
         show(count_events(file, on_fault=on_fault), as_json)
@@ -46,10 +46,10 @@ def train(
     """Train an event model with no pipeline."""
     from factloom.cli import bad_rows
     from factloom.cli.training import begin, finish
-    from factloom.corpus.holdout import train_and_val
-    from factloom.corpus.readers.articles import read_articles
-    from factloom.corpus.reviews import reviewed_articles
-    from factloom.corpus.translation.translator import in_english, shared_memory
+    from factloom.datasets.holdout import train_and_val
+    from factloom.datasets.readers.articles import read_articles
+    from factloom.datasets.reviews import reviewed_articles
+    from factloom.datasets.translation.translator import in_english, shared_memory
     from factloom.events.pairs import gather
     from factloom.learning.vocabulary import Vocabulary
     from factloom.settings.events import EventSettings
@@ -91,7 +91,7 @@ def starter(
     import tempfile
 
     from factloom.cli.training import begin
-    from factloom.corpus.catalog.fetch import fetch
+    from factloom.datasets.catalog.fetch import fetch
     from factloom.settings.datasets import DatasetSettings
     from factloom.settings.events import EventSettings
 
@@ -128,8 +128,8 @@ def predict(
     """Group each article's sentences by event."""
     from factloom.cli import bad_rows
     from factloom.events.review import write_review
-    from factloom.events.text.reading import read_input
-    from factloom.events.text.writing import write_events
+    from factloom.extraction.event_reading import read_input
+    from factloom.extraction.event_writing import write_events
     from factloom.registry.loading import load_predictor
 
     options.check_outputs(outputs, [file], to_review)
@@ -160,8 +160,8 @@ def translate(
 ) -> None:
     """Translate articles to English. No text leaves this machine unless you choose Google."""
     from factloom.cli import bad_rows
-    from factloom.corpus.readers.articles import as_row, read_articles
-    from factloom.corpus.translation.translator import in_english, shared_memory
+    from factloom.datasets.readers.articles import as_row, read_articles
+    from factloom.datasets.translation.translator import in_english, shared_memory
     from factloom.files import write_json_lines
     from factloom.settings.params import parse_assignments
     from factloom.settings.section import parse
@@ -189,7 +189,7 @@ def score(
 ) -> None:
     """Measure predictions against gold clusters. Articles are matched by id."""
     from factloom.cli import bad_rows
-    from factloom.corpus.readers.articles import read_articles
+    from factloom.datasets.readers.articles import read_articles
     from factloom.events import metrics
     from factloom.events.predictions import read_clusters
 
@@ -212,7 +212,7 @@ def compare(
 ) -> None:
     """Test whether two systems' predictions really differ."""
     from factloom.cli import bad_rows
-    from factloom.corpus.readers.articles import read_articles
+    from factloom.datasets.readers.articles import read_articles
     from factloom.events import comparison, metrics
     from factloom.events.predictions import read_clusters
 

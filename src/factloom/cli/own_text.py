@@ -48,10 +48,10 @@ def label(
 ) -> None:
     """Make training data from articles and known facts."""
     from factloom.cli import bad_rows
-    from factloom.corpus.text.documents import read_documents
-    from factloom.corpus.text.knowledge import read_knowledge
+    from factloom.extraction.dataset import labeller_for
     from factloom.files import write_json_lines
-    from factloom.relations.text.dataset import labeller_for
+    from factloom.io.articles import read_documents
+    from factloom.io.knowledge import read_knowledge
 
     if not facts and not model:
         raise InputError("there is nothing to label with. Give a FACTS sheet, --model, or both.")
@@ -98,13 +98,13 @@ def extract(
 ) -> None:
     """Find facts in articles, with their evidence."""
     from factloom.cli import bad_rows
-    from factloom.corpus.text.documents import read_documents
-    from factloom.corpus.text.knowledge import read_knowledge
+    from factloom.extraction.extraction import as_mention
+    from factloom.extraction.finding import Finder, SheetFinder
+    from factloom.extraction.writing import writer_for
+    from factloom.io.articles import read_documents
+    from factloom.io.knowledge import read_knowledge
     from factloom.registry.loading import load_predictor
     from factloom.relations.review import write_questions
-    from factloom.relations.text.extraction import as_mention
-    from factloom.relations.text.finding import Finder, SheetFinder
-    from factloom.relations.text.writing import writer_for
 
     if entities and ner:
         raise InputError("--entities and --ner are two ways to find entities. Give one of them.")
@@ -115,7 +115,7 @@ def extract(
     documents = list(read(articles))  # a bad one stops us before the work
     predictor = load_predictor(model, device, precision, batch_tokens, task="relations")
 
-    from factloom.relations.text.choosing import extractor_for, named_tagger
+    from factloom.extraction.choosing import extractor_for, named_tagger
 
     finder: Finder | None = SheetFinder(given.entities.values()) if entities else None
     finder = named_tagger(ner, predictor.runtime) if ner else finder

@@ -34,7 +34,7 @@ def check(
 ) -> None:
     """Read and validate a file, and count what it holds."""
     from factloom.cli import bad_rows
-    from factloom.validation.counts import count_relations
+    from factloom.datasets.validation.counts import count_relations
 
     with bad_rows.skipping(file, skip_bad_rows) as on_fault:
         show(count_relations(file, on_fault=on_fault), as_json)
@@ -53,9 +53,9 @@ def train(
     """Train PARE or a rival with no pipeline."""
     from factloom.cli import bad_rows
     from factloom.cli.training import begin, finish
-    from factloom.corpus.holdout import train_and_val
-    from factloom.corpus.readers.mentions import read_mentions
-    from factloom.corpus.reviews import reviewed_mentions
+    from factloom.datasets.holdout import train_and_val
+    from factloom.datasets.readers.mentions import read_mentions
+    from factloom.datasets.reviews import reviewed_mentions
     from factloom.settings.relations import CommonSettings
 
     settings = begin(CommonSettings, assignments, output)
@@ -125,7 +125,7 @@ def predict(
 ) -> None:
     """Score every relation for each entity pair of a file."""
     from factloom.cli import bad_rows
-    from factloom.corpus.readers.mentions import read_mentions
+    from factloom.datasets.readers.mentions import read_mentions
     from factloom.registry.loading import load_predictor
     from factloom.relations.predictions import to_records, write_predictions
     from factloom.relations.review import write_review
@@ -154,7 +154,7 @@ def score(
 ) -> None:
     """Measure predictions against gold labels."""
     from factloom.cli import bad_rows
-    from factloom.corpus.readers.mentions import read_mentions
+    from factloom.datasets.readers.mentions import read_mentions
     from factloom.relations import metrics
     from factloom.relations.predictions import read_scores, threshold_of
     from factloom.relations.unscored import warn_of_unscored
@@ -178,7 +178,7 @@ def compare(
 ) -> None:
     """Test whether two systems' predictions really differ."""
     from factloom.cli import bad_rows
-    from factloom.corpus.readers.mentions import read_mentions
+    from factloom.datasets.readers.mentions import read_mentions
     from factloom.relations import comparison, metrics
     from factloom.relations.predictions import read_scores, threshold_of
     from factloom.relations.unscored import warn_of_unscored

@@ -27,7 +27,7 @@ def up(mlflow_port: Port = None, prefect_port: Port = None, as_json: options.Jso
     """Run MLflow, Prefect and the scheduled flows on this machine, until Ctrl-C."""
     from factloom.console import note
     from factloom.pipeline.preflight import check_settings
-    from factloom.servers.up import started
+    from factloom.pipeline.servers.up import started
 
     project = Project.find()
     params = check_settings(project)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.events.predictions import Clusters
 
 

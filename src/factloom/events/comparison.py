@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.events.baselines import trivial_clusterings
 from factloom.events.clustering import linked
 from factloom.events.measures import by_language, conll_f1, only

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 
 Columns = dict[str, np.ndarray]  # by GROUP.NAME
 

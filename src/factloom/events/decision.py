@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.events.clustering import METHODS
 from factloom.events.metrics import resampled_conll
 from factloom.events.pairs import by_article

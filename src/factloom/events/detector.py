@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from factloom.corpus.records import Article
-from factloom.corpus.splits import split_key
+from factloom.datasets.records import Article
+from factloom.datasets.splits import split_key
 from factloom.events.embedding import Embedder
 from factloom.events.linear import DAMPING, Linear, cross_fit
 

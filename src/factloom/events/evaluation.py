@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from factloom.corpus.records import Article
-from factloom.corpus.tables import load_articles
+from factloom.datasets.records import Article
+from factloom.datasets.tables import load_articles
 from factloom.events import metrics
 from factloom.events.detector import all_sentences, detect
 from factloom.events.measures import measure

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from factloom.corpus.annotation import Analysis
-from factloom.corpus.records import Article
+from factloom.datasets.annotation import Analysis
+from factloom.datasets.records import Article
 from factloom.events import context, similarities
 from factloom.events.context import Columns, Idf
 from factloom.events.embedding import Embedder

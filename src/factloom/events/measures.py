@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.events import metrics
 from factloom.events.baselines import trivial_clusterings
 from factloom.events.predictions import Clusters

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.errors import InputError
 from factloom.events.predictions import Clusters
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from pydantic import TypeAdapter
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.events.clustering import linked
 from factloom.files import read_json, write_json_lines
 from factloom.learning.batching import Example

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from factloom.corpus.readers import fields
-from factloom.corpus.readers.json_records import json_records
-from factloom.corpus.readers.rows import BadRow, parse_rows
+from factloom.io import fields
+from factloom.io.json_records import json_records
+from factloom.io.rows import BadRow, parse_rows
 
 Clusters = Sequence[Sequence[int]]  # of sentence numbers
 

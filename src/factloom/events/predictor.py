@@ -13,11 +13,8 @@ import numpy as np
 from scipy.special import expit
 
 from factloom.console import note
-from factloom.corpus.readers.articles import MAX_SENTENCES, articles_from, read_articles
-from factloom.corpus.readers.rows import given_file
-from factloom.corpus.records import Article
-from factloom.corpus.text.documents import documents_from
-from factloom.corpus.text.languages import language_of_article
+from factloom.datasets.readers.articles import MAX_SENTENCES, articles_from, read_articles
+from factloom.datasets.records import Article
 from factloom.errors import InputError
 from factloom.events.baselines import trivial_clusterings
 from factloom.events.decision import Decision, choose, options
@@ -28,10 +25,12 @@ from factloom.events.linear import Linear
 from factloom.events.measures import conll_f1
 from factloom.events.pairs import Pairs, gather
 from factloom.events.predictions import by_id
-from factloom.events.text.reading import in_sentences
-from factloom.events.text.writing import with_sentences
 from factloom.events.tools import Tools
+from factloom.extraction.event_reading import in_sentences
+from factloom.extraction.event_writing import with_sentences
 from factloom.files import read_json, write_json_lines
+from factloom.io.articles import documents_from
+from factloom.io.rows import given_file
 from factloom.learning import saved
 from factloom.learning.languages import check_languages
 from factloom.learning.network import Network
@@ -41,6 +40,7 @@ from factloom.learning.vocabulary import Vocabulary
 from factloom.project import Prepared
 from factloom.settings.events import ARCHITECTURES, EventSettings
 from factloom.settings.section import parse
+from factloom.text.languages import language_of_article
 
 Logits = tuple[np.ndarray, np.ndarray]  # of each pair: the network's, and the linear model's
 

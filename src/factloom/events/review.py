@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from factloom.console import note
-from factloom.corpus.readers.articles import as_row
-from factloom.corpus.records import Article
-from factloom.corpus.reviews import LONGEST_CELL, packed
-from factloom.corpus.text.sheets import write_csv
+from factloom.datasets.readers.articles import as_row
+from factloom.datasets.records import Article
+from factloom.datasets.reviews import LONGEST_CELL, packed
+from factloom.io.sheets import write_csv
 from factloom.learning.uncertainty import least_certain
 
 

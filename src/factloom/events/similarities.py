@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from factloom.corpus.annotation import Analysis
-from factloom.corpus.word_vectors import WordVectors
+from factloom.datasets.annotation import Analysis
+from factloom.datasets.word_vectors import WordVectors
 from factloom.events.context import Columns, Idf, cosines
 
 # Stop words by part of speech, which means the same in every language.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from factloom.corpus.records import Article
+from factloom.datasets.records import Article
 from factloom.files import replacing_file
 
 

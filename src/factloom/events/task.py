@@ -77,7 +77,7 @@ def _english(job: EventJob) -> Path | None:
 
 
 def prepare(job: EventJob, out: Path) -> None:
-    from factloom.corpus.tables import load_articles
+    from factloom.datasets.tables import load_articles
     from factloom.events.pairs import gather
     from factloom.learning.vocabulary import Vocabulary
 
@@ -102,7 +102,7 @@ def prediction_settings(model: EventSettings) -> set[str]:
 
 
 def operations(job: EventJob, per_token: Callable[[str], float]) -> float:
-    from factloom.corpus.tables import load_articles
+    from factloom.datasets.tables import load_articles
 
     model, articles = job.model, load_articles(job.corpus / "train.parquet")
     tokens = sum(len("".join(a.sentences)) * (len(a.sentences) - 1) for a in articles) / 4
@@ -133,7 +133,7 @@ def cross_validate(
 
 
 def _studied(job: EventJob) -> tuple[EventPredictor, Path, Any, Any]:
-    from factloom.corpus.tables import labelled_split
+    from factloom.datasets.tables import labelled_split
     from factloom.events.predictions import read_clusters
     from factloom.learning.runtime import runtime_for
 
@@ -157,7 +157,7 @@ def analyse(job: EventJob) -> dict[str, Any]:
 
 def compare(job: EventJob, findings: dict[str, Any], split: str) -> dict[str, Any]:
     """Each model is also tested against the trivial rules."""
-    from factloom.corpus.tables import load_articles
+    from factloom.datasets.tables import load_articles
     from factloom.events import comparison
     from factloom.events.predictions import by_id, read_clusters
     from factloom.events.studies.sampling import pooled

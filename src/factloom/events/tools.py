@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from factloom.corpus.annotation import Analysis, Annotator, Key, copy_taggers
-from factloom.corpus.records import Article
-from factloom.corpus.text.languages import language_of_article
-from factloom.corpus.translation.translator import in_english
-from factloom.corpus.word_vectors import CATALOG, WordVectors, locate, read_vectors
+from factloom.datasets.annotation import Analysis, Annotator, Key, copy_taggers
+from factloom.datasets.records import Article
+from factloom.datasets.translation.translator import in_english
+from factloom.datasets.word_vectors import CATALOG, WordVectors, locate, read_vectors
 from factloom.learning import saved
 from factloom.learning.digests import digest
 from factloom.project import Prepared
 from factloom.settings.events import EventSettings
+from factloom.text.languages import language_of_article
 
 
 def annotation_file(taggers: str | None) -> str:

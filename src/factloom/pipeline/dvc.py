@@ -16,9 +16,9 @@ from factloom.errors import TRY_AGAIN_STATUS, InputError, PassingError, RunError
 from factloom.pipeline.entry import STATUS_FILE_VARIABLE
 from factloom.pipeline.overrides import restore
 from factloom.pipeline.run_lock import taking_turn, working
+from factloom.pipeline.servers.children import supervised
 from factloom.pipeline.stamps import link_library
 from factloom.project import Project
-from factloom.servers.children import supervised
 
 COMMAND = (sys.executable, "-m", "dvc", "--wait-for-lock")
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factloom.corpus.catalog.own import review_sheets
+from factloom.datasets.catalog.own import review_sheets
 from factloom.errors import InputError
 from factloom.files import files_under
 from factloom.learning import saved
@@ -25,7 +25,7 @@ from factloom.settings.section import parse
 from factloom.starters import STARTER
 
 if TYPE_CHECKING:
-    from factloom.corpus.text.documents import Document
+    from factloom.io.articles import Document
     from factloom.store.database import Store
 
 _LISTED = 200  # facts, and events, in the artifact

@@ -11,9 +11,9 @@ from factloom.pipeline import dvc, graph, run_lock
 from factloom.pipeline.dvc import Log
 from factloom.pipeline.overrides import applied, checked
 from factloom.pipeline.runner import Run
+from factloom.pipeline.servers import addresses
 from factloom.pipeline.stamps import expire_stamps
 from factloom.project import Project
-from factloom.servers import addresses
 from factloom.settings.operations import FlowSettings
 from factloom.settings.params import TASKS, Params, read_values
 from factloom.settings.section import parse

@@ -5,10 +5,10 @@ from typing import Any
 
 from factloom.files import read_json
 from factloom.pipeline.graph import Stage
+from factloom.pipeline.servers import addresses
 from factloom.project import Project
 from factloom.report import markdown
 from factloom.report.markdown import Report
-from factloom.servers import addresses
 from factloom.settings.params import TASKS, Params
 
 

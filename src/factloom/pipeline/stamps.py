@@ -26,7 +26,7 @@ from factloom.settings.params import TASKS, Params
 _PACKAGE = Path(__file__).resolve().parents[1]
 _OUTSIDE = "outside.json"
 _DATA_OF = {
-    "factloom.corpus.catalog.entries": "sample/*/*.jsonl",
+    "factloom.datasets.catalog.entries": "sample/*/*.jsonl",
     "factloom.report.page": "templates/*",
 }
 # The packages whose next release may give other numbers, by the name that imports them.

@@ -17,7 +17,7 @@ __all__ = ["check_and_stamp", "link_library"]
 
 
 def fetch(job: Job) -> None:
-    from factloom.corpus.catalog import fetch as catalog
+    from factloom.datasets.catalog import fetch as catalog
 
     out = job.project.raw(job.task, job.name)
     catalog.fetch(job.task, job.name, job.dataset, job.project.root, out)
@@ -26,7 +26,7 @@ def fetch(job: Job) -> None:
 @contextmanager
 def _naming_the_originals(job: Job) -> Iterator[None]:
     """Have messages name the user's files, since the next fetch overwrites a fix to a copy."""
-    from factloom.corpus.catalog.places import holds_no_data
+    from factloom.datasets.catalog.places import holds_no_data
 
     copy, own = str(job.project.raw(job.task, job.name)), os.path.normpath(job.dataset.folder)
     if holds_no_data(job.project.root / own):
@@ -44,7 +44,7 @@ def prepare_dataset(job: Job, step: str) -> None:
 
 
 def validate(job: Job) -> None:
-    from factloom.validation import gate
+    from factloom.datasets.validation import gate
 
     project, key = job.project, (job.task, job.name)
     rows = project.labelled(job.name) if job.dataset.articles else project.raw(*key)

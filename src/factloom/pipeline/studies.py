@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from factloom.console import note
-from factloom.corpus.tables import labelled_split
+from factloom.datasets.tables import labelled_split
 from factloom.files import read_json, read_json_or, sha256, write_json
 from factloom.job import Job
 from factloom.learning import saved

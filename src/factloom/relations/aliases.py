@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from factloom.console import warn
-from factloom.corpus.readers import fields
-from factloom.corpus.readers.rows import BadRow, parse_rows
-from factloom.corpus.text.sheets import Columns, read_sheet
 from factloom.errors import nearest
+from factloom.io import fields
+from factloom.io.rows import BadRow, parse_rows
+from factloom.io.sheets import Columns, read_sheet
 
 _COLUMNS = Columns(("relation", "alias"))
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from factloom.console import progress
-from factloom.corpus.records import NA, Id, Mention
+from factloom.datasets.records import NA, Id, Mention
 from factloom.files import read_json, write_json_lines
 from factloom.learning.digests import digest, short_hash
 from factloom.learning.ragged import Ragged, save_array

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from factloom.corpus.readers import fields
-from factloom.corpus.readers.doubts import doubt_relations
-from factloom.corpus.readers.rows import BadRow, parse_rows
-from factloom.corpus.records import Mention
-from factloom.corpus.text.matching import plain
-from factloom.corpus.text.names import kind_of
-from factloom.corpus.text.sheets import Columns, read_sheet
+from factloom.datasets.readers.doubts import doubt_relations
+from factloom.datasets.records import Mention
 from factloom.errors import InputError
+from factloom.io import fields
+from factloom.io.rows import BadRow, parse_rows
+from factloom.io.sheets import Columns, read_sheet
 from factloom.settings.relations import BLANK, Description
 from factloom.settings.section import parse
+from factloom.text.matching import plain
+from factloom.text.names import kind_of
 
 _COLUMNS = Columns(
     ("relation", "wording"),

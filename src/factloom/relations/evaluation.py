@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from factloom.corpus.tables import load_mentions
+from factloom.datasets.tables import load_mentions
 from factloom.learning.digests import unit_hashes
 from factloom.learning.results import Results
 from factloom.learning.runtime import runtime_for

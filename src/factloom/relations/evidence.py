@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import torch
 
-from factloom.corpus.records import Mention
+from factloom.datasets.records import Mention
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags, mark
 

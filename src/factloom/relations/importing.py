@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from factloom.corpus.readers.labels import read_label_map
-from factloom.corpus.records import NA
+from factloom.datasets.readers.labels import read_label_map
+from factloom.datasets.records import NA
 from factloom.errors import InputError
 from factloom.learning import saved
 from factloom.learning.runtime import choose_runtime

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factloom.corpus.records import NA, Mention
+from factloom.datasets.records import NA, Mention
 from factloom.errors import InputError
 from factloom.relations.predictions import UNLISTED, Scores
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from factloom.corpus.readers import fields
-from factloom.corpus.readers.json_records import json_records
-from factloom.corpus.readers.rows import BadRow, parse_rows
-from factloom.corpus.records import NA, Id
+from factloom.datasets.records import NA, Id
 from factloom.errors import InputError, RunError
 from factloom.files import write_json_lines
+from factloom.io import fields
+from factloom.io.json_records import json_records
+from factloom.io.rows import BadRow, parse_rows
 
 # Below every threshold, and not NaN, so that a diverged model cannot pass for a silent one.
 UNLISTED = -math.inf

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from factloom.console import progress, unless_said
-from factloom.corpus.readers.mentions import mentions_from, read_mentions
-from factloom.corpus.readers.rows import given_file
-from factloom.corpus.records import Mention
+from factloom.datasets.readers.mentions import mentions_from, read_mentions
+from factloom.datasets.records import Mention
 from factloom.errors import InputError
 from factloom.files import read_json
+from factloom.io.rows import given_file
 from factloom.learning import saved
 from factloom.learning.network import Network
 from factloom.learning.restoring import reporting_damage
@@ -29,10 +29,10 @@ from factloom.settings.relations import ARCHITECTURES, CommonSettings
 from factloom.settings.section import parse
 
 if TYPE_CHECKING:
-    from factloom.corpus.text.documents import Document
-    from factloom.relations.text.extraction import Judged, Reading
-    from factloom.relations.text.finding import Finder
-    from factloom.relations.text.scanning import Scanned
+    from factloom.extraction.extraction import Judged, Reading
+    from factloom.extraction.finding import Finder
+    from factloom.extraction.scanning import Scanned
+    from factloom.io.articles import Document
 
 
 def model_class(settings: CommonSettings) -> Any:
@@ -86,7 +86,7 @@ class RelationPredictor(ABC):
 
     def judge(self, articles: Iterable["Scanned"]) -> Iterator["Judged"]:
         """The scores of the articles' pairs."""
-        from factloom.relations.text.pooling import judge_bags
+        from factloom.extraction.pooling import judge_bags
 
         yield judge_bags(self, articles)
 
@@ -123,9 +123,9 @@ class RelationPredictor(ABC):
 
     def extract(self, texts: Any, threshold: float | None = None) -> list[dict[str, Any]]:
         """The facts of plain articles: one string or record with `text`, or any number of them."""
-        from factloom.corpus.text.documents import documents_from
-        from factloom.relations.text.choosing import extractor_for
-        from factloom.relations.text.writing import as_record
+        from factloom.extraction.choosing import extractor_for
+        from factloom.extraction.writing import as_record
+        from factloom.io.articles import documents_from
 
         documents = list(documents_from(texts))
         facts = extractor_for(self, documents, threshold).facts(documents)
@@ -135,7 +135,7 @@ class RelationPredictor(ABC):
         self, documents: Iterable["Document"], threshold: float | None = None
     ) -> Iterator["Reading"]:
         """The entities and facts of each article by itself."""
-        from factloom.relations.text.choosing import extractor_for
+        from factloom.extraction.choosing import extractor_for
 
         listed = list(documents)
         with unless_said(self._said):  # a store reads batch after batch

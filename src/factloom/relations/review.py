@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from factloom.console import note
-from factloom.corpus.records import Mention
-from factloom.corpus.reviews import LONGEST_CELL, packed
-from factloom.corpus.text.sheets import write_csv
+from factloom.datasets.records import Mention
+from factloom.datasets.reviews import LONGEST_CELL, packed
+from factloom.io.sheets import write_csv
 from factloom.learning.uncertainty import least_certain
 from factloom.relations.predictions import Scores
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
-from factloom.corpus.text.names import kind_of
+from factloom.text.names import kind_of
 
 _ENOUGH = 10  # facts of a relation, to tell which types it joins
 _RARE = 0.02  # a pair of types with less than this share, or with one fact, is taken for a slip

@@ -44,7 +44,7 @@ def prepare_dataset(job: RelationJob, step: str) -> None:
     with replacing_folder(job.project.labelled(job.name)) as out:
         (out / ".keep").write_text("Rows labelled from articles and facts.\n", encoding="utf-8")
         if job.dataset.articles:
-            from factloom.relations.text.dataset import label_dataset
+            from factloom.extraction.dataset import label_dataset
 
             label_dataset(job.dataset, job.project.raw(job.task, job.name), out)
 
@@ -65,7 +65,7 @@ def prepared_files(job: RelationJob) -> list[Path]:
 
 
 def prepare(job: RelationJob, out: Path) -> None:
-    from factloom.corpus.tables import load_mentions
+    from factloom.datasets.tables import load_mentions
     from factloom.relations.predictor import model_class
 
     splits = (load_mentions(job.corpus / f"{split}.parquet") for split in ("train", "val"))
@@ -85,7 +85,7 @@ def prediction_settings(model: CommonSettings) -> set[str]:
 
 
 def operations(job: RelationJob, per_token: Callable[[str], float]) -> float:
-    from factloom.corpus.tables import load_mentions
+    from factloom.datasets.tables import load_mentions
 
     model, texts = job.model, [row.text for row in load_mentions(job.corpus / "train.parquet")]
     tokens = sum(map(len, set(texts) if isinstance(model, DocumentSettings) else texts)) / 4
@@ -120,7 +120,7 @@ def cross_validate(
 
 
 def _studied(job: RelationJob) -> tuple[RelationPredictor, Path, Any, Any]:
-    from factloom.corpus.tables import labelled_split
+    from factloom.datasets.tables import labelled_split
     from factloom.learning.runtime import runtime_for
     from factloom.relations.predictions import read_scores
 
@@ -142,7 +142,7 @@ def analyse(job: RelationJob) -> dict[str, Any]:
 
 
 def compare(job: RelationJob, findings: dict[str, Any], split: str) -> dict[str, Any]:
-    from factloom.corpus.tables import load_mentions
+    from factloom.datasets.tables import load_mentions
     from factloom.learning.significance import correct
     from factloom.relations import comparison
     from factloom.relations.metrics import gold_facts
@@ -170,7 +170,7 @@ def load(folder: Path, runtime: Runtime, **overrides: Any) -> RelationPredictor:
 
 
 def bundle(folder: Path) -> None:
-    from factloom.corpus.annotation import copy_taggers
+    from factloom.datasets.annotation import copy_taggers
     from factloom.learning import saved
 
     card = saved.read_card(folder)

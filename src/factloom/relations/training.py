@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from factloom.corpus.records import Mention
+from factloom.datasets.records import Mention
 from factloom.errors import InputError
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from factloom.console import warn
-from factloom.corpus.text.tally import Tally
 from factloom.relations.metrics import Gold
 from factloom.relations.predictions import Scores
+from factloom.text.tally import Tally
 
 
 def warn_of_unscored(gold: Gold, scores: Scores, path: Path) -> None:

@@ -11,13 +11,13 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from factloom.console import progress, warn
-from factloom.corpus.text.documents import Document
-from factloom.corpus.text.tally import Tally
 from factloom.errors import InputError
+from factloom.io.articles import Document
 from factloom.store import entities, events, facts, queries, stories
 from factloom.store import tables as t
 from factloom.store.database import Store, chunks, insert, insert_one
 from factloom.store.findings import Findings, articles_in, digest, read
+from factloom.text.tally import Tally
 
 BATCH = 32  # articles
 

@@ -9,17 +9,17 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from factloom.console import warn
-from factloom.corpus.records import Mention
-from factloom.corpus.reviews import answered_facts
-from factloom.corpus.text.knowledge import Entity, read_knowledge
-from factloom.corpus.text.tally import Tally
+from factloom.datasets.records import Mention
+from factloom.datasets.reviews import answered_facts
 from factloom.errors import InputError
+from factloom.io.knowledge import Entity, read_knowledge
 from factloom.relations.review import write_questions
 from factloom.store import entities, facts, queries
 from factloom.store import tables as t
 from factloom.store.database import Store, chunks, upsert
 from factloom.store.entities import Role
 from factloom.store.findings import LONGEST_NAME
+from factloom.text.tally import Tally
 
 
 def correct(store: Store, sheet: Path | None, reviews: Sequence[Path]) -> dict[str, int]:

@@ -9,8 +9,11 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.corpus.text.knowledge import Entity
-from factloom.corpus.text.names import (
+from factloom.io.knowledge import Entity
+from factloom.store import tables as t
+from factloom.store.database import chunks, insert, upsert
+from factloom.store.findings import LONGEST_NAME, digest
+from factloom.text.names import (
     acronym_in,
     is_couple,
     key_of,
@@ -19,9 +22,6 @@ from factloom.corpus.text.names import (
     short_forms,
     words_of,
 )
-from factloom.store import tables as t
-from factloom.store.database import chunks, insert, upsert
-from factloom.store.findings import LONGEST_NAME, digest
 
 _CONTEXT, _RECENT = 10, 10  # an article's first entities, and the latest articles of each
 

@@ -9,11 +9,11 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.corpus.text.names import kind_of
 from factloom.store import tables as t
 from factloom.store.database import insert, insert_one
 from factloom.store.findings import Findings
 from factloom.store.stories import Vector, cosine, stems, unit
+from factloom.text.names import kind_of
 
 THRESHOLD = 0.15  # chosen on training and validation topics, by benchmarks.store_accuracy
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from factloom.corpus.text.knowledge import ALIAS_SEPARATOR
-from factloom.corpus.text.sheets import write_csv
 from factloom.errors import InputError
 from factloom.files import replacing_file, write_json_lines
+from factloom.io.knowledge import ALIAS_SEPARATOR
+from factloom.io.sheets import write_csv
 from factloom.pages import write_page
 from factloom.store import queries
 from factloom.store import tables as t

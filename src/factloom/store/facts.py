@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.relations.text.extraction import Fact
+from factloom.extraction.extraction import Fact
 from factloom.store import tables as t
 from factloom.store.database import chunks, insert, insert_one
 from factloom.store.findings import Findings

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from dateutil import parser
 
-from factloom.corpus.readers.fields import shown
-from factloom.corpus.text.documents import Document, read_documents
 from factloom.errors import InputError, RunError
-from factloom.relations.text.extraction import Reading
+from factloom.extraction.extraction import Reading
+from factloom.io.articles import Document, read_documents
+from factloom.io.fields import shown
 
 LONGEST_NAME = 300  # characters; PostgreSQL cannot index much more
 

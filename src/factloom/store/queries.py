@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.corpus.text.names import words_of
 from factloom.store import tables as t
 from factloom.store.database import chunks
 from factloom.store.entities import Role, key
+from factloom.text.names import words_of
 
 _MATCHES = 12  # entities that a search gives
 _CANDIDATES = 1_000  # entities that it ranks, of those that share a common word

@@ -14,7 +14,7 @@ import sqlalchemy as sql
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sqlalchemy import Connection
 
-from factloom.corpus.text.documents import Document
+from factloom.io.articles import Document
 from factloom.store import tables as t
 from factloom.store.database import chunks, insert, insert_one, upsert
 from factloom.store.findings import digest

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from factloom.console import note
-from factloom.corpus.splits import split_key, stable_fraction
+from factloom.datasets.splits import split_key, stable_fraction
 from factloom.events.detector import fit_detector
 from factloom.events.embedding import Embedder
 from factloom.events.features import CHUNK, Features

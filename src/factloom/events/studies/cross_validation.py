@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from factloom.corpus.records import Article
-from factloom.corpus.splits import split_key
+from factloom.datasets.records import Article
+from factloom.datasets.splits import split_key
 from factloom.events import metrics, training
 from factloom.events.baselines import trivial_clusterings
 from factloom.events.measures import by_language, conll_f1, measure

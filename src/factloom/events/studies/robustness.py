@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from factloom.corpus.records import Article
-from factloom.corpus.tables import labelled_split, load_articles
+from factloom.datasets.records import Article
+from factloom.datasets.tables import labelled_split, load_articles
 from factloom.events.baselines import trivial_clusterings
 from factloom.events.context import names
 from factloom.events.measures import conll_f1

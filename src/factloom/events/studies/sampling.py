@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from factloom.corpus.records import Article
-from factloom.corpus.splits import stable_fraction
-from factloom.corpus.tables import labelled_split, load_articles
+from factloom.datasets.records import Article
+from factloom.datasets.splits import stable_fraction
+from factloom.datasets.tables import labelled_split, load_articles
 
 
 def held_out(corpus: Path) -> list[Article]:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from factloom.console import note, warn
-from factloom.corpus.records import NA, Mention
+from factloom.datasets.records import NA, Mention
 from factloom.errors import InputError
 from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning import saved

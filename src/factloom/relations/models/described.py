@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSequenceClassification
 
 from factloom.console import progress, warn
-from factloom.corpus.records import NA, Id, Mention
+from factloom.datasets.records import NA, Id, Mention
 from factloom.errors import InputError
 from factloom.files import read_json, write_json
 from factloom.learning import hub, saved

@@ -14,9 +14,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from factloom.console import warn
-from factloom.corpus.annotation import ROOT, Analysis, Annotator
-from factloom.corpus.records import Mention
-from factloom.corpus.text.names import kind_of
+from factloom.datasets.annotation import ROOT, Analysis, Annotator
+from factloom.datasets.records import Mention
 from factloom.errors import about
 from factloom.learning import saved
 from factloom.learning.batching import Example
@@ -27,6 +26,7 @@ from factloom.relations.bags import Bags, gather, mark
 from factloom.relations.models.rival import Aggregation, Rival, SentenceBag
 from factloom.relations.passages import marker_places
 from factloom.settings.relations import ParsingSettings
+from factloom.text.names import kind_of
 
 NO_WORD = -2  # the word of a marker, and of each token of a sentence that was not parsed
 

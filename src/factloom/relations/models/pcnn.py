@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from factloom.corpus.word_vectors import locate, read_vectors
+from factloom.datasets.word_vectors import locate, read_vectors
 from factloom.errors import about
 from factloom.files import replacing_folder, sha256
 from factloom.learning import hub

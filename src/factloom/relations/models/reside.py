@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from factloom.console import warn
-from factloom.corpus.annotation import ROOT
+from factloom.datasets.annotation import ROOT
 from factloom.learning.batching import Example
 from factloom.learning.digests import short_hash
 from factloom.learning.encoder import Encoder

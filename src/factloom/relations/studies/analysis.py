@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from factloom.console import progress
-from factloom.corpus.records import Mention
+from factloom.datasets.records import Mention
 from factloom.relations import metrics
 from factloom.relations.evidence import Witness
 from factloom.relations.models.pare import Pare

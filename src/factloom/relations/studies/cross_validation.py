@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from factloom.corpus.records import Mention
-from factloom.corpus.splits import split_key
-from factloom.corpus.tables import load_mentions
+from factloom.datasets.records import Mention
+from factloom.datasets.splits import split_key
+from factloom.datasets.tables import load_mentions
 from factloom.learning.folds import Side, deal, run_folds
 from factloom.learning.runtime import runtime_for
 from factloom.learning.significance import spread

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from factloom.corpus.records import NA, Mention
+from factloom.datasets.records import NA, Mention
 from factloom.relations.studies.sampling import Pair
 
 _TRIES = 50

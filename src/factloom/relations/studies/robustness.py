@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from factloom.corpus.records import Mention
-from factloom.corpus.tables import load_mentions
+from factloom.datasets.records import Mention
+from factloom.datasets.tables import load_mentions
 from factloom.learning.significance import spread
 from factloom.relations import metrics
 from factloom.relations.bags import Bags, gather

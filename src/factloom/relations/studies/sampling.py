@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from factloom.corpus.records import Mention
-from factloom.corpus.splits import stable_fraction
-from factloom.corpus.tables import labelled_split, load_mentions
+from factloom.datasets.records import Mention
+from factloom.datasets.splits import stable_fraction
+from factloom.datasets.tables import labelled_split, load_mentions
 
 Pair = tuple[str, str]
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from factloom.corpus.labelled import LabelledText
+from factloom.datasets.labelled import LabelledText
 from factloom.learning.network import Network
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.models.document.windows import (

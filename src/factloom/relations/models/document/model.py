@@ -8,10 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from factloom.console import progress
-from factloom.corpus.labelled import LabelledText, Place, texts_of
-from factloom.corpus.records import Id, Mention
-from factloom.corpus.text.matching import plain
-from factloom.corpus.text.sentences import Sentence
+from factloom.datasets.labelled import LabelledText, Place, texts_of
+from factloom.datasets.records import Id, Mention
+from factloom.extraction.extraction import Judged
+from factloom.extraction.finding import Finder, Found
+from factloom.extraction.scanning import Scanned, Sighting
+from factloom.extraction.tagged import Span, TaggedFinder
 from factloom.learning.encoder import Encoder
 from factloom.learning.restoring import restore
 from factloom.learning.runtime import Runtime
@@ -22,11 +24,9 @@ from factloom.relations.models.document.reader import Pass, WindowScores
 from factloom.relations.models.document.tagging import tagged_places
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
-from factloom.relations.text.extraction import Judged
-from factloom.relations.text.finding import Finder, Found
-from factloom.relations.text.scanning import Scanned, Sighting
-from factloom.relations.text.tagged import Span, TaggedFinder
 from factloom.settings.relations import DocumentSettings
+from factloom.text.matching import plain
+from factloom.text.sentences import Sentence
 
 
 class DocumentModel(RelationPredictor):

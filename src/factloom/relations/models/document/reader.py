@@ -8,7 +8,7 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
-from factloom.corpus.labelled import Place
+from factloom.datasets.labelled import Place
 from factloom.learning.batching import by_token_budget
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from factloom.corpus.labelled import Place
+from factloom.datasets.labelled import Place
 from factloom.relations.models.document.windows import REST_OF_WORD, Tokens
 
 

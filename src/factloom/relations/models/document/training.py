@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from factloom.corpus.labelled import LabelledText, texts_of, whole_texts_of
-from factloom.corpus.records import NA, Mention
+from factloom.datasets.labelled import LabelledText, texts_of, whole_texts_of
+from factloom.datasets.records import NA, Mention
 from factloom.errors import InputError, about
 from factloom.files import read_json, sha256, write_json_lines
 from factloom.learning import saved

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factloom.corpus.labelled import Place
+from factloom.datasets.labelled import Place
 from factloom.learning.batching import Example
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 

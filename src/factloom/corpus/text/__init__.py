@@ -1,1 +1,0 @@
-"""A user's own articles and sheets: read, split into sentences and searched for names."""

@@ -1,0 +1,102 @@
+"""A whole text with its entities and facts: what a model that reads documents learns from."""
+
+import json
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from factloom.datasets.records import NA, Mention
+
+
+class Place(NamedTuple):
+    """One mention of an entity, as [start, end) characters of a sentence."""
+
+    sentence: int
+    start: int
+    end: int
+    entity: int
+    type: str = ""
+
+
+class LabelledText(NamedTuple):
+    sentences: list[str]
+    entities: list[str]  # their ids
+    places: list[Place]
+    facts: list[tuple[int, str, int]]
+    # Of each relation's true facts, the share that `facts` lists. None when it lists them all.
+    shares: dict[str, float] | None = None
+    pairs: list[tuple[int, int]] | None = None  # those that were judged, when not all were
+
+    @property
+    def marks_every_entity(self) -> bool:
+        return self.pairs is None and all(place.type for place in self.places)
+
+    @staticmethod
+    def of_json(stored: list[Any]) -> "LabelledText":
+        sentences, entities, places, facts, shares, pairs = stored
+        listed = [Place(*place) for place in places], list(map(tuple, facts))
+        return LabelledText(sentences, entities, *listed, shares, pairs and list(map(tuple, pairs)))
+
+    def judged_pairs(self) -> Iterable[tuple[str, str]]:
+        if self.pairs is None:
+            return permutations(self.entities, 2)
+        return ((self.entities[head], self.entities[tail]) for head, tail in self.pairs)
+
+    def with_far_pairs(self, related: Container[tuple[str, str]]) -> "LabelledText":
+        """Rows judge only pairs within a sentence. The others are NA, unless they are `related`."""
+        if self.pairs is None:
+            return self
+        sentences = defaultdict(set)
+        for place in self.places:
+            sentences[place.entity].add(place.sentence)
+        far = [
+            (head, tail)
+            for head, tail in permutations(sentences, 2)
+            if sentences[head].isdisjoint(sentences[tail])
+            and (self.entities[head], self.entities[tail]) not in related
+        ]
+        return self._replace(pairs=self.pairs + far)
+
+
+def texts_of(mentions: Iterable[Mention]) -> Iterator[LabelledText]:
+    """Rows put together again by article or group, or else by sentence."""
+    return map(_text, _together(mentions))
+
+
+def whole_texts_of(mentions: Iterable[Mention]) -> Iterator[LabelledText]:
+    """The same, but a DocRED document as its file has it, with a reviewer's answers."""
+    for rows in _together(mentions):
+        if not (whole := next((row.whole for row in rows if row.whole), "")):
+            yield _text(rows)
+            continue
+        text = LabelledText.of_json(json.loads(whole))
+        number = {key: n for n, key in enumerate(text.entities)}
+        ends = ((number.get(str(r.head)), number.get(str(r.tail)), r) for r in rows if r.reviewed)
+        answers = {(h, t): row.relations for h, t, row in ends if h is not None and t is not None}
+        facts = [(h, relation, t) for h, relation, t in text.facts if (h, t) not in answers]
+        facts += [(h, r, t) for (h, t), relations in answers.items() for r in relations if r != NA]
+        yield text._replace(facts=facts)
+
+
+def _together(mentions: Iterable[Mention]) -> Iterable[list[Mention]]:
+    together: dict[tuple[str, str], list[Mention]] = defaultdict(list)
+    for row in mentions:
+        together[row.article or row.group or row.text, row.language].append(row)
+    return together.values()
+
+
+def _text(rows: list[Mention]) -> LabelledText:
+    sentences: dict[str, int] = {}
+    entities: dict[str, int] = {}
+    places, pairs = set(), set()
+    facts: set[tuple[int, str, int]] = set()
+    for row in rows:
+        sentence = sentences.setdefault(row.text, len(sentences))
+        head, tail = (entities.setdefault(str(key), len(entities)) for key in (row.head, row.tail))
+        places.add(Place(sentence, row.head_start, row.head_end, head))
+        places.add(Place(sentence, row.tail_start, row.tail_end, tail))
+        facts.update((head, relation, tail) for relation in row.relations if relation != NA)
+        pairs.add((head, tail))
+    listed = sorted(places), sorted(facts)
+    return LabelledText(list(sentences), list(entities), *listed, None, sorted(pairs))

@@ -1,0 +1,88 @@
+"""Articles in English, from the memory where it can and from the back end where it must."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from factloom.console import note, progress
+from factloom.datasets.records import Article
+from factloom.datasets.translation.memory import Memory
+from factloom.errors import InputError
+from factloom.project import user_cache
+from factloom.settings.translation import TranslationSettings
+from factloom.text.languages import language_of_article
+
+
+def shared_memory() -> Path:
+    """The memory of the commands that run outside a project."""
+    return user_cache() / "translations.jsonl"
+
+
+def in_english(
+    articles: Iterable[Article],
+    settings: TranslationSettings,
+    memory_path: Path | None,
+    *,
+    may_send: bool,
+    device: str = "auto",
+) -> list[Article]:
+    """Each keeps its `language`. Without `may_send`, no text leaves this machine."""
+    memory, engine = Memory(memory_path), settings.engine
+    listed = [(article, language_of_article(article)) for article in articles]
+    new: dict[str, dict[str, None]] = defaultdict(dict)
+    for article, language in listed:
+        for text in _texts(article) if language != "en" else ():
+            if memory.get(engine, language, text) is None:
+                new[language][text] = None
+    if new:
+        wanted = {code: list(texts) for code, texts in new.items()}
+        _translate(wanted, settings, memory, may_send, device)
+
+    def translated(article: Article, language: str) -> Article:
+        english = [(memory.get(engine, language, t) or "").strip() or t for t in _texts(article)]
+        size, others = len(article.sentences), article.others
+        if others:
+            others = tuple(zip((number for number, _ in others), english[size:], strict=True))
+        return article._replace(sentences=tuple(english[:size]), others=others)
+
+    return [article if code == "en" else translated(article, code) for article, code in listed]
+
+
+def _texts(article: Article) -> list[str]:
+    return [*article.sentences, *(text for _, text in article.others or ())]
+
+
+def _translate(
+    new: dict[str, list[str]],
+    settings: TranslationSettings,
+    memory: Memory,
+    may_send: bool,
+    device: str,
+) -> None:
+    from factloom.datasets.translation.local import Local
+
+    sentences = sum(map(len, new.values()))
+    characters = sum(len(text) for texts in new.values() for text in texts)
+    amount = f"{sentences:,} sentences ({characters:,} characters) in {', '.join(sorted(new))}"
+    if settings.backend == "local":
+        note(f"Translating {amount} with {settings.model}.")
+        backend = Local(settings, device)
+    elif not may_send:
+        raise InputError(
+            f"this model reads English translations from Google, and there are {amount}. "
+            "Predicting never sends text away. Translate the file first, with "
+            "`factloom events translate`, or use a multilingual model."
+        )
+    elif characters > settings.budget:
+        raise InputError(
+            f"{amount} would go to Google, and the budget is {settings.budget:,}. "
+            "Nothing was sent. Raise `budget` to go on."
+        )
+    else:
+        from factloom.datasets.translation.google import Google
+
+        note(f"Sending {amount} to Google.")
+        backend = Google(settings)  # type: ignore[assignment]
+    work = [(code, batch) for code, texts in new.items() for batch in backend.batches(texts)]
+    for language, batch in progress(work, "translating", "batches"):
+        memory.add(settings.engine, language, batch, backend.translate(language, batch))

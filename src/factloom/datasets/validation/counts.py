@@ -1,0 +1,48 @@
+"""Reading one file through, and counting what it holds."""
+
+from collections.abc import Callable, Iterator
+from math import comb
+from pathlib import Path
+from typing import Any
+
+from factloom import console
+from factloom.datasets.readers.articles import read_articles
+from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.records import NA, OnFault
+from factloom.datasets.validation.faults import Faults
+from factloom.errors import InputError
+from factloom.io.rows import RowError
+
+
+def count_relations(path: Path, on_fault: OnFault | None = None) -> dict[str, int]:
+    """Count rows, bags, and the distinct facts and relations apart from NA."""
+    rows = 0
+    bags: dict[tuple[str, str], int] = {}
+    relations: dict[str, int] = {}
+    facts: set[tuple[int, int]] = set()
+    for mention in _checked(read_mentions, path, on_fault):
+        rows += 1
+        bag = bags.setdefault(mention.pair, len(bags))
+        for label in mention.relations:
+            if label != NA:
+                facts.add((bag, relations.setdefault(label, len(relations))))
+    return {"rows": rows, "bags": len(bags), "facts": len(facts), "relations": len(relations)}
+
+
+def count_events(path: Path, on_fault: OnFault | None = None) -> dict[str, int]:
+    """Count articles, their event sentences, and the pairs of sentences within an article."""
+    sizes = [len(article.sentences) for article in _checked(read_articles, path, on_fault)]
+    pairs = sum(comb(size, 2) for size in sizes)
+    return {"articles": len(sizes), "sentences": sum(sizes), "pairs": pairs}
+
+
+def _checked(read: Callable[..., Any], path: Path, on_fault: OnFault | None) -> Iterator[Any]:
+    faults, empty = Faults(), True
+    records = read(path, labelled=False, on_fault=on_fault or (lambda bad: faults.add(bad.message)))
+    for record in console.progress(records, path.name, "rows"):
+        empty = False
+        yield record
+    if faults:
+        raise RowError(faults.say())
+    if empty:
+        raise InputError(f"{path} is empty: it has no rows that can be used. Give at least one.")

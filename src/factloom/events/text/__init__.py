@@ -1,1 +1,0 @@
-"""From a user's own articles to their events."""

@@ -1,0 +1,1 @@
+"""Users' files: articles, sheets and dates."""

@@ -1,0 +1,1 @@
+"""A document, its sentences and its names."""
