@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factloom.datasets.readers.mentions import mentions_from, read_mentions
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 
 TEXT = "Zoë Ruiz joined Acme Labs in May ."
@@ -56,7 +56,7 @@ def decomposed(text):
     ],
 )
 def test_every_form_gives_the_same_mention(tmp_path, line):
-    expected = Mention(
+    expected = RelationExample(
         7, "org#007", TEXT, 0, 8, 16, 25, ("works for",), "", "", "PER", "", "train.txt", 2
     )
     assert list(read_mentions(save(tmp_path, "", line))) == [expected]

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factloom.datasets.records import Article, Mention
+from factloom.datasets.records import Article, RelationExample
 from factloom.datasets.splits import assign, split_key, stable_fraction
 
 
 def mention(head, tail, group=""):
-    return Mention(head, tail, "a b", 0, 1, 2, 3, group=group)
+    return RelationExample(head, tail, "a b", 0, 1, 2, 3, group=group)
 
 
 def article(article_id, group=""):

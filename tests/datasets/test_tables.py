@@ -2,13 +2,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from factloom.datasets import tables
-from factloom.datasets.records import Article, Mention
+from factloom.datasets.records import Article, RelationExample
 from factloom.datasets.tables import ArticleWriter, MentionWriter, load_articles, load_mentions
 from factloom.errors import InputError
 
 MENTIONS = [
-    Mention("007", "NA", "Zoë met Bo", 0, 3, 8, 10, ("a", "b"), "en", "g", "PER", "ORG", "f", 4),
-    Mention("null", "a#1", "a b", 0, 1, 2, 3),
+    RelationExample(
+        "007", "NA", "Zoë met Bo", 0, 3, 8, 10, ("a", "b"), "en", "g", "PER", "ORG", "f", 4
+    ),
+    RelationExample("null", "a#1", "a b", 0, 1, 2, 3),
 ]
 ARTICLES = [
     Article(7, (2, 5), ("a", "é"), ((2,), (5,)), "pt", "g", "f", 3),

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 from factloom.relations.metrics import gold_facts, pr_curve, resampled_auc, score
 from factloom.relations.predictions import UNLISTED, Scores
@@ -36,7 +36,7 @@ def random_tables(seed, bags=90):
 
 
 def mention(head, tail, *relations):
-    return Mention(head, tail, "a b", 0, 1, 2, 3, relations, source="gold.jsonl", line=4)
+    return RelationExample(head, tail, "a b", 0, 1, 2, 3, relations, source="gold.jsonl", line=4)
 
 
 def test_gold_unites_the_labels_of_each_ordered_pair():

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 import factloom
 from factloom.datasets.annotation import Analysis, Annotator, Word
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.files import read_json, write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
@@ -28,7 +28,7 @@ from tests.projects import cli, read_lines, relation_rows, settings
 
 TEXT = "they said old Mira Osk was born near cold Tellby today"
 GOVERNORS = [1, -1, 3, 6, 3, 6, 1, 9, 9, 6, 6]
-ROW = Mention("m", "t", TEXT, 14, 22, 42, 48, ("born",))
+ROW = RelationExample("m", "t", TEXT, 14, 22, 42, 48, ("born",))
 LABELS = ["NA", "born", "said"]
 
 

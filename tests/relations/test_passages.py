@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 from factloom.relations.bags import Bags, gather, mark
 from factloom.relations.models.bag_model import draw_bags
@@ -28,7 +28,9 @@ WORDS = [(0, 2), (3, 5), (6, 8), (9, 11)]  # "aa bb cc dd"
     ],
 )
 def test_markers_surround_the_entities_and_repeat_no_text(head, tail, expected):
-    assert mark([1, 2, 3, 4], WORDS, Mention("h", "t", "", *head, *tail), MARKERS) == expected
+    assert (
+        mark([1, 2, 3, 4], WORDS, RelationExample("h", "t", "", *head, *tail), MARKERS) == expected
+    )
 
 
 def test_a_passage_ends_at_the_first_sentence_that_does_not_fit():
@@ -89,7 +91,7 @@ def test_pad_slots_are_spread_over_the_padding(slots, positions):
 
 def test_a_bag_unites_its_labels_and_drops_repeated_sentences(encoder, tmp_path):
     def row(head, tail, text, relation):
-        return Mention(head, tail, text, 0, 1, 2, 3, (relation,))
+        return RelationExample(head, tail, text, 0, 1, 2, 3, (relation,))
 
     rows = [
         row(1, "b", "a b founded", "founded"),

@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoTokenizer
 
 import factloom
 from factloom.datasets.readers.mentions import mentions_from
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.files import write_json
 from factloom.learning.quantised import quantise
 from factloom.learning.runtime import choose_runtime
@@ -75,7 +75,7 @@ def test_permutation_gives_each_fact_a_new_pair_of_the_same_kinds(typed):
 @pytest.mark.parametrize(("kind", "heads"), [("", {"new"}), ("PER", {"new", "seen"})])
 def test_permutation_by_role_takes_no_entity_that_training_had_in_that_role(kind, heads):
     def row(head, tail):
-        return Mention(head, tail, "A runs B.", 0, 1, 7, 8, ("r",), head_type=kind)
+        return RelationExample(head, tail, "A runs B.", 0, 1, 7, 8, ("r",), head_type=kind)
 
     own, trained_on = row("own", "x"), [row("seen", "y")]
     unseen = [own, row("new", "y"), row("seen", "y")]
@@ -85,7 +85,7 @@ def test_permutation_by_role_takes_no_entity_that_training_had_in_that_role(kind
 
 def test_permutation_replaces_a_name_everywhere_and_spares_nested_ones():
     def row(head, tail, text, *spans):
-        return Mention(head, tail, text, *spans, ("r",), head_type="PER", tail_type="ORG")
+        return RelationExample(head, tail, text, *spans, ("r",), head_type="PER", tail_type="ORG")
 
     twice, other = (
         row("a", "x", "Al, or Al, runs Also.", 7, 9, 16, 20),

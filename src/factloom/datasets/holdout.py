@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from factloom.console import note, warn
-from factloom.datasets.records import Article, Mention
+from factloom.datasets.records import Article, RelationExample
 from factloom.datasets.splits import assign
 
 VAL_SHARE = 0.1
 
-R = TypeVar("R", Mention, Article)
+R = TypeVar("R", RelationExample, Article)
 
 
 def train_and_val(

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from factloom.datasets.records import NA, Mention
+from factloom.datasets.records import NA, RelationExample
 
 
 class Place(NamedTuple):
@@ -59,12 +59,12 @@ class LabelledText(NamedTuple):
         return self._replace(pairs=self.pairs + far)
 
 
-def texts_of(mentions: Iterable[Mention]) -> Iterator[LabelledText]:
+def texts_of(mentions: Iterable[RelationExample]) -> Iterator[LabelledText]:
     """Rows put together again by article or group, or else by sentence."""
     return map(_text, _together(mentions))
 
 
-def whole_texts_of(mentions: Iterable[Mention]) -> Iterator[LabelledText]:
+def whole_texts_of(mentions: Iterable[RelationExample]) -> Iterator[LabelledText]:
     """The same, but a DocRED document as its file has it, with a reviewer's answers."""
     for rows in _together(mentions):
         if not (whole := next((row.whole for row in rows if row.whole), "")):
@@ -79,14 +79,14 @@ def whole_texts_of(mentions: Iterable[Mention]) -> Iterator[LabelledText]:
         yield text._replace(facts=facts)
 
 
-def _together(mentions: Iterable[Mention]) -> Iterable[list[Mention]]:
-    together: dict[tuple[str, str], list[Mention]] = defaultdict(list)
+def _together(mentions: Iterable[RelationExample]) -> Iterable[list[RelationExample]]:
+    together: dict[tuple[str, str], list[RelationExample]] = defaultdict(list)
     for row in mentions:
         together[row.article or row.group or row.text, row.language].append(row)
     return together.values()
 
 
-def _text(rows: list[Mention]) -> LabelledText:
+def _text(rows: list[RelationExample]) -> LabelledText:
     sentences: dict[str, int] = {}
     entities: dict[str, int] = {}
     places, pairs = set(), set()

@@ -8,7 +8,7 @@ NA = "NA"
 Id = str | int  # kept as the user wrote it; two ids are the same when their text is
 
 
-class Mention(NamedTuple):
+class RelationExample(NamedTuple):
     """One sentence that mentions an ordered pair of entities. Spans are [start, end) characters."""
 
     head: Id

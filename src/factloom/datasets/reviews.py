@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from factloom.console import note, warn
 from factloom.datasets.readers.articles import articles_from
 from factloom.datasets.readers.mentions import mentions_from
-from factloom.datasets.records import NA, Article, Mention
+from factloom.datasets.records import NA, Article, RelationExample
 from factloom.errors import InputError
 from factloom.io import fields
 from factloom.io.rows import BadRow, parse_rows
@@ -56,10 +56,10 @@ def _report(used: int, held_out: int) -> None:
         warn(f"left out {held_out:,} reviewed answers, which are about held-out data.")
 
 
-def answered_facts(sheets: Sequence[Path]) -> list[tuple[tuple[list[Mention], str], bool]]:
+def answered_facts(sheets: Sequence[Path]) -> list[tuple[tuple[list[RelationExample], str], bool]]:
     """The sentences and the relation of each answered row, and whether the fact holds."""
 
-    def unpack(data: Any, row: dict[str, str]) -> tuple[list[Mention], str]:
+    def unpack(data: Any, row: dict[str, str]) -> tuple[list[RelationExample], str]:
         if not (rows := list(mentions_from(data))):
             raise InputError("no sentence")
         return rows, fields.label(row["relation"], "the relation")
@@ -68,11 +68,11 @@ def answered_facts(sheets: Sequence[Path]) -> list[tuple[tuple[list[Mention], st
 
 
 def reviewed_mentions(
-    train: Iterable[Mention], held_out: Iterable[Mention], sheets: Sequence[Path]
-) -> Iterator[Mention]:
+    train: Iterable[RelationExample], held_out: Iterable[RelationExample], sheets: Sequence[Path]
+) -> Iterator[RelationExample]:
     """The training rows as the sheets correct them, and then the sheets' own rows."""
 
-    def keys(mention: Mention) -> set[Any]:
+    def keys(mention: RelationExample) -> set[Any]:
         return {frozenset(mention.pair), mention.group} - {""}
 
     answers = answered_facts(sheets)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 from typing import TYPE_CHECKING
 
-from factloom.datasets.records import Article, Mention
+from factloom.datasets.records import Article, RelationExample
 
 if TYPE_CHECKING:
     from factloom.settings.datasets import Split
 
 
-def split_key(record: Mention | Article) -> str:
+def split_key(record: RelationExample | Article) -> str:
     """What the records that must stay on one side have in common."""
     if record.group:
         return record.group
@@ -27,7 +27,7 @@ def stable_fraction(key: str) -> float:
     return (int.from_bytes(digest[:8]) >> 11) / 2**53  # a float holds 53 bits exactly
 
 
-def assign(record: Mention | Article, val_share: float, test_share: float) -> Split:
+def assign(record: RelationExample | Article, val_share: float, test_share: float) -> Split:
     """A record's side. Test and validation grow from opposite ends, so neither moves the other."""
     fraction = stable_fraction(split_key(record))
     if fraction < test_share:
@@ -35,6 +35,6 @@ def assign(record: Mention | Article, val_share: float, test_share: float) -> Sp
     return "val" if fraction >= 1 - val_share else "train"
 
 
-def is_sampled(record: Mention | Article, share: float) -> bool:
+def is_sampled(record: RelationExample | Article, share: float) -> bool:
     """Whether a record is in a stable sample, which is drawn apart from the splits."""
     return share >= 1 or stable_fraction(f"sample\t{split_key(record)}") < share

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from factloom.datasets.records import Article, Mention
+from factloom.datasets.records import Article, RelationExample
 from factloom.errors import InputError
 from factloom.files import replacing_file
 
@@ -99,7 +99,7 @@ class _TableWriter(ExitStack):
 class MentionWriter(_TableWriter):
     _schema = _MENTIONS
 
-    def write(self, record: Mention) -> None:
+    def write(self, record: RelationExample) -> None:
         self._add(
             (str(record.head), str(record.tail), *record[2:]), len(record.text) + len(record.whole)
         )
@@ -113,11 +113,11 @@ class ArticleWriter(_TableWriter):
         self._add(row, sum(map(len, record.sentences)))
 
 
-def load_mentions(path: Path) -> Iterator[Mention]:
+def load_mentions(path: Path) -> Iterator[RelationExample]:
     """Stream a table's mentions in the order they were written, with their ids as text."""
     for columns in _row_groups(path, _MENTIONS):
         columns["relations"] = list(map(tuple, columns["relations"]))
-        yield from map(Mention, *columns.values())
+        yield from map(RelationExample, *columns.values())
 
 
 def load_articles(path: Path) -> Iterator[Article]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.extraction.finding import Found
 from factloom.extraction.scanning import Sighting
 from factloom.io.articles import Document
@@ -43,10 +43,10 @@ class Judged(NamedTuple):
     evidence: Callable[[int, int], list[Sighting]]  # of one score, the most telling first
 
 
-def as_mention(sighting: Sighting) -> Mention:
+def as_mention(sighting: Sighting) -> RelationExample:
     sentence, language, head, tail = sighting
     spans = head.start, head.end, tail.start, tail.end
-    row = Mention(
+    row = RelationExample(
         *sighting.pair, sentence.text, *spans, language=language, article=sentence.article
     )
     return row._replace(head_type=head.entity.type, tail_type=tail.entity.type)

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from factloom.console import progress
-from factloom.datasets.records import NA, Id, Mention
+from factloom.datasets.records import NA, Id, RelationExample
 from factloom.files import read_json, write_json_lines
 from factloom.learning.digests import digest, short_hash
 from factloom.learning.ragged import Ragged, save_array
@@ -21,7 +21,7 @@ from factloom.learning.vocabulary import Offsets, Vocabulary
 _CHUNK = 4096  # rows tokenised at a time
 
 # What some mentions' parses say, as integers, given where their tokens lie.
-Parser = Callable[[list[Mention], list[Offsets]], Iterable[Iterable[int]]]
+Parser = Callable[[list[RelationExample], list[Offsets]], Iterable[Iterable[int]]]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ class Bags:
         return cls(pairs, labels, sentences, members, spoken, languages, names, parses)
 
 
-def mark(ids: list[int], offsets: Offsets, mention: Mention, markers: Sequence[int]) -> list[int]:
+def mark(
+    ids: list[int], offsets: Offsets, mention: RelationExample, markers: Sequence[int]
+) -> list[int]:
     """Put markers around the tokens that each entity touches. Nested entities nest."""
     spans = (mention.head_start, mention.head_end), (mention.tail_start, mention.tail_end)
     places = []
@@ -86,8 +88,8 @@ def mark(ids: list[int], offsets: Offsets, mention: Mention, markers: Sequence[i
 
 
 def _marked(
-    mentions: Iterable[Mention], vocabulary: Vocabulary, parser: Parser | None
-) -> Iterator[tuple[Mention, list[int], Iterable[int]]]:
+    mentions: Iterable[RelationExample], vocabulary: Vocabulary, parser: Parser | None
+) -> Iterator[tuple[RelationExample, list[int], Iterable[int]]]:
     rows = iter(progress(mentions, "tokenising", "rows", leave=False))
     while chunk := list(islice(rows, _CHUNK)):
         texts = list(dict.fromkeys(mention.text for mention in chunk))
@@ -98,7 +100,7 @@ def _marked(
 
 
 def gather(
-    mentions: Iterable[Mention], vocabulary: Vocabulary, parser: Parser | None = None
+    mentions: Iterable[RelationExample], vocabulary: Vocabulary, parser: Parser | None = None
 ) -> Bags:
     numbers: dict[tuple[str, str], int] = {}
     pairs: list[tuple[Id, Id]] = []
@@ -132,7 +134,7 @@ def gather(
     return Bags(pairs, labels, sentences, members, np.asarray(spoken), [*languages], names, parses)
 
 
-def note_names(mention: Mention, names: dict[str, tuple[str, list[str]]]) -> None:
+def note_names(mention: RelationExample, names: dict[str, tuple[str, list[str]]]) -> None:
     for key, kind, name in (
         (mention.head, mention.head_type, mention.text[mention.head_start : mention.head_end]),
         (mention.tail, mention.tail_type, mention.text[mention.tail_start : mention.tail_end]),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factloom.datasets.readers.doubts import doubt_relations
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 from factloom.io import fields
 from factloom.io.rows import BadRow, parse_rows
@@ -50,7 +50,9 @@ def mirrored(descriptions: Sequence[Description]) -> frozenset[str]:
     )
 
 
-def claims_of(row: Mention, descriptions: Sequence[Description]) -> Iterator[tuple[str, Claim]]:
+def claims_of(
+    row: RelationExample, descriptions: Sequence[Description]
+) -> Iterator[tuple[str, Claim]]:
     """Each relation whose types the pair has, with what the sentence would have to imply."""
     head, tail = row.text[row.head_start : row.head_end], row.text[row.tail_start : row.tail_end]
     premise = plain(row.text)
@@ -59,7 +61,7 @@ def claims_of(row: Mention, descriptions: Sequence[Description]) -> Iterator[tup
             yield each.relation, Claim(premise, plain(_filled(each.wording, head, tail)))
 
 
-def words_between(row: Mention) -> int:
+def words_between(row: RelationExample) -> int:
     between = row.text[min(row.head_end, row.tail_end) : max(row.head_start, row.tail_start)]
     return len(re.findall(r"\w+", between))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import torch
 
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags, mark
 
@@ -34,7 +34,7 @@ def plain(values: torch.Tensor) -> np.ndarray:
     return values[0, 1:].double().cpu().numpy()
 
 
-def quoted(mention: Mention, weight: float, words: Sequence[dict] = ()) -> dict[str, Any]:
+def quoted(mention: RelationExample, weight: float, words: Sequence[dict] = ()) -> dict[str, Any]:
     """One sentence of a fact's evidence, as prediction files have it."""
     return {
         "text": mention.text,
@@ -49,7 +49,7 @@ def quoted(mention: Mention, weight: float, words: Sequence[dict] = ()) -> dict[
 class Attending(Protocol):
     vocabulary: Vocabulary
 
-    def gather(self, mentions: Iterable[Mention]) -> Bags: ...
+    def gather(self, mentions: Iterable[RelationExample]) -> Bags: ...
 
     def readings(self, bags: Bags, order: np.ndarray) -> list[np.ndarray]: ...
 
@@ -59,7 +59,7 @@ class Attending(Protocol):
 class Witness:
     """Gives the evidence for the bags of some mentions."""
 
-    def __init__(self, model: Attending, mentions: Sequence[Mention]) -> None:
+    def __init__(self, model: Attending, mentions: Sequence[RelationExample]) -> None:
         self.model, self.mentions = model, mentions
         self.bags = model.gather(mentions)
 
@@ -78,7 +78,7 @@ class Witness:
             found.append(quoted(mention, float(best.sentences[column, n]), words))
         return found
 
-    def _words(self, mention: Mention, weights: np.ndarray) -> list[dict[str, Any]]:
+    def _words(self, mention: RelationExample, weights: np.ndarray) -> list[dict[str, Any]]:
         ((ids, offsets),) = self.model.vocabulary.encode_with_offsets([mention.text])
         sources = np.array(mark(list(range(len(ids))), offsets, mention, [-1] * 4))
         spans = [match.span() for match in _WORD.finditer(mention.text)]

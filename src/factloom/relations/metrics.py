@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factloom.datasets.records import NA, Mention
+from factloom.datasets.records import NA, RelationExample
 from factloom.errors import InputError
 from factloom.relations.predictions import UNLISTED, Scores
 
@@ -33,7 +33,7 @@ class _Ranking(NamedTuple):
     hits: np.ndarray  # the ranks, counted from 1, of the candidates that are gold facts
 
 
-def gold_facts(mentions: Iterable[Mention]) -> Gold:
+def gold_facts(mentions: Iterable[RelationExample]) -> Gold:
     """Unite the labels of each bag's rows."""
     labels: dict[tuple[str, str], set[str]] = {}
     for mention in mentions:

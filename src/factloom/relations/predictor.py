@@ -13,7 +13,7 @@ import numpy as np
 
 from factloom.console import progress, unless_said
 from factloom.datasets.readers.mentions import mentions_from, read_mentions
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 from factloom.files import read_json
 from factloom.io.rows import given_file
@@ -55,7 +55,11 @@ class RelationPredictor(ABC):
 
     @classmethod
     def prepare(
-        cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
+        cls,
+        train: Iterable[RelationExample],
+        val: Iterable[RelationExample],
+        settings: Any,
+        folder: Path,
     ) -> None:
         """Write what `train` reads into an empty folder. Each stream can be read once."""
         raise InputError(
@@ -73,10 +77,10 @@ class RelationPredictor(ABC):
         """The model that a folder holds."""
 
     @abstractmethod
-    def score(self, mentions: Iterable[Mention], *, quiet: bool = False) -> Scores:
+    def score(self, mentions: Iterable[RelationExample], *, quiet: bool = False) -> Scores:
         """Every label but NA, for each pair in the order of first mention."""
 
-    def evidence(self, bag: Sequence[Mention], columns: Sequence[int]) -> list[list[dict]]:
+    def evidence(self, bag: Sequence[RelationExample], columns: Sequence[int]) -> list[list[dict]]:
         """For each column of the scores, one pair's sentences, the weightiest first."""
         return [[quoted(mention, 1 / len(bag)) for mention in bag] for _ in columns]
 
@@ -145,7 +149,9 @@ class RelationPredictor(ABC):
     def _said(self) -> set[str]:
         return set()
 
-    def explain(self, mentions: Sequence[Mention], scores: Scores) -> Iterator[dict[str, Any]]:
+    def explain(
+        self, mentions: Sequence[RelationExample], scores: Scores
+    ) -> Iterator[dict[str, Any]]:
         """Predictions with evidence for each relation above the threshold, or else for the best."""
         bags = defaultdict(list)
         for mention in mentions:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from factloom.console import note
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.datasets.reviews import LONGEST_CELL, packed
 from factloom.io.sheets import write_csv
 from factloom.learning.uncertainty import least_certain
@@ -18,12 +18,12 @@ _SENTENCES = 10  # of a pair, that the sheet carries
 
 
 def write_review(
-    path: Path, mentions: Iterable[Mention], scores: Scores, threshold: float, size: int
+    path: Path, mentions: Iterable[RelationExample], scores: Scores, threshold: float, size: int
 ) -> None:
     chosen = least_certain(scores.values.ravel(), threshold, size)
     bags, columns = np.unravel_index(chosen, scores.values.shape)
     wanted = {tuple(map(str, scores.pairs[bag])) for bag in bags}
-    evidence: dict[tuple[str, ...], dict[str, Mention]] = defaultdict(dict)
+    evidence: dict[tuple[str, ...], dict[str, RelationExample]] = defaultdict(dict)
     for mention in mentions:
         if mention.pair in wanted:
             evidence[mention.pair].setdefault(mention.text, mention)
@@ -34,7 +34,9 @@ def write_review(
     write_questions(path, questions)
 
 
-def write_questions(path: Path, questions: Iterable[tuple[str, float, list[Mention]]]) -> None:
+def write_questions(
+    path: Path, questions: Iterable[tuple[str, float, list[RelationExample]]]
+) -> None:
     """A row for each relation, with its score and the sentences of its pair."""
     rows = []
     for relation, score, sentences in questions:
@@ -49,7 +51,7 @@ def write_questions(path: Path, questions: Iterable[tuple[str, float, list[Menti
     note(f"{path} asks about {len(rows):,} facts. Write yes or no under `correct`.")
 
 
-def _row(mention: Mention) -> dict[str, Any]:
+def _row(mention: RelationExample) -> dict[str, Any]:
     kept = {key: getattr(mention, key) for key in ("text", "language", "group", "article")}
     return {key: value for key, value in kept.items() if value} | {
         "h": {"id": mention.head, "pos": [mention.head_start, mention.head_end]},

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags
@@ -14,7 +14,10 @@ from factloom.settings.relations import CommonSettings, RelationSettings
 
 
 def train_on(
-    train: Iterable[Mention], val: Iterable[Mention], settings: CommonSettings, out: Path
+    train: Iterable[RelationExample],
+    val: Iterable[RelationExample],
+    settings: CommonSettings,
+    out: Path,
 ) -> None:
     """Prepare and train in one go."""
     architecture = model_class(settings)

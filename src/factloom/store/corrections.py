@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from factloom.console import warn
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.datasets.reviews import answered_facts
 from factloom.errors import InputError
 from factloom.io.knowledge import Entity, read_knowledge
@@ -44,7 +44,7 @@ def correct(store: Store, sheet: Path | None, reviews: Sequence[Path]) -> dict[s
     return {"listed_entities": len(listed), "moved_mentions": moved} | counts
 
 
-def _meant(db: Connection, mention: Mention, relation: str) -> list[str | None]:
+def _meant(db: Connection, mention: RelationExample, relation: str) -> list[str | None]:
     """A sheet of the store has its ids, and one of `relations extract` has an article's own."""
     head, tail = ends = [entities.current(db, each) for each in mention.pair]
     if head and tail and facts.find(db, head, relation, tail):
@@ -159,10 +159,10 @@ def write_review(store: Store, path: Path, size: int, about: str | None) -> None
     )
 
 
-def _mentions(fact: dict[str, Any]) -> list[Mention]:
+def _mentions(fact: dict[str, Any]) -> list[RelationExample]:
     return [
-        Mention(fact["head"], fact["tail"], e["text"], *e["head_pos"], *e["tail_pos"])._replace(
-            article=e["article"], language=e["language"]
-        )
+        RelationExample(
+            fact["head"], fact["tail"], e["text"], *e["head_pos"], *e["tail_pos"]
+        )._replace(article=e["article"], language=e["language"])
         for e in fact["evidence"]
     ]

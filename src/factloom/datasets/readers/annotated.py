@@ -9,7 +9,7 @@ from itertools import permutations
 from typing import Any, NamedTuple
 
 from factloom.datasets.readers import spans
-from factloom.datasets.records import NA, Mention
+from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
 from factloom.io.articles import MAX_CHARACTERS, Document
 from factloom.io.fields import shown
@@ -34,7 +34,7 @@ class _Entity(NamedTuple):
 _Arrow = tuple[Any, Any, Any]  # the head's key, the tail's key and the label
 
 
-class _AnnotatedParser(Parser[Mention]):
+class _AnnotatedParser(Parser[RelationExample]):
     def entity(self, text: str, position: Any, name: Any, kind: Any, line: int) -> _Entity:
         span = spans.offsets(position, "the place of an entity")
         name = fields.name(name, "the text of an entity")
@@ -45,7 +45,7 @@ class _AnnotatedParser(Parser[Mention]):
 
     def mentions(
         self, document: Document, entities: dict[str, _Entity], arrows: list[_Arrow], line: int
-    ) -> list[Mention]:
+    ) -> list[RelationExample]:
         labels: dict[tuple[str, str], set[str]] = defaultdict(set)
         pairs: list[tuple[_Entity, ...]] = []
         for *keys, label in arrows:
@@ -58,12 +58,12 @@ class _AnnotatedParser(Parser[Mention]):
         pairs += [p for p in self._pairs(entities, starts) if (p[0].name, p[1].name) not in labels]
         if not pairs:
             self.left_out["texts with no pair of entities"] += 1
-        mentions: dict[tuple[str, str, int, int], Mention] = {}
+        mentions: dict[tuple[str, str, int, int], RelationExample] = {}
         ends = [*starts[1:], len(document.text)]
         for head, tail in pairs:  # each in the sentences from the one entity to the other
             first = starts[bisect_right(starts, min(head.start, tail.start)) - 1]
             last = ends[bisect_left(ends, max(head.end, tail.end))]
-            mention = Mention(
+            mention = RelationExample(
                 head.name,
                 tail.name,
                 fields.string(document.text[first:last].rstrip(), "the text of a relation"),
@@ -89,7 +89,7 @@ class _AnnotatedParser(Parser[Mention]):
 
 
 class DoccanoParser(_AnnotatedParser):
-    def parse(self, row: Any, line: int) -> list[Mention]:
+    def parse(self, row: Any, line: int) -> list[RelationExample]:
         row = fields.mapping(row, "the row")
         text = fields.string(fields.required(row, "text", _DOCCANO), '"text"', MAX_CHARACTERS)
         arrows = [
@@ -108,7 +108,7 @@ class DoccanoParser(_AnnotatedParser):
 
 
 class LabelStudioParser(_AnnotatedParser):
-    def parse(self, row: Any, line: int) -> list[Mention]:
+    def parse(self, row: Any, line: int) -> list[RelationExample]:
         row = fields.mapping(row, "the task")
         data = fields.mapping(fields.required(row, "data", _STUDIO, "the task"), '"data"')
         done = [a for a in _objects(row, "annotations", _STUDIO) if not a.get("was_cancelled")]

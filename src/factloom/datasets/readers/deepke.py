@@ -3,7 +3,7 @@
 from typing import Any
 
 from factloom.datasets.readers.tabs import closest, occurrences
-from factloom.datasets.records import NA, Mention
+from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
 from factloom.io.fields import shown
 from factloom.io.parser import Parser
@@ -19,8 +19,8 @@ COLUMNS = Columns(
 _ROW = 'A DeepKE row has "sentence", "relation", "head", "head_offset", "tail" and "tail_offset".'
 
 
-class DeepKeParser(Parser[Mention]):
-    def parse(self, row: Any, line: int) -> list[Mention]:
+class DeepKeParser(Parser[RelationExample]):
+    def parse(self, row: Any, line: int) -> list[RelationExample]:
         row = dict(zip(COLUMNS.keys(fields.mapping(row, "the row")), row.values(), strict=True))
         text = fields.name(fields.required(row, "sentence", _ROW), "the sentence")
         head, tail = (
@@ -32,7 +32,7 @@ class DeepKeParser(Parser[Mention]):
             occurrences(tail, text, "tail", _offset(row, "tail_offset")),
         )
         labels = fields.row_labels(row.get("relation"), "relation", self.labelled)
-        mention = Mention(
+        mention = RelationExample(
             head,
             tail,
             text,

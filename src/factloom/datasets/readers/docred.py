@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from factloom.datasets.labelled import LabelledText, Place
 from factloom.datasets.readers import spans
-from factloom.datasets.records import NA, Mention
+from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
 from factloom.io.parser import Parser
 from factloom.io.rows import BadRow
@@ -28,8 +28,8 @@ class _Sentence(NamedTuple):
     entities: dict[int, list[tuple[spans.Span, str]]]  # the span and type of each mention
 
 
-class DocRedParser(Parser[Mention]):
-    def parse(self, row: Any, line: int) -> Iterator[Mention]:
+class DocRedParser(Parser[RelationExample]):
+    def parse(self, row: Any, line: int) -> Iterator[RelationExample]:
         row = fields.mapping(row, "the document")
         title = str(fields.identifier(fields.required(row, "title", _DOCUMENT), '"title"'))
         if not title:
@@ -50,13 +50,13 @@ class DocRedParser(Parser[Mention]):
 
     def _mentions(
         self, title: str, sentences: list[_Sentence], labels: _Labels | None, line: int
-    ) -> Iterator[Mention]:
+    ) -> Iterator[RelationExample]:
         for sentence in sentences:
             text = fields.nfc(sentence.text)
             for head, tail in permutations(sentence.entities, 2):
                 pairs = product(sentence.entities[head], sentence.entities[tail])
                 (head_span, head_type), (tail_span, tail_type) = min(pairs, key=_distance)
-                yield Mention(
+                yield RelationExample(
                     f"{title}#{head}",
                     f"{title}#{tail}",
                     text,

@@ -5,7 +5,7 @@ from typing import Any
 
 from factloom.datasets.readers import spans
 from factloom.datasets.readers.opennre import OpenNreParser
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.io import fields
 from factloom.io.fields import shown
 from factloom.io.rows import BadRow, Rows
@@ -36,7 +36,7 @@ def sentences(records: Rows) -> Rows:
 
 
 class FewRelParser(OpenNreParser):
-    def parse(self, row: Any, line: int) -> list[Mention]:
+    def parse(self, row: Any, line: int) -> list[RelationExample]:
         row = fields.mapping(row, "the sentence")
         tokens = fields.required(row, "tokens", "List its words.", "the sentence")
         heads, tails = (_entities(fields.required(row, key, _ENTITY), key) for key in "ht")

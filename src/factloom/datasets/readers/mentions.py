@@ -15,7 +15,7 @@ from factloom.datasets.readers.doubts import doubt_relations
 from factloom.datasets.readers.opennre import OpenNreParser
 from factloom.datasets.readers.relx_distant import RelxDistantParser
 from factloom.datasets.readers.tabs import COLUMNS, TabsParser
-from factloom.datasets.records import Mention, OnFault
+from factloom.datasets.records import OnFault, RelationExample
 from factloom.errors import InputError, nearest
 from factloom.files import text_lines
 from factloom.io.fields import shown
@@ -28,7 +28,7 @@ from factloom.text.languages import language_of_file
 if TYPE_CHECKING:
     from factloom.settings.datasets import RelationFormat
 
-_PARSERS: dict[str, type[Parser[Mention]]] = {
+_PARSERS: dict[str, type[Parser[RelationExample]]] = {
     "opennre": OpenNreParser,
     "tabs": TabsParser,
     "docred": DocRedParser,
@@ -48,7 +48,7 @@ def read_mentions(
     *,
     labelled: bool = True,
     on_fault: OnFault | None = None,
-) -> Iterator[Mention]:
+) -> Iterator[RelationExample]:
     """Stream a file's mentions. A bad row raises InputError, or goes to `on_fault` if given."""
     if format != "auto" and format not in _PARSERS:
         raise InputError(f"unknown format {format!r}. {nearest(format, ['auto', *_PARSERS])}")
@@ -70,7 +70,7 @@ def read_mentions(
 
 def mentions_from(
     rows: Iterable[Mapping[str, Any]], *, labelled: bool = False
-) -> Iterator[Mention]:
+) -> Iterator[RelationExample]:
     """The mentions of OpenNRE rows in memory. A value of None counts as absent."""
     return parse_rows(memory_rows(rows), OpenNreParser("", "", labelled).parse)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from factloom.datasets.readers import spans
-from factloom.datasets.records import NA, Id, Mention
+from factloom.datasets.records import NA, Id, RelationExample
 from factloom.io import fields
 from factloom.io.parser import Parser
 from factloom.text.languages import language_of_row
@@ -13,8 +13,8 @@ _SENTENCE = 'Give the sentence as "text", or its words as a "token" list.'
 _ENTITIES = 'Give the head as "h" and the tail as "t", each with "id", "name" and "pos".'
 
 
-class OpenNreParser(Parser[Mention]):
-    def parse(self, row: Any, line: int) -> list[Mention]:
+class OpenNreParser(Parser[RelationExample]):
+    def parse(self, row: Any, line: int) -> list[RelationExample]:
         row = fields.mapping(row, "the row")
         tokens = None
         if row.get("text") is None and row.get("token") is not None:
@@ -24,7 +24,7 @@ class OpenNreParser(Parser[Mention]):
             text = fields.string(fields.required(row, "text", _SENTENCE), '"text"')
         head, head_span, head_type, head_name = _entity(row, "h", "head", text, tokens)
         tail, tail_span, tail_type, tail_name = _entity(row, "t", "tail", text, tokens)
-        mention = Mention(
+        mention = RelationExample(
             head,
             tail,
             fields.nfc(text),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from factloom.datasets.readers import spans
-from factloom.datasets.records import Id, Mention
+from factloom.datasets.records import Id, RelationExample
 from factloom.io import fields
 from factloom.io.parser import Parser
 
@@ -13,13 +13,13 @@ _RECORD = (
 )
 
 
-class RelxDistantParser(Parser[Mention]):
-    def parse(self, row: Any, line: int) -> list[Mention]:
+class RelxDistantParser(Parser[RelationExample]):
+    def parse(self, row: Any, line: int) -> list[RelationExample]:
         row = fields.mapping(row, "the row")
         text = fields.string(fields.required(row, "sentence", _RECORD), '"sentence"')
         head, head_span = _entity(row, "entity1", "head", text)
         tail, tail_span = _entity(row, "entity2", "tail", text)
-        mention = Mention(
+        mention = RelationExample(
             head,
             tail,
             fields.nfc(text),

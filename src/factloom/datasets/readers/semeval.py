@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from factloom.datasets.readers import spans
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.io import fields
 from factloom.io.fields import shown
 from factloom.io.parser import Parser
@@ -44,8 +44,8 @@ def entries(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
         yield waiting[0], (waiting[1], None)
 
 
-class SemEvalParser(Parser[Mention]):
-    def parse(self, row: tuple[str, str | None], line: int) -> list[Mention]:
+class SemEvalParser(Parser[RelationExample]):
+    def parse(self, row: tuple[str, str | None], line: int) -> list[RelationExample]:
         sentence, label = row
         if not (match := _SENTENCE.fullmatch(fields.string(sentence, "the sentence"))):
             raise BadRow(f"{shown(sentence)} does not start with an id. {_LAYOUT}")
@@ -62,7 +62,7 @@ class SemEvalParser(Parser[Mention]):
             label = label[: direction.start()]
             if direction[1]:
                 head, tail = tail, head
-        mention = Mention(
+        mention = RelationExample(
             f"{sentence_id}#head",
             f"{sentence_id}#tail",
             fields.nfc(text),

@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from factloom.datasets.readers.spans import Span, gap
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.io import fields
 from factloom.io.fields import shown
 from factloom.io.parser import Parser
@@ -26,15 +26,15 @@ class _Occurrence(NamedTuple):
     span: Span
 
 
-class TabsParser(Parser[Mention]):
-    def parse(self, row: str, line: int) -> list[Mention]:
+class TabsParser(Parser[RelationExample]):
+    def parse(self, row: str, line: int) -> list[RelationExample]:
         head, tail, head_name, tail_name, relation, text = self._cells(row)
         heads = occurrences(head_name, text, "head", layout=_LAYOUT)
         tails = occurrences(tail_name, text, "tail", layout=_LAYOUT)
         head_span, tail_span = closest(heads, tails)
         for *_, (start, end) in heads + tails:
             text = text[:start] + text[start:end].replace("_", " ") + text[end:]
-        mention = Mention(
+        mention = RelationExample(
             head or head_name,
             tail or tail_name,
             text,

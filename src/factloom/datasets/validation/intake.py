@@ -12,7 +12,7 @@ import pandas as pd
 
 from factloom import console
 from factloom.datasets.manifest import Manifest
-from factloom.datasets.records import Article, Fault, Mention, OnFault
+from factloom.datasets.records import Article, Fault, OnFault, RelationExample
 from factloom.datasets.splits import assign, is_sampled
 from factloom.datasets.validation.checks import Survey, each, not_among, within
 from factloom.datasets.validation.faults import Faults
@@ -21,7 +21,7 @@ from factloom.settings.datasets import Split
 
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
-Record = TypeVar("Record", Mention, Article)
+Record = TypeVar("Record", RelationExample, Article)
 
 _OUTCOMES = ("read", "schema", "span", "partition")
 _TITLES = {

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from factloom.datasets.readers.mentions import read_mentions
-from factloom.datasets.records import NA, Mention, OnFault
+from factloom.datasets.records import NA, OnFault, RelationExample
 from factloom.datasets.tables import MentionWriter
 from factloom.datasets.validation.intake import Intake
 from factloom.settings.datasets import Split
@@ -25,7 +25,7 @@ class RelationTables(NamedTuple):
 
 
 def convert(intake: Intake, corpus: Path) -> RelationTables:
-    def read(path: Path, role: Split, on_fault: OnFault) -> Iterator[Mention]:
+    def read(path: Path, role: Split, on_fault: OnFault) -> Iterator[RelationExample]:
         return read_mentions(path, intake.manifest.format, labelled=True, on_fault=on_fault)
 
     pairs, sentences, wholes, overlapping = array("q"), array("q"), array("q"), array("b")

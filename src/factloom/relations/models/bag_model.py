@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from factloom.console import note, warn
-from factloom.datasets.records import NA, Mention
+from factloom.datasets.records import NA, RelationExample
 from factloom.errors import InputError
 from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning import saved
@@ -100,17 +100,17 @@ class BagModel(RelationPredictor):
             model.calibration = read_json(folder / saved.FITTED)["calibration"]
         return model
 
-    def gather(self, mentions: Iterable[Mention]) -> Bags:
+    def gather(self, mentions: Iterable[RelationExample]) -> Bags:
         return gather(mentions, self.vocabulary)
 
-    def score(self, mentions: Iterable[Mention], *, quiet: bool = False) -> Scores:
+    def score(self, mentions: Iterable[RelationExample], *, quiet: bool = False) -> Scores:
         bags = self.gather(mentions)
         if len(bags) and not quiet:
             self.report_long_bags(bags)
         with self.runtime.explaining_memory("--batch-tokens"):
             return self.score_bags(bags)
 
-    def evidence(self, bag: Sequence[Mention], columns: Sequence[int]) -> list[list[dict]]:
+    def evidence(self, bag: Sequence[RelationExample], columns: Sequence[int]) -> list[list[dict]]:
         witness = Witness(self, bag)
         readings = witness.attend(0)
         return [witness.sentences(readings, column) for column in columns]
@@ -159,7 +159,11 @@ class BagModel(RelationPredictor):
 
     @classmethod
     def prepare(
-        cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
+        cls,
+        train: Iterable[RelationExample],
+        val: Iterable[RelationExample],
+        settings: Any,
+        folder: Path,
     ) -> None:
         vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
         vocabulary.save(folder)

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSequenceClassification
 
 from factloom.console import progress, warn
-from factloom.datasets.records import NA, Id, Mention
+from factloom.datasets.records import NA, Id, RelationExample
 from factloom.errors import InputError
 from factloom.files import read_json, write_json
 from factloom.learning import hub, saved
@@ -97,7 +97,11 @@ class Described(RelationPredictor):
 
     @classmethod
     def prepare(
-        cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
+        cls,
+        train: Iterable[RelationExample],
+        val: Iterable[RelationExample],
+        settings: Any,
+        folder: Path,
     ) -> None:
         labels = [(pair, sorted(names)) for pair, names in metrics.gold_facts(train).items()]
         write_json(folder / _PREPARED, {"train": labels, "val": list(val)})
@@ -107,7 +111,7 @@ class Described(RelationPredictor):
         """Nothing is learnt. The data gives the scores that the registry judges it by."""
         stored = read_json(prepared / _PREPARED)
         train = {(head, tail): frozenset(names) for (head, tail), names in stored["train"]}
-        held_out = [Mention(*row) for row in stored["val"]]
+        held_out = [RelationExample(*row) for row in stored["val"]]
         model, gold = cls.of(settings, runtime_for(settings.train)), metrics.gold_facts(held_out)
         if any(gold.values()):
             systems = model.score(held_out), frequency_baseline(train, gold)
@@ -115,7 +119,7 @@ class Described(RelationPredictor):
         else:
             model.save(out)
 
-    def score(self, mentions: Iterable[Mention], *, quiet: bool = False) -> Scores:
+    def score(self, mentions: Iterable[RelationExample], *, quiet: bool = False) -> Scores:
         rows = list(mentions)
         bags: dict[tuple[str, str], list[int]] = defaultdict(list)
         for n, row in enumerate(rows):
@@ -125,14 +129,16 @@ class Described(RelationPredictor):
         pairs: list[tuple[Id, Id]] = [(rows[n].head, rows[n].tail) for n, *_ in bags.values()]
         return Scores(pairs, self.labels[1:], values.reshape(len(pairs), len(self.labels) - 1))
 
-    def evidence(self, bag: Sequence[Mention], columns: Sequence[int]) -> list[list[dict]]:
+    def evidence(self, bag: Sequence[RelationExample], columns: Sequence[int]) -> list[list[dict]]:
         stated = self._stated(bag, [self.labels[column + 1] for column in columns], True) + 1e-9
         return [
             [quoted(bag[n], float(own[n] / own.sum())) for n in np.argsort(-own, kind="stable")]
             for own in stated.T
         ]
 
-    def _stated(self, rows: Sequence[Mention], relations: list[str], quiet: bool) -> np.ndarray:
+    def _stated(
+        self, rows: Sequence[RelationExample], relations: list[str], quiet: bool
+    ) -> np.ndarray:
         """(rows, relations): the best wording's score, or 0 where the types fit none."""
         wanted = [each for each in self.settings.descriptions if each.relation in relations]
         cells: dict[Claim, list[tuple[int, int]]] = defaultdict(list)

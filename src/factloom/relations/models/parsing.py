@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from factloom.console import warn
 from factloom.datasets.annotation import ROOT, Analysis, Annotator
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.errors import about
 from factloom.learning import saved
 from factloom.learning.batching import Example
@@ -112,7 +112,11 @@ class ParsingRival(Rival):
 
     @classmethod
     def prepare(
-        cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
+        cls,
+        train: Iterable[RelationExample],
+        val: Iterable[RelationExample],
+        settings: Any,
+        folder: Path,
     ) -> None:
         vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
         vocabulary.save(folder)
@@ -122,7 +126,7 @@ class ParsingRival(Rival):
         gather(train, vocabulary, parser).save(folder / "train")
         gather(val, vocabulary, parser).save(folder / "val")
 
-    def gather(self, mentions: Iterable[Mention]) -> Bags:
+    def gather(self, mentions: Iterable[RelationExample]) -> Bags:
         taggers = self.taggers or _absolute(self.settings.taggers)
         annotator = _annotator(taggers, self.runtime.device.type)
         usual = self.parsed_in[0] if len(self.parsed_in) == 1 else "en"
@@ -135,7 +139,7 @@ class ParsingRival(Rival):
         annotator: Annotator,
         vocabulary: Vocabulary,
         usual_language: str,
-        rows: list[Mention],
+        rows: list[RelationExample],
         offsets: list[Offsets],
     ) -> Iterator[list[int]]:
         keys = [(_code(row.language, usual_language), row.text) for row in rows]
@@ -203,7 +207,7 @@ def _words_of(tokens: Offsets, analysis: Analysis) -> list[int]:
     return np.searchsorted(starts, starts[last]).tolist()
 
 
-def entity_types(row: Mention, analysis: Analysis) -> Iterator[str]:
+def entity_types(row: RelationExample, analysis: Analysis) -> Iterator[str]:
     """The head's and the tail's: the row's own, or else that of the tagger's entity there."""
     for stated, start, end in (
         (row.head_type, row.head_start, row.head_end),

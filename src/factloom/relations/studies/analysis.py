@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from factloom.console import progress
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.relations import metrics
 from factloom.relations.evidence import Witness
 from factloom.relations.models.pare import Pare
@@ -45,7 +45,9 @@ def analyse(
     }
 
 
-def attention(model: Pare, mentions: Sequence[Mention], gold: metrics.Gold) -> dict[str, Any]:
+def attention(
+    model: Pare, mentions: Sequence[RelationExample], gold: metrics.Gold
+) -> dict[str, Any]:
     """The share on padding for true and false relations, and each relation's favourite words."""
     witness = Witness(model, mentions)
     on_padding: dict[bool, list[float]] = {True: [], False: []}
@@ -82,7 +84,7 @@ def _favourite(sentences: list[dict[str, Any]]) -> list[str]:
 
 def _mistakes(
     model: RelationPredictor,
-    mentions: Sequence[Mention],
+    mentions: Sequence[RelationExample],
     pairs: list[Pair],
     values: np.ndarray,
     truth: np.ndarray,

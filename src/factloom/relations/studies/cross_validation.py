@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.datasets.splits import split_key
 from factloom.datasets.tables import load_mentions
 from factloom.learning.folds import Side, deal, run_folds
@@ -18,13 +18,13 @@ from factloom.settings.relations import CommonSettings
 def cross_validate(
     tables: Sequence[Path], settings: CommonSettings, folds: int, cache: Path
 ) -> dict[str, Any]:
-    def rows() -> Iterator[Mention]:
+    def rows() -> Iterator[RelationExample]:
         return (mention for table in tables for mention in load_mentions(table))
 
     reviewed = {split_key(mention) for mention in rows() if mention.reviewed}
 
     def run(sides: dict[str, Side], out: Path) -> dict[str, Any]:
-        def part(side: Side) -> Iterator[Mention]:
+        def part(side: Side) -> Iterator[RelationExample]:
             return (row for row in rows() if sides.get(split_key(row), "train") == side)
 
         training.train_on(part("train"), part("val"), settings, out)

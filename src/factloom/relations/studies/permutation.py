@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from factloom.datasets.records import NA, Mention
+from factloom.datasets.records import NA, RelationExample
 from factloom.relations.studies.sampling import Pair
 
 _TRIES = 50
@@ -20,12 +20,12 @@ class _Entity(NamedTuple):
     type: str
 
 
-def _entities(m: Mention) -> tuple[_Entity, _Entity]:
+def _entities(m: RelationExample) -> tuple[_Entity, _Entity]:
     head = _Entity(str(m.head), m.head_start, m.head_end, m.head_type)
     return head, _Entity(str(m.tail), m.tail_start, m.tail_end, m.tail_type)
 
 
-def _kinds(mention: Mention, role: int) -> list[tuple]:
+def _kinds(mention: RelationExample, role: int) -> list[tuple]:
     """What an entity may be swapped within: its type, or else its role in each of its relations."""
     if kind := _entities(mention)[role].type:
         return [(kind,)]
@@ -33,17 +33,17 @@ def _kinds(mention: Mention, role: int) -> list[tuple]:
 
 
 def permuted(
-    mentions: Sequence[Mention],
-    unseen: Iterable[Mention],
-    trained_on: Iterable[Mention] = (),
+    mentions: Sequence[RelationExample],
+    unseen: Iterable[RelationExample],
+    trained_on: Iterable[RelationExample] = (),
     seed: int = 0,
-) -> tuple[list[Mention], int]:
+) -> tuple[list[RelationExample], int]:
     """The mentions with one entity of each fact's bag replaced, and how many bags that changed.
 
     A bag stays as it is if its two names overlap, or if no new pair can be found for it.
     """
     pools, taken = _pools_and_pairs(unseen, trained_on)
-    bags: dict[Pair, list[Mention]] = defaultdict(list)
+    bags: dict[Pair, list[RelationExample]] = defaultdict(list)
     for mention in mentions:
         bags[mention.pair].append(mention)
     rng, result, changed = random.Random(seed), [], 0
@@ -58,7 +58,7 @@ def permuted(
 
 
 def _pools_and_pairs(
-    unseen: Iterable[Mention], trained_on: Iterable[Mention]
+    unseen: Iterable[RelationExample], trained_on: Iterable[RelationExample]
 ) -> tuple[_Pools, set[frozenset[str]]]:
     """An entity that training showed in a relation's role is left out: it gives the label away."""
     pairs, telling = set(), set()
@@ -76,7 +76,7 @@ def _pools_and_pairs(
 
 
 def _candidates(
-    bag: list[Mention], pools: _Pools, rng: random.Random
+    bag: list[RelationExample], pools: _Pools, rng: random.Random
 ) -> Iterator[tuple[int, str, str]]:
     stating = next((mention for mention in bag if set(mention.relations) - {NA}), None)
     overlaps = any(m.head_start < m.tail_end and m.tail_start < m.head_end for m in bag)
@@ -87,7 +87,7 @@ def _candidates(
             yield role, *rng.choice(pool)
 
 
-def _renamed(mention: Mention, role: int, key: str, name: str) -> Mention:
+def _renamed(mention: RelationExample, role: int, key: str, name: str) -> RelationExample:
     """Wherever else the old name stands, it goes too."""
     entities, text = _entities(mention), mention.text
     old = text[entities[role].start : entities[role].end]
@@ -99,4 +99,4 @@ def _renamed(mention: Mention, role: int, key: str, name: str) -> Mention:
         spans[place], made, done = (len(made), len(made + written)), made + written, entity.end
     made += elsewhere.sub(lambda _: name, text[done:])
     head, tail = (key if place == role else entity.id for place, entity in enumerate(entities))
-    return Mention._make((head, tail, made, *spans[0], *spans[1], *mention[7:]))
+    return RelationExample._make((head, tail, made, *spans[0], *spans[1], *mention[7:]))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.datasets.tables import load_mentions
 from factloom.learning.significance import spread
 from factloom.relations import metrics
@@ -53,7 +53,7 @@ def auc_of(gold: metrics.Gold, scores: Scores, pairs: Any) -> float | None:
     return metrics.score({pair: gold[pair] for pair in pairs}, scores.of(pairs))["auc"]
 
 
-def _auc(model: RelationPredictor, mentions: Sequence[Mention]) -> float | None:
+def _auc(model: RelationPredictor, mentions: Sequence[RelationExample]) -> float | None:
     return metrics.score(metrics.gold_facts(mentions), model.score(mentions, quiet=True))["auc"]
 
 
@@ -65,7 +65,7 @@ def random_orders(bags: Bags, count: int) -> list[list[tuple[int, ...]]]:
 
 
 def _orders(
-    model: RelationPredictor, mentions: Sequence[Mention], predicted: Scores, count: int
+    model: RelationPredictor, mentions: Sequence[RelationExample], predicted: Scores, count: int
 ) -> dict[str, Any]:
     if not isinstance(model, BagModel):  # the others put no pair's sentences in an order
         return {"count": 0, "auc": None, "macro_f1": None}
@@ -107,7 +107,9 @@ def length_bins(bags: Bags, gold: metrics.Gold, scores: Scores) -> list[dict[str
     ]
 
 
-def language_subsets(mentions: Sequence[Mention]) -> Iterator[tuple[int, list[Mention]]]:
+def language_subsets(
+    mentions: Sequence[RelationExample],
+) -> Iterator[tuple[int, list[RelationExample]]]:
     """For each subset of the languages, its size and its part of the bags that have them all."""
     languages = sorted({mention.language for mention in mentions} - {""})
     spoken = defaultdict(set)
@@ -120,7 +122,7 @@ def language_subsets(mentions: Sequence[Mention]) -> Iterator[tuple[int, list[Me
 
 
 def _languages(
-    model: RelationPredictor, mentions: Sequence[Mention]
+    model: RelationPredictor, mentions: Sequence[RelationExample]
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     if len(languages := sorted({mention.language for mention in mentions} - {""})) < 2:
         return {}, []

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from factloom.datasets.records import Mention
+from factloom.datasets.records import RelationExample
 from factloom.datasets.splits import stable_fraction
 from factloom.datasets.tables import labelled_split, load_mentions
 
 Pair = tuple[str, str]
 
 
-def held_out(corpus: Path) -> list[Mention]:
+def held_out(corpus: Path) -> list[RelationExample]:
     return list(load_mentions(corpus / f"{labelled_split(corpus)}.parquet"))
 
 
@@ -19,5 +19,5 @@ def sample(pairs: Iterable[Pair], size: int | None) -> set[Pair]:
     return set(sorted(pairs, key=lambda pair: stable_fraction("study\t" + "\t".join(pair)))[:size])
 
 
-def of_pairs(mentions: Iterable[Mention], pairs: set[Pair]) -> list[Mention]:
+def of_pairs(mentions: Iterable[RelationExample], pairs: set[Pair]) -> list[RelationExample]:
     return [mention for mention in mentions if mention.pair in pairs]

@@ -9,7 +9,7 @@ import numpy as np
 
 from factloom.console import progress
 from factloom.datasets.labelled import LabelledText, Place, texts_of
-from factloom.datasets.records import Id, Mention
+from factloom.datasets.records import Id, RelationExample
 from factloom.extraction.extraction import Judged
 from factloom.extraction.finding import Finder, Found
 from factloom.extraction.scanning import Scanned, Sighting
@@ -50,7 +50,11 @@ class DocumentModel(RelationPredictor):
 
     @classmethod
     def prepare(
-        cls, train: Iterable[Mention], val: Iterable[Mention], settings: Any, folder: Path
+        cls,
+        train: Iterable[RelationExample],
+        val: Iterable[RelationExample],
+        settings: Any,
+        folder: Path,
     ) -> None:
         from factloom.relations.models.document import training
 
@@ -83,7 +87,7 @@ class DocumentModel(RelationPredictor):
     def tagger(self) -> Finder | None:
         return _OwnTagger(self) if self.entity_types else None
 
-    def score(self, mentions: Iterable[Mention], *, quiet: bool = False) -> Scores:
+    def score(self, mentions: Iterable[RelationExample], *, quiet: bool = False) -> Scores:
         rows = list(mentions)
         pairs: dict[tuple[str, str], tuple[Id, Id]] = {}
         for row in rows:

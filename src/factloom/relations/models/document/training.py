@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from factloom.datasets.labelled import LabelledText, texts_of, whole_texts_of
-from factloom.datasets.records import NA, Mention
+from factloom.datasets.records import NA, RelationExample
 from factloom.errors import InputError, about
 from factloom.files import read_json, sha256, write_json_lines
 from factloom.learning import saved
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _PREPARED = "texts.json"
 
 
-def prepare(train: Iterable[Mention], val: Iterable[Mention], folder: Path) -> None:
+def prepare(train: Iterable[RelationExample], val: Iterable[RelationExample], folder: Path) -> None:
     rows, held_out = list(train), list(val)
     names: dict[str, tuple[str, list[str]]] = {}
     for row in (row for row in rows + held_out if row.article):
