@@ -69,7 +69,7 @@ def stored(articles: Sequence[news.Labelled], groups: Groups) -> tuple[Any, Any]
             [{"start": n, "end": n, "text": article.sentences[n]} for n in group]
             for group in groups.get(article.id, [])
         ]
-        document = Document(article.id, article.text, "en", article.date)
+        document = Document(article.id, article.text, "en", date=article.date)
         return Findings(Reading(document, [], [], []), found, "", "")
 
     with tempfile.TemporaryDirectory() as folder, Store(f"{folder}/s.db", create=True) as store:

@@ -2,9 +2,11 @@
 
 import difflib
 import errno
+import reprlib
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 # sysexits' EX_TEMPFAIL. Only stages exit with it, so that a flow knows what is worth retrying.
 TRY_AGAIN_STATUS = 75
@@ -74,3 +76,15 @@ def reported(passing_status: int = 1) -> Iterator[None]:
             raise
         print(f"error: {message}", file=sys.stderr)
         raise SystemExit(status) from None
+
+
+_brief = reprlib.Repr()
+_brief.maxstring, _brief.maxlevel = 70, 2
+
+
+def shown(value: Any) -> str:
+    """A value as a message quotes it: short, and printable whatever it holds."""
+    try:
+        return "null" if value is None else _brief.repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits
+        return "a huge number"

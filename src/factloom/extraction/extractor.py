@@ -69,7 +69,7 @@ class Extractor:
         """An entity sheet of what was found, the most mentioned first."""
         rows = []
         for key, spellings in sorted(self._spellings.items(), key=lambda item: -item[1].total()):
-            _, name, kind, given = self._entities[key]
+            _, name, kind, given, _ = self._entities[key]
             # An alias holds in every article, and "Osk" is Mira Osk only in those that say so.
             alike = (each for each in spellings if key_of(each, kind) == key_of(name, kind))
             names = dict.fromkeys((*map(plain, given), *alike))

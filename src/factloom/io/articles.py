@@ -1,19 +1,21 @@
 """Whole articles, from a folder of text files, JSON Lines, a sheet or Parquet."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from factloom.console import warn
 from factloom.datasets.records import Fault, OnFault
 from factloom.errors import InputError
 from factloom.files import files_under, printable, text_lines
-from factloom.io import fields, sheets
+from factloom.io import fields, languages, sheets
 from factloom.io.json_records import json_records
 from factloom.io.parser import Parser
 from factloom.io.rows import BadRow, Rows, memory_rows, parse_rows
-from factloom.text import languages
+from factloom.text.document import Document
+from factloom.text.languages import detected
 from factloom.text.tally import Tally
 
 MAX_CHARACTERS = 1_000_000
@@ -25,14 +27,6 @@ COLUMNS = sheets.Columns(
 )
 
 _JSON = (".jsonl", ".ndjson", ".json")
-
-
-class Document(NamedTuple):
-    id: str
-    text: str  # as written, so that offsets into it hold
-    language: str  # empty when unknown
-    date: str = ""  # as written
-    title: str = ""
 
 
 def given_language(language: str) -> str:
@@ -75,8 +69,8 @@ def _settled(documents: Iterable[Document], language: str, where: str) -> Iterat
     language, empty = given_language(language), Tally()
     for document in documents:
         if document.text.strip():
-            code = document.language or language or languages.detected(document.text)
-            yield document._replace(language=code)
+            code = document.language or language or detected(document.text)
+            yield replace(document, language=code)
         else:
             empty.add(document.id)
     if empty:
@@ -174,7 +168,7 @@ class _DocumentParser(Parser[Document]):
         language = languages.stated(row.get("language"))
         day, title = (_caption(row.get(key)) for key in ("date", "title"))
         self.claim(name, "article id", line)
-        return [Document(name, text, language, day, title)]
+        return [Document(name, text, language, title=title, date=day)]
 
 
 def _caption(value: Any) -> str:

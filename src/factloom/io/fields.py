@@ -1,50 +1,18 @@
 """Checks of single values. `what` names the value as a message should; None means absent."""
 
 import difflib
-import re
-import reprlib
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 from factloom.datasets.records import NA, Id
+from factloom.errors import shown
 from factloom.io.rows import BadRow
+from factloom.text.cleaning import nfc, tidy, visible  # noqa: F401
 
 MAX_TEXT = 100_000  # characters in a sentence, a name or any other value of a row
 
 _NA_SPELLINGS = frozenset({"na", "no_relation", "other"})
 _MAX_NUMBER = 2**63 - 1  # what a Parquet column holds
-# Soft hyphens, zero-width spaces, direction marks; and joiners, but where they shape a script.
-_INVISIBLE = re.compile(
-    "[\u00ad\u034f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff\ufff9-\ufffb]"
-    "|(?<![\u0600-\u0dff\u1000-\u109f\u1780-\u18af\u2600-\u27bf\ufe0f\U0001f000-\U0001faff])"
-    "[\u200c\u200d]"
-)
-
-_brief = reprlib.Repr()
-_brief.maxstring, _brief.maxlevel = 70, 2
-
-
-def shown(value: Any) -> str:
-    """A value as a message quotes it: short, and printable whatever it holds."""
-    try:
-        return "null" if value is None else _brief.repr(value)
-    except ValueError:  # Python refuses to print an integer of thousands of digits
-        return "a huge number"
-
-
-def nfc(value: str) -> str:
-    return unicodedata.normalize("NFC", value)
-
-
-def visible(text: str, gap: str = "") -> str:
-    """The text with `gap` for each character that nobody can see in it."""
-    return text if text.isascii() else _INVISIBLE.sub(gap, text)
-
-
-def tidy(text: str) -> str:
-    """The form in which sentences and names are compared: visible, composed, with single spaces."""
-    return nfc(" ".join(visible(text).split()))
 
 
 def required(row: dict[str, Any], key: str, fix: str, owner: str = "the row") -> Any:

@@ -12,6 +12,7 @@ from factloom.io import fields
 from factloom.io.fields import shown, tidy
 from factloom.io.rows import BadRow, parse_rows
 from factloom.io.sheets import Columns, read_sheet
+from factloom.text.document import Entity
 from factloom.text.matching import plain
 from factloom.text.tally import Tally
 
@@ -21,13 +22,6 @@ _ENTITIES = Columns(("name",), ("id", "type", "aliases"))
 _FACTS = Columns(("head", "relation", "tail"))
 
 Facts = dict[tuple[str, str], tuple[str, ...]]  # the relations of each (head id, tail id), or NA
-
-
-class Entity(NamedTuple):
-    id: str
-    name: str
-    type: str = ""
-    aliases: tuple[str, ...] = ()
 
 
 class Knowledge(NamedTuple):

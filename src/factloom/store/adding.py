@@ -63,7 +63,7 @@ class Addition:
         for some in progress(list(chunks(ids, BATCH)), "rereading", "batches", leave=False):
             with self._store.reading() as db:
                 rows = db.execute(columns.where(t.articles.c.id.in_(some)).order_by("id")).all()
-            yield [Document(*row) for row in rows]
+            yield [Document(*row[:3], date=row.date, title=row.title) for row in rows]
 
     def run(self, unread: Sequence[Document], relations: Any, events: Any, reread: bool) -> None:
         with progress(None, "adding", "articles", total=len(unread), leave=False) as bar:
@@ -96,7 +96,8 @@ class Addition:
 
     def _place(self, db: Connection, document: Document, vector: Any, former: Any) -> None:
         place = stories.place(db, document, vector, former)
-        name, text, language, day, title = document
+        name, text, language = document.id, document.text, document.language
+        day, title = document.date, document.title
         seen = day or (former.seen if former else date.today().isoformat())
         values = {"name": name, "text": text, "language": language, "date": day, "title": title}
         values |= {"seen": seen, "digest": _digest(document), **place._asdict()}
@@ -127,7 +128,7 @@ class Addition:
         db.execute(own.where(t.mentions.c.local.not_in(kept)))
         rows = [
             {"article": article.id, "entity": ids[key], "local": key, "name": name, "type": kind}
-            for key, name, kind, _ in found.values()
+            for key, name, kind, *_ in found.values()
         ]
         insert(db, t.mentions, rows)
         return stale

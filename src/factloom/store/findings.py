@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,17 +36,20 @@ def articles_in(path: Path, language: str, on_bad: Callable[[str], None]) -> Ite
     """The articles as the store keeps them: with an ISO date, and an id that lasts."""
     for document in read_documents(path, language, lambda fault: on_bad(fault.message)):
         # PostgreSQL refuses NUL. One character takes its place, so that offsets hold.
-        document = Document(*(part.replace("\0", " ") for part in document))
+        document = replace(
+            document,
+            **{k: v.replace("\0", " ") for k, v in vars(document).items() if isinstance(v, str)},
+        )
         try:
             if len(document.id) > LONGEST_NAME:
                 raise InputError(f"the id has over {LONGEST_NAME} characters. Shorten it.")
-            document = document._replace(date=_day(document.date))
+            document = replace(document, date=_day(document.date))
         except InputError as error:
             on_bad(f"{path}: article {shown(document.id)}: {error}")
             continue
         if re.fullmatch(rf"{re.escape(path.name)}#\d+", document.id):
             # Tomorrow's file of the same name has other articles in the same rows.
-            document = document._replace(id=f"text-{digest(document.text)[:12]}")
+            document = replace(document, id=f"text-{digest(document.text)[:12]}")
         yield document
 
 

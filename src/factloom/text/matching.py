@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
-from factloom.io.fields import visible
+from factloom.text.cleaning import visible
 
 _UNSPACED = re.compile(  # Thai, Lao, Burmese, Khmer, Chinese and Japanese do not space their words
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u31f0-\u31ff"

@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from factloom.io.articles import Document
-from factloom.io.fields import nfc, tidy, visible
+from factloom.text.cleaning import nfc, tidy, visible
+from factloom.text.document import Document
 from factloom.text.matching import Matcher
 
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from factloom.io.fields import shown
+from factloom.errors import shown
 
 
 class Tally:

@@ -13,9 +13,9 @@ from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
 from factloom.io.articles import MAX_CHARACTERS, Document
 from factloom.io.fields import shown
+from factloom.io.languages import language_of_row
 from factloom.io.parser import Parser
 from factloom.io.rows import BadRow
-from factloom.text.languages import language_of_row
 from factloom.text.sentences import split_sentences
 
 MAX_ENTITIES = 50  # of a sentence whose unmarked pairs are kept; they grow as the square

@@ -6,10 +6,10 @@ from factloom.datasets.readers.tabs import closest, occurrences
 from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
 from factloom.io.fields import shown
+from factloom.io.languages import language_of_row
 from factloom.io.parser import Parser
 from factloom.io.rows import BadRow
 from factloom.io.sheets import Columns
-from factloom.text.languages import language_of_row
 
 COLUMNS = Columns(
     ("sentence", "head", "tail"),

@@ -20,10 +20,10 @@ from factloom.errors import InputError, nearest
 from factloom.files import text_lines
 from factloom.io.fields import shown
 from factloom.io.json_records import scan
+from factloom.io.languages import language_of_file
 from factloom.io.parser import Parser
 from factloom.io.rows import BadRow, Rows, memory_rows, parse_rows
 from factloom.io.sheets import SUFFIXES, has_header, read_sheet
-from factloom.text.languages import language_of_file
 
 if TYPE_CHECKING:
     from factloom.settings.datasets import RelationFormat
