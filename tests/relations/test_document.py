@@ -9,12 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import factloom
-from factloom.datasets.catalog.starter.documents import as_docred
 from factloom.datasets.labelled import LabelledText, Place, whole_texts_of
 from factloom.datasets.readers.mentions import read_mentions
 from factloom.files import write_json_lines
 from factloom.learning.vocabulary import SpecialIds
-from factloom.relations.models.document.lessons import lessons_of
+from factloom.relations.models.document.loss import training_windows
 from factloom.relations.models.document.windows import Tokens, windows_of
 from tests.projects import cli
 
@@ -34,12 +33,19 @@ def document(number):
         [f"{founder} founded {firm} near {guest} .", f"{guest} visited {firm} of {founder} ."]
     )
     sentences = [first, f"the office is in {town} ."]
-    spans = {
-        name: [(n, at, at + 1) for n, text in enumerate(sentences) if (at := text.find(name)) >= 0]
-        for name in (founder, guest, firm, town)
-    }
-    facts = [(founder, "founded", firm), (firm, "based_in", town)]
-    return as_docred(str(number), sentences, spans, TYPES, facts)
+    names = [founder, guest, firm, town]
+    tokens = [sentence.split() for sentence in sentences]
+    entities = [
+        [
+            {"sent_id": n, "pos": [at, at + 1], "type": TYPES[name]}
+            for n, words in enumerate(tokens)
+            for at, word in enumerate(words)
+            if word == name
+        ]
+        for name in names
+    ]
+    labels = [{"h": 0, "r": "founded", "t": 2}, {"h": 2, "r": "based_in", "t": 3}]
+    return {"title": str(number), "sents": tokens, "vertexSet": entities, "labels": labels}
 
 
 def train(data, out, **values):
@@ -93,8 +99,8 @@ def test_it_finds_entities_and_facts_across_sentences_in_plain_text(model):
 
 
 def test_an_article_takes_one_pass_for_entities_and_pairs(model, monkeypatch):
-    passes, read = [], model.network.read
-    monkeypatch.setattr(model.network, "read", lambda windows: passes.append(1) or read(windows))
+    passes, read = [], model.network.encode
+    monkeypatch.setattr(model.network, "encode", lambda windows: passes.append(1) or read(windows))
     assert model.extract(english("C founded K near D ."))
     assert len(passes) == 1
 
@@ -114,9 +120,11 @@ def test_every_weight_gets_a_gradient_and_batching_changes_nothing(trained):
     texts = list(whole_texts_of(read_mentions(trained / "train.jsonl")))[:2]
     texts[1].sentences[1] += " and so on"
     parts = model.vocabulary, model.labels[1:], model.entity_types, 32
-    lessons = [lesson for text in texts for lesson in lessons_of(text, *parts)]
-    together = model.network(lessons)
-    alone = torch.cat([model.network([lesson]) for lesson in lessons])
+    windows = [
+        window for text in texts for window in training_windows(text, *parts, by_statement=False)
+    ]
+    together = model.network(windows)
+    alone = sum(model.network([window]) for window in windows)
     torch.testing.assert_close(together, alone, rtol=1e-3, atol=1e-5)
     together.sum().backward()
     assert not [name for name, weight in model.network.named_parameters() if not weight.grad.any()]
@@ -127,8 +135,10 @@ def test_a_fact_that_labels_tend_to_miss_costs_less(model):
 
     def loss(shares):
         text = LabelledText(["C founded K ."], ["C", "K"], places, [], shares)
-        lessons = lessons_of(text, model.vocabulary, model.labels[1:], model.entity_types, 32)
-        return model.network(list(lessons)).item()
+        windows = training_windows(
+            text, model.vocabulary, model.labels[1:], model.entity_types, 32, by_statement=False
+        )
+        return model.network(list(windows)).item()
 
     assert loss({}) == 0
     assert 0 < loss({"founded": 0.3}) <= -2 * np.log(0.7) < loss(None)

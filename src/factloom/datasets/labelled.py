@@ -2,11 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import Any, NamedTuple
 
 from factloom.datasets.records import NA, RelationExample
+
+STATUSES = ("current", "former", "planned", "cancelled")
 
 
 class Place(NamedTuple):
@@ -17,6 +19,17 @@ class Place(NamedTuple):
     end: int
     entity: int
     type: str = ""
+    is_reference: bool = False  # a pronoun, or a phrase such as "the firm"
+
+
+class Statement(NamedTuple):
+    """Where a text states one of its facts, and with what status."""
+
+    head: int
+    relation: str
+    tail: int
+    sentence: int | None
+    status: str | None
 
 
 class LabelledText(NamedTuple):
@@ -27,6 +40,8 @@ class LabelledText(NamedTuple):
     # Of each relation's true facts, the share that `facts` lists. None when it lists them all.
     shares: dict[str, float] | None = None
     pairs: list[tuple[int, int]] | None = None  # those that were judged, when not all were
+    statements: Sequence[Statement] = ()
+    doubtful: Sequence[tuple[int, str, int]] = ()  # facts that are taught as neither true nor false
 
     @property
     def marks_every_entity(self) -> bool:
@@ -34,9 +49,14 @@ class LabelledText(NamedTuple):
 
     @staticmethod
     def of_json(stored: list[Any]) -> "LabelledText":
-        sentences, entities, places, facts, shares, pairs = stored
-        listed = [Place(*place) for place in places], list(map(tuple, facts))
-        return LabelledText(sentences, entities, *listed, shares, pairs and list(map(tuple, pairs)))
+        text: Any = LabelledText(*stored)
+        return text._replace(
+            places=[Place(*place) for place in text.places],
+            facts=list(map(tuple, text.facts)),
+            pairs=text.pairs and list(map(tuple, text.pairs)),
+            statements=[Statement(*each) for each in text.statements],
+            doubtful=list(map(tuple, text.doubtful)),
+        )
 
     def judged_pairs(self) -> Iterable[tuple[str, str]]:
         if self.pairs is None:
@@ -76,7 +96,9 @@ def whole_texts_of(mentions: Iterable[RelationExample]) -> Iterator[LabelledText
         answers = {(h, t): row.relations for h, t, row in ends if h is not None and t is not None}
         facts = [(h, relation, t) for h, relation, t in text.facts if (h, t) not in answers]
         facts += [(h, r, t) for (h, t), relations in answers.items() for r in relations if r != NA]
-        yield text._replace(facts=facts)
+        statements = [each for each in text.statements if each[:3] in facts]
+        doubtful = [(h, relation, t) for h, relation, t in text.doubtful if (h, t) not in answers]
+        yield text._replace(facts=facts, statements=statements, doubtful=doubtful)
 
 
 def _together(mentions: Iterable[RelationExample]) -> Iterable[list[RelationExample]]:

@@ -120,6 +120,10 @@ class DocumentSettings(CommonSettings):
 
     max_length: int = Field(default=512, ge=16)
     """The most tokens in one window of an article."""
+    encoder_layers: int | None = Field(default=None, ge=1)
+    """Keep only this many of the encoder's lowest layers. Default: all."""
+    dropout: float = Field(default=0, ge=0, lt=1)
+    """In the encoder. A few epochs do not overfit, and are quicker without it."""
     start_from: str | None = Field(default=None, min_length=1)
     """`starter`, or a document model's folder, whose weights take the place of `encoder`'s."""
 

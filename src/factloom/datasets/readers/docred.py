@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
-from factloom.datasets.labelled import LabelledText, Place
+from factloom.datasets.labelled import STATUSES, LabelledText, Place, Statement
 from factloom.datasets.readers import spans
 from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
 from factloom.io.parser import Parser
 from factloom.io.rows import BadRow
+from factloom.text.languages import language_of_row
 
 _DOCUMENT = 'A DocRED document has "title", "sents", "vertexSet" and "labels".'
 _MENTION = 'A mention in "vertexSet" has "sent_id" and "pos".'
@@ -23,9 +24,10 @@ _Labels = dict[tuple[int, int], set[str]]
 
 
 class _Sentence(NamedTuple):
-    tokens: Sequence[str]
+    tokens: Sequence[str] | None  # None for a sentence given as text
     text: str
     entities: dict[int, list[tuple[spans.Span, str]]]  # the span and type of each mention
+    references: set[spans.Span]
 
 
 class DocRedParser(Parser[RelationExample]):
@@ -42,14 +44,20 @@ class DocRedParser(Parser[RelationExample]):
         for (head, tail), relations in (labels or {}).items():
             if not any({head, tail} <= sentence.entities.keys() for sentence in sentences):
                 self.left_out[_APART] += len(relations)
-        rows = self._mentions(title, sentences, labels, line)
+        rows = self._mentions(title, language_of_row(row, self.language), sentences, labels, line)
         if not self.labelled:
             return rows
-        whole = json.dumps(_whole(title, len(entities), sentences, labels or {}, _shares(row)))
+        text = _whole(title, len(entities), sentences, labels or {}, _shares(row))
+        whole = json.dumps(_with_statements(text, row["labels"]))
         return (row if n else row._replace(whole=whole) for n, row in enumerate(rows))
 
     def _mentions(
-        self, title: str, sentences: list[_Sentence], labels: _Labels | None, line: int
+        self,
+        title: str,
+        language: str,
+        sentences: list[_Sentence],
+        labels: _Labels | None,
+        line: int,
     ) -> Iterator[RelationExample]:
         for sentence in sentences:
             text = fields.nfc(sentence.text)
@@ -63,7 +71,7 @@ class DocRedParser(Parser[RelationExample]):
                     *head_span,
                     *tail_span,
                     () if labels is None else tuple(sorted(labels.get((head, tail), [NA]))),
-                    self.language,
+                    language,
                     title,
                     head_type,
                     tail_type,
@@ -80,7 +88,7 @@ def _whole(
     shares: dict[str, float] | None,
 ) -> LabelledText:
     places = {
-        Place(number, *span, entity, kind)
+        Place(number, *span, entity, kind, span in sentence.references)
         for number, sentence in enumerate(sentences)
         for entity, mentions in sentence.entities.items()
         for span, kind in mentions
@@ -89,6 +97,32 @@ def _whole(
     texts = [fields.nfc(sentence.text) for sentence in sentences]
     ids = [f"{title}#{n}" for n in range(entities)]
     return LabelledText(texts, ids, sorted(places), facts, shares)
+
+
+def _with_statements(text: LabelledText, labels: Sequence[dict[str, Any]]) -> LabelledText:
+    statements, doubtful = [], []
+    for label in labels:
+        head, tail = (_index(label, key, len(text.entities), _LABEL, "a label") for key in "ht")
+        fact = head, fields.label(label["r"], 'the "r" of a label'), tail
+        sentence, status = label.get("sent_id"), label.get("status")
+        if sentence is not None:
+            sentence = _index(label, "sent_id", len(text.sentences), _LABEL, "a label")
+        if status is not None and status not in STATUSES:
+            raise BadRow(
+                f'the "status" of a label is {fields.shown(status)}. '
+                f"Choose among {', '.join(STATUSES)}."
+            )
+        if _is_set(label, "doubtful", "a label"):
+            doubtful.append(fact)
+        elif fact[1] != NA and (sentence is not None or status):
+            statements.append(Statement(*fact, sentence, status))
+    return text._replace(statements=statements, doubtful=doubtful)
+
+
+def _is_set(item: dict[str, Any], key: str, owner: str) -> bool:
+    if not isinstance(value := item.get(key), bool | None):
+        raise BadRow(f'the "{key}" of {owner} is {fields.shown(value)}. Write true or false.')
+    return bool(value)
 
 
 def _shares(row: dict[str, Any]) -> dict[str, float] | None:
@@ -107,11 +141,16 @@ def _distance(pair: tuple[tuple[spans.Span, str], ...]) -> tuple[bool, int, list
     return distance < 0, abs(distance), places
 
 
+def _sentence(given: Any) -> _Sentence:
+    what = 'a sentence in "sents"'
+    if isinstance(given, str):
+        return _Sentence(None, fields.string(given, what), defaultdict(list), set())
+    return _Sentence(given, fields.joined(given, what), defaultdict(list), set())
+
+
 def _sentences(row: dict[str, Any], entities: Sequence[Any]) -> list[_Sentence]:
-    sentences = [
-        _Sentence(tokens, fields.joined(tokens, 'a sentence in "sents"'), defaultdict(list))
-        for tokens in fields.sequence(fields.required(row, "sents", _DOCUMENT), '"sents"')
-    ]
+    given = fields.sequence(fields.required(row, "sents", _DOCUMENT), '"sents"')
+    sentences = list(map(_sentence, given))
     for entity, mentions in enumerate(entities):
         owner = f"a mention of entity {entity}"
         for item in fields.sequence(mentions, f'entity {entity} of "vertexSet"'):
@@ -119,7 +158,12 @@ def _sentences(row: dict[str, Any], entities: Sequence[Any]) -> list[_Sentence]:
             sentence = sentences[_index(mention, "sent_id", len(sentences), _MENTION, owner)]
             position = fields.required(mention, "pos", _MENTION, owner)
             span = spans.offsets(position, f'the "pos" of {owner}')
-            span = spans.token_span(sentence.tokens, sentence.text, span, f"entity {entity}")
+            if sentence.tokens is None:
+                span = spans.character_span(sentence.text, span, f"entity {entity}")
+            else:
+                span = spans.token_span(sentence.tokens, sentence.text, span, f"entity {entity}")
+            if _is_set(mention, "reference", owner):
+                sentence.references.add(span)
             kind = fields.name(mention.get("type"), f'the "type" of {owner}')
             sentence.entities[entity].append((span, kind))
     return sentences
@@ -131,7 +175,8 @@ def _labels(row: dict[str, Any], entities: int) -> _Labels:
         label = fields.mapping(item, "a label")
         head, tail = (_index(label, key, entities, _LABEL, "a label") for key in "ht")
         relation = fields.required(label, "r", _LABEL, "a label")
-        labels[head, tail].add(fields.label(relation, 'the "r" of a label'))
+        if not _is_set(label, "doubtful", "a label"):
+            labels[head, tail].add(fields.label(relation, 'the "r" of a label'))
     return labels
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import torch
 
 from factloom.console import progress
 from factloom.datasets.labelled import LabelledText, Place, texts_of
@@ -14,19 +16,22 @@ from factloom.extraction.extraction import Judged
 from factloom.extraction.finding import Finder, Found
 from factloom.extraction.scanning import Scanned, Sighting
 from factloom.extraction.tagged import Span, TaggedFinder
+from factloom.learning.batching import by_token_budget
 from factloom.learning.encoder import Encoder
 from factloom.learning.restoring import restore
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
-from factloom.relations.models.document.lessons import DocumentNetwork
-from factloom.relations.models.document.network import DocumentHead
-from factloom.relations.models.document.reader import Pass, WindowScores
-from factloom.relations.models.document.tagging import tagged_places
+from factloom.relations.models.document.loss import DocumentNetwork
+from factloom.relations.models.document.network import InferenceHead, StatementHead
+from factloom.relations.models.document.reader import EncodedText, WindowScores
+from factloom.relations.models.document.windows import tokenise, windows_of
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.settings.relations import DocumentSettings
 from factloom.text.matching import plain
 from factloom.text.sentences import Sentence
+
+_TEXTS_AT_ONCE = 16
 
 
 class DocumentModel(RelationPredictor):
@@ -39,14 +44,17 @@ class DocumentModel(RelationPredictor):
         vocabulary: Vocabulary,
         labels: list[str],
         entity_types: list[str],
+        statuses: list[str] | None,
         settings: DocumentSettings,
         runtime: Runtime,
     ) -> None:
+        """`statuses` are those that it was taught, or None if its labels were not on sentences."""
         self.vocabulary, self.labels, self.entity_types = vocabulary, labels, entity_types
-        self.settings, self.runtime = settings, runtime
-        head = DocumentHead(encoder.width, encoder.word_width, len(labels) - 1, len(entity_types))
+        self.statuses, self.settings, self.runtime = statuses, settings, runtime
+        kind = InferenceHead if statuses is None else StatementHead
+        head = kind(encoder.width, encoder.word_width, len(labels) - 1, len(entity_types))
         self.network = DocumentNetwork(encoder, head)
-        self._latest: Pass | None = None
+        self._latest: tuple[list[str], EncodedText] | None = None
 
     @classmethod
     def prepare(
@@ -69,20 +77,39 @@ class DocumentModel(RelationPredictor):
     @classmethod
     def restore(cls, folder: Path, card: dict[str, Any], settings: Any, runtime: Runtime) -> Self:
         parts = *restore(folder, runtime), card["labels"], card["entity_types"]
-        model = cls(*parts, settings, runtime)
+        model = cls(*parts, card.get("statuses"), settings, runtime)
         model.network.load_head(folder)
         model.languages = card["languages"]
         return model
 
-    def encode(self, sentences: Sequence[str]) -> Pass:
-        parts = self.network, self.vocabulary, self.settings.max_length, self.runtime
-        return Pass(sentences, *parts)
+    @torch.no_grad()
+    def encode(self, texts: Sequence[Sequence[str]]) -> list[EncodedText]:
+        """Each text is a list of sentences. Their windows share the encoder's batches."""
+        network, runtime = self.network.eval(), self.runtime
+        tokens = [tokenise(sentences, self.vocabulary) for sentences in texts]
+        shape = self.vocabulary.special, self.settings.max_length
+        by_text = [list(windows_of(each, *shape)) for each in tokens]
+        windows, outputs = [window for own in by_text for window in own], {}
+        with runtime.explaining_memory("--batch-tokens"):
+            for group in by_token_budget(windows, runtime.batch_tokens):
+                with runtime.autocast():
+                    hidden, tags = network.encode([windows[n] for n in group])
+                vectors = network.head.token_vectors(hidden)
+                chances = tags.softmax(-1).cpu().numpy()
+                for row, n in enumerate(group):
+                    length = len(windows[n])
+                    outputs[n] = vectors[row : row + 1, :length], chances[row, 1 : length - 1]
+        in_order = (outputs[n] for n in range(len(windows)))
+        about = network, self.entity_types, self.statuses
+        return [
+            EncodedText(*about, each, own, list(islice(in_order, len(own))))
+            for each, own in zip(tokens, by_text, strict=True)
+        ]
 
-    def encode_article(self, sentences: list[str]) -> Pass:
-        """The tagger and `judge` ask for the same article in turn, and share one pass."""
-        if (latest := self._latest) is None or latest.sentences != sentences:
-            latest = self._latest = self.encode(sentences)
-        return latest
+    def encode_article(self, sentences: list[str]) -> EncodedText:
+        if self._latest is None or self._latest[0] != sentences:
+            self._latest = sentences, self.encode([sentences])[0]
+        return self._latest[1]
 
     def tagger(self) -> Finder | None:
         return _OwnTagger(self) if self.entity_types else None
@@ -101,11 +128,15 @@ class DocumentModel(RelationPredictor):
         """(pairs, relations): the best score that any of the texts gives."""
         number = {pair: n for n, pair in enumerate(pairs)}
         values = np.zeros((len(pairs), len(self.labels) - 1))
-        for text in progress(texts, "predicting", "texts", disable=quiet, leave=False):
-            for window in self.encode(text.sentences).scores(text.places):
-                for (head, tail), scores in zip(window.pairs, window.scores, strict=True):
-                    if (n := number.get((text.entities[head], text.entities[tail]))) is not None:
-                        values[n] = np.maximum(values[n], scores)
+        remaining = iter(progress(texts, "predicting", "texts", disable=quiet, leave=False))
+        while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+            for text, encoded in zip(batch, self.encode([t.sentences for t in batch]), strict=True):
+                names = [place for place in text.places if not place.is_reference]
+                for window in encoded.scores(names):
+                    for (head, tail), scores in zip(window.pairs, window.scores, strict=True):
+                        pair = text.entities[head], text.entities[tail]
+                        if (n := number.get(pair)) is not None:
+                            values[n] = np.maximum(values[n], scores)
         return values
 
     def judge(self, articles: Iterable[Scanned]) -> Iterator[Judged]:
@@ -119,7 +150,7 @@ class DocumentModel(RelationPredictor):
             texts = [plain(sentence.text) for sentence in article.sentences]
             for window in self.encode_article(texts).scores(places):
                 pairs = [(listed[head], listed[tail]) for head, tail in window.pairs.tolist()]
-                yield Judged(pairs, window.scores, partial(_evidence, article, found, window))
+                yield Judged(pairs, window.scores, partial(_evidence, article, listed, window))
 
 
 class _OwnTagger(TaggedFinder):
@@ -130,24 +161,18 @@ class _OwnTagger(TaggedFinder):
     def tag(self, texts: list[str], language: str) -> list[list[Span]]:
         read = self._model.encode_article(texts)
         spans: list[list[Span]] = [[] for _ in texts]
-        for n, start, end, _, kind in tagged_places(
-            read.tokens, read.tags(), self._model.entity_types
-        ):
+        for n, start, end, _, kind, _ in read.names():
             spans[n].append((start, end, texts[n][start:end], kind))
         return spans
 
 
 def _evidence(
-    article: Scanned, found: list[tuple[int, Found]], window: WindowScores, row: int, column: int
+    article: Scanned, entities: list[Any], window: WindowScores, row: int, column: int
 ) -> list[Sighting]:
-    """The mention pair that decided, and any other that states the fact within one sentence."""
-    own = np.flatnonzero(window.owners == row)
-    evidence: dict[tuple[int, int], Sighting] = {}
-    for n in own[np.argsort(-window.support[own, column], kind="stable")]:
-        head, tail = (found[place] for place in window.places[n])
-        if not evidence or (head[0] == tail[0] and window.support[n, column] > 0):
-            evidence.setdefault((head[0], tail[0]), _stretch(article, head, tail))
-    return list(evidence.values())
+    return [
+        _stretch(article, *((p.sentence, Found(p.start, p.end, entities[p.entity])) for p in ends))
+        for *ends, _ in window.support(row, column)
+    ]
 
 
 def _stretch(article: Scanned, *ends: tuple[int, Found]) -> Sighting:

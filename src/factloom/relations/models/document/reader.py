@@ -1,6 +1,7 @@
-"""One pass of the encoder over a text, from which its entities and its pairs are both read."""
+"""One pass of the encoder over a text, from which its entities and its facts are both read."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,64 +9,147 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
-from factloom.datasets.labelled import Place
-from factloom.learning.batching import by_token_budget
-from factloom.learning.runtime import Runtime
-from factloom.learning.vocabulary import Vocabulary
-from factloom.relations.models.document.lessons import DocumentNetwork
-from factloom.relations.models.document.windows import mentions_in, tokenise, windows_of
+from factloom.datasets.labelled import STATUSES, Place
+from factloom.relations.models.document.loss import REFERENCE, DocumentNetwork
+from factloom.relations.models.document.network import MentionBatch, StatementHead
+from factloom.relations.models.document.windows import (
+    REST_OF_WORD,
+    Tokens,
+    Window,
+    WindowMentions,
+    mentions_in,
+)
 
 
-class WindowScores(NamedTuple):
+class Support(NamedTuple):
+    """Two mentions that state a fact."""
+
+    head: Place
+    tail: Place
+    status: str | None
+
+
+@dataclass(frozen=True)
+class WindowScores:
     pairs: np.ndarray  # (pairs, 2): the head and the tail entity
     scores: np.ndarray  # (pairs, relations)
-    places: np.ndarray  # (mention pairs, 2): the head's and the tail's, in the text's list
-    owners: np.ndarray  # each mention pair's row of `pairs`
-    support: np.ndarray  # (mention pairs, relations): logits
+    _mentions: list[tuple[Place, Place]]  # the mention pairs that were scored
+    _rows: np.ndarray  # each mention pair's row of `pairs`
+    _logits: np.ndarray  # (mention pairs, relations)
+    _statuses: np.ndarray | None  # (mention pairs, relations): indices of STATUSES
+
+    def support(self, row: int, column: int) -> list[Support]:
+        """The mention pair that decided a score, and any other that states it in one sentence."""
+        own = np.flatnonzero(self._rows == row)
+        found: dict[tuple[int, int], Support] = {}
+        for n in own[np.argsort(-self._logits[own, column], kind="stable")]:
+            head, tail = self._mentions[n]
+            if not found or (head.sentence == tail.sentence and self._logits[n, column] > 0):
+                status = None if self._statuses is None else STATUSES[self._statuses[n, column]]
+                found.setdefault((head.sentence, tail.sentence), Support(head, tail, status))
+        return list(found.values())
 
 
-class Pass:
-    @torch.no_grad()
-    def __init__(
-        self,
-        sentences: Sequence[str],
-        network: DocumentNetwork,
-        vocabulary: Vocabulary,
-        max_length: int,
-        runtime: Runtime,
-    ) -> None:
-        self.sentences, self._network = sentences, network.eval()
-        self.tokens = tokenise(sentences, vocabulary)
-        self._windows = list(windows_of(self.tokens, vocabulary.special, max_length))
-        self._hidden: dict[int, Tensor] = {}
-        with runtime.autocast(), runtime.explaining_memory("--batch-tokens"):
-            for group in by_token_budget(self._windows, runtime.batch_tokens):
-                outputs = network.read([self._windows[n] for n in group])
-                self._hidden.update(zip(group, outputs, strict=True))
+@dataclass(frozen=True)
+class EncodedText:
+    network: DocumentNetwork
+    types: Sequence[str]
+    statuses: Sequence[str] | None  # those that the model was taught
+    tokens: Tokens
+    windows: list[Window]
+    outputs: list[tuple[Tensor, np.ndarray]]  # each window's token vectors, and its tags' chances
 
-    @torch.no_grad()
-    def tags(self) -> np.ndarray:
-        """(tokens, tags): their chances. Where windows overlap, each token takes the nearer one."""
-        chances, done = np.zeros((len(self.tokens.ids), self._network.head.tagger.out_features)), 0
-        for n, window in enumerate(self._windows):
-            own = self._network.tags(self._hidden[n], window)[1:-1].softmax(-1).cpu().numpy()
+    def names(self) -> list[Place]:
+        """The tagged names and values, in order. They have a type, and no entity yet."""
+        return [place for place in self._tagged() if not place.is_reference]
+
+    def _tagged(self) -> Iterator[Place]:
+        """A word follows its first piece, so no name starts or ends inside one."""
+        tokens, chances = self.tokens, self._tag_chances()
+        for sentence in range(len(tokens.firsts) - 1) if self.types else ():
+            first, last = tokens.firsts[sentence : sentence + 2]
+            words = first + np.flatnonzero(tokens.shapes[first:last] != REST_OF_WORD)
+            own = chances[words]
+            is_inside = own[:, 0] < 0.5
+            continues = is_inside & (own[:, 2::2].sum(1) > own[:, 1::2].sum(1))
+            continues &= np.r_[False, is_inside[:-1]]
+            stops = np.r_[np.flatnonzero(~continues), len(words)]
+            for start in np.flatnonzero(is_inside & ~continues):
+                end = stops[stops.searchsorted(start, "right")]
+                votes = own[start:end, 1:].reshape(end - start, -1, 2).sum((0, 2))
+                kind, after = self.types[votes.argmax()], words[end] if end < len(words) else last
+                span = tokens.offsets[words[start], 0], tokens.offsets[after - 1, 1]
+                yield Place(sentence, int(span[0]), int(span[1]), -1, kind, kind == REFERENCE)
+
+    def _tag_chances(self) -> np.ndarray:
+        """(tokens, tags). Where windows overlap, each token takes the nearer one."""
+        chances, done = np.zeros((len(self.tokens.ids), 1 + 2 * len(self.types))), 0
+        for window, (_, own) in zip(self.windows, self.outputs, strict=True):
             start, done = (window.first + done) // 2, window.first + len(own)
             chances[start:done] = own[start - window.first :]
         return chances
 
-    def scores(self, places: Sequence[Place]) -> Iterator[WindowScores]:
+    def scores(self, names: Sequence[Place]) -> Iterator[WindowScores]:
+        """Every pair of the named entities that share a window, and of references to them."""
+        by_statement = isinstance(self.network.head, StatementHead)
+        places = [*names, *(self.references(names) if REFERENCE in self.types else ())]
         spans = self.tokens.spans(places)
-        for n, window in enumerate(self._windows):
-            mentions = mentions_in(window, places, spans)
-            if (count := len(mentions.entities)) < 2:
+        for window, (tokens, _) in zip(self.windows, self.outputs, strict=True):
+            mentions = mentions_in(window, places, spans, whole_sentences=by_statement)
+            if len(mentions.entities) > 1:
+                yield self._window_scores(tokens, mentions, places)
+
+    @torch.no_grad()
+    def references(self, names: Sequence[Place]) -> list[Place]:
+        """The pronouns and the like that more likely than not mean one of the named entities."""
+        by_sentence: dict[int, list[Place]] = {}
+        for name in names:
+            by_sentence.setdefault(name.sentence, []).append(name)
+        unresolved = [
+            place._replace(entity=0)  # which only has to differ from padding
+            for place in self._tagged()
+            if place.is_reference
+            and all(
+                place.end <= name.start or name.end <= place.start
+                for name in by_sentence.get(place.sentence, ())
+            )
+        ]
+        places = [*names, *unresolved]
+        spans = self.tokens.spans(places)
+        resolved: dict[int, Place] = {}
+        for window, (tokens, _) in zip(self.windows, self.outputs, strict=True):
+            mentions = mentions_in(window, places, spans, whole_sentences=False)
+            if not mentions.is_reference.any():
                 continue
-            with torch.no_grad():
-                parts = self._network.head.pairs(self._hidden[n], mentions)
-            logits, heads, tails, support = (part.cpu().numpy() for part in parts)
-            owned = mentions.owners[heads] * count + mentions.owners[tails]
-            cells, owners = np.unique(owned, return_inverse=True)
-            pairs = np.stack(np.divmod(cells, count), axis=1)
-            # In double precision, or confident scores would all round to 1 and tie.
-            scores = expit(logits[pairs[:, 0], pairs[:, 1]].astype(np.float64))
-            read = mentions.places[np.stack([heads, tails], axis=1)]
-            yield WindowScores(mentions.entities[pairs], scores, read, owners, support)
+            batch = MentionBatch.of([mentions], [len(window)], tokens.device)
+            chances = self.network.head.antecedents(tokens, batch)[0].exp().cpu().numpy()
+            by_entity = chances @ np.eye(len(mentions.entities))[mentions.owners]
+            for n in np.flatnonzero(mentions.is_reference & (by_entity.max(1) > 0.5)):
+                entity = int(mentions.entities[by_entity[n].argmax()])
+                # The earlier of two overlapping windows has seen more of what came before.
+                at = mentions.places[n]
+                resolved.setdefault(at, places[at]._replace(entity=entity))
+        return list(resolved.values())
+
+    @torch.no_grad()
+    def _window_scores(
+        self, tokens: Tensor, mentions: WindowMentions, places: Sequence[Place]
+    ) -> WindowScores:
+        head, statuses = self.network.head, None
+        batch = MentionBatch.of([mentions], [tokens.shape[1]], tokens.device)
+        vectors = head.pair_vectors(tokens, batch)
+        logits = head.classifier(vectors).cpu().numpy()
+        pairs, rows = np.unique(mentions.owners[mentions.pairs], axis=0, return_inverse=True)
+        if isinstance(head, StatementHead):
+            best = np.full((len(pairs), logits.shape[1]), -np.inf)
+            np.maximum.at(best, rows, logits)
+        else:
+            best = head.entity_logits(vectors, batch)[0].cpu().numpy()[tuple(pairs.T)]
+        if self.statuses:
+            is_taught = np.isin(STATUSES, self.statuses)
+            chances = head.statuses(vectors).cpu().numpy()
+            statuses = np.where(is_taught, chances, -np.inf).argmax(-1)
+        ends = [(places[a], places[b]) for a, b in mentions.places[mentions.pairs].tolist()]
+        # In double precision, or confident scores would all round to 1 and tie.
+        scores = expit(best.astype(np.float64))
+        return WindowScores(mentions.entities[pairs], scores, ends, rows, logits, statuses)

@@ -1,14 +1,18 @@
 """Training a document model, from a stock encoder or from another document model."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from safetensors.torch import save_file
+from scipy.special import logit
 from torch import nn
 
-from factloom.datasets.labelled import LabelledText, texts_of, whole_texts_of
+from factloom.console import note, progress
+from factloom.datasets.labelled import STATUSES, LabelledText, texts_of, whole_texts_of
 from factloom.datasets.records import NA, RelationExample
 from factloom.errors import InputError, about
 from factloom.files import read_json, sha256, write_json_lines
@@ -22,8 +26,14 @@ from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
 from factloom.relations.bags import knowledge_of, note_names
 from factloom.relations.baselines import frequency_baseline
-from factloom.relations.models.document.inheriting import inherit
-from factloom.relations.models.document.lessons import Lesson, lessons_of
+from factloom.relations.calibration import platt
+from factloom.relations.models.document.loss import (
+    REFERENCE,
+    UNLABELLED,
+    TrainingWindow,
+    training_windows,
+)
+from factloom.relations.models.document.network import MentionBatch, StatementHead
 from factloom.relations.predictions import Scores
 from factloom.relations.schema import Schema
 from factloom.settings.relations import DocumentSettings
@@ -33,6 +43,10 @@ if TYPE_CHECKING:
     from factloom.relations.models.document.model import DocumentModel
 
 _PREPARED = "texts.json"
+_ALIKE = 0.3  # the overlap at which a new relation starts as an old one
+_FACTS_TO_CALIBRATE = 100
+_BY_RELATION = ("classifier", "inference", "relation_status")  # the weights with a row for each
+_TAGGER = ("shapes", "norm", "tagger", "spelling")  # the weights that both kinds of head share
 
 
 def prepare(train: Iterable[RelationExample], val: Iterable[RelationExample], folder: Path) -> None:
@@ -41,9 +55,11 @@ def prepare(train: Iterable[RelationExample], val: Iterable[RelationExample], fo
     for row in (row for row in rows + held_out if row.article):
         note_names(row, names)
     labelled = (((row.head, row.tail), row.relations) for row in rows + held_out)
+    # Statements are validated in their whole texts, where a pronoun has its antecedent.
+    whole = list(whole_texts_of(held_out))
     prepared = {
         "train": list(whole_texts_of(rows)),
-        "val": list(texts_of(held_out)),
+        "val": whole if any(text.statements for text in whole) else list(texts_of(held_out)),
         "languages": sorted({row.language for row in rows} - {""}),
         "knowledge": knowledge_of(labelled, names) if names else None,
     }
@@ -62,10 +78,17 @@ def train(
         model, parent = _untrained(kind, relations, texts, settings, trainer.runtime)
         parts = model.vocabulary, relations, model.entity_types, settings.max_length
         related = {(t.entities[h], t.entities[tail]) for t in texts for h, _, tail in t.facts}
-        lessons = [each for t in texts for each in lessons_of(t.with_far_pairs(related), *parts)]
-        _start_at_shares(model, lessons)
+        by_statement = isinstance(model.network.head, StatementHead)
+        windows = [
+            window
+            for text in texts
+            for window in training_windows(
+                text.with_far_pairs(related), *parts, by_statement=by_statement
+            )
+        ]
+        _start_at_base_rates(model, windows)
         if parent:
-            lessons = inherit(model, parent, lessons)
+            windows = _inherit(model, parent, windows)
         gold, baseline = _gold(held_out), None
         if any(gold.values()):
             baseline = metrics.score(gold, frequency_baseline(_gold(texts), gold))["auc"]
@@ -77,10 +100,10 @@ def train(
             return metrics.score(gold, Scores(list(gold), relations, scores))["auc"]
 
         plan = TrainingPlan(
-            draw=lambda _: np.arange(len(lessons)),
-            example=lambda n, _: lessons[n],
-            loss=lambda losses, _: losses.sum(),
-            token_ids=np.concatenate([lesson.ids for lesson in lessons]),
+            draw=lambda _: np.arange(len(windows)),
+            example=lambda n, _: windows[n],
+            loss=lambda loss, _: loss,
+            token_ids=np.concatenate([window.ids for window in windows]),
             metric="auc",
             validate=validate,
             baseline=baseline,
@@ -92,12 +115,16 @@ def train(
         )
 
         def complete(folder: Path) -> dict[str, Any]:
+            if any(text.statements for text in held_out) and _calibrate(model, held_out, gold):
+                head = model.network.head.state_dict()
+                save_file({name: each.cpu() for name, each in head.items()}, folder / saved.HEAD)
             if stored["knowledge"]:
                 write_json_lines(folder / saved.KNOWLEDGE, [stored["knowledge"]])
             return {
                 "task": "relations",
                 "labels": model.labels,
                 "entity_types": model.entity_types,
+                "statuses": model.statuses,
                 "languages": stored["languages"],
                 "settings": settings.model_dump(),
                 "schema": _schema(texts, stored["knowledge"]).as_json(),
@@ -125,22 +152,98 @@ def _untrained(
     else:
         encoder = Encoder.load(settings.encoder, runtime.device)
         vocabulary = Vocabulary.of_encoder(settings.encoder)
+    if settings.encoder_layers:
+        encoder.keep_lowest(settings.encoder_layers)
     encoder.check_length(settings.max_length)
-    for module in encoder.modules():  # a few epochs do not overfit, and are quicker without it
+    for module in encoder.modules():
         if isinstance(module, nn.Dropout):
-            module.p = 0
+            module.p = settings.dropout
     types = list(parent.entity_types) if parent else []
-    marked = {place.type for text in texts if text.marks_every_entity for place in text.places}
+    places = (place for text in texts if text.marks_every_entity for place in text.places)
+    marked = {REFERENCE if place.is_reference else place.type for place in places}
     types += sorted(marked - set(types))
-    return kind(encoder, vocabulary, [NA, *relations], types, settings, runtime), parent
+    statuses = parent and parent.statuses
+    if REFERENCE in types or any(text.statements for text in texts):
+        taught = {each.status for text in texts for each in text.statements} | {*(statuses or ())}
+        statuses = [status for status in STATUSES if status in taught]
+    model = kind(encoder, vocabulary, [NA, *relations], types, statuses, settings, runtime)
+    return model, parent
 
 
 @torch.no_grad()
-def _start_at_shares(model: "DocumentModel", lessons: Sequence[Lesson]) -> None:
+def _start_at_base_rates(model: "DocumentModel", windows: Sequence[TrainingWindow]) -> None:
     bias = model.network.head.classifier.bias
-    facts = np.concatenate([lesson.facts[:, 2] for lesson in lessons])
-    pairs = max(sum(lesson.judged.sum() for lesson in lessons), len(facts))
+    facts = np.concatenate([window.facts[:, 2] for window in windows])
+    pairs = max(sum(window.judged.sum() for window in windows), len(facts))
     bias.copy_(torch.tensor((np.bincount(facts, minlength=len(bias)) + 0.5) / (pairs + 1)).logit())
+
+
+@torch.no_grad()
+def _inherit(
+    model: "DocumentModel", parent: "DocumentModel", windows: Sequence[TrainingWindow]
+) -> list[TrainingWindow]:
+    """Copy the parent's head. Returns the windows, with its tags and statuses where none has any.
+
+    Without those labels, the tagger and the statuses would decay as the encoder moves.
+    """
+    old, new = parent.labels[1:], model.labels[1:]
+    sources = {n: old.index(name) for n, name in enumerate(new) if name in old}
+    shared, said, listed = np.zeros((len(new), len(old))), np.zeros(len(old)), np.zeros(len(new))
+    lacks_tags = parent.entity_types and all((each.tags == UNLABELLED).all() for each in windows)
+    lacks_statuses = parent.statuses and all((each.statements[:, 2] < 0).all() for each in windows)
+    labelled, head = list(windows), parent.network.eval().head
+    to_read = windows if lacks_tags or lacks_statuses or len(sources) < len(new) else []
+    for n, window in enumerate(progress(to_read, "starting", "windows", leave=False)):
+        hidden, tags = parent.network.encode([window])
+        if lacks_tags:
+            guessed = tags[0, 1:-1].argmax(-1).cpu().numpy()
+            labelled[n] = replace(labelled[n], tags=np.r_[UNLABELLED, guessed, UNLABELLED])
+        batch = MentionBatch.of([window.mentions], [len(window)], hidden.device)
+        vectors = head.pair_vectors(head.token_vectors(hidden), batch)
+        logits = head.classifier(vectors)
+        if lacks_statuses:
+            statuses = head.statuses(vectors).argmax(-1).gather(1, logits.argmax(1, keepdim=True))
+            statements = window.statements.copy()
+            statements[:, 2] = statuses.cpu().numpy()[statements[:, 0], 0]
+            labelled[n] = replace(labelled[n], statements=statements)
+        scores = np.zeros((*window.judged.shape, len(old)))
+        cells = tuple(window.mentions.owners[window.mentions.pairs].T)
+        np.maximum.at(scores, cells, logits.sigmoid().cpu().numpy())
+        heads, tails, relations = window.facts.T
+        np.add.at(shared, relations, scores[heads, tails])
+        np.add.at(listed, relations, 1)
+        said += scores[window.judged].sum(0)
+    overlap = 2 * shared / (listed[:, None] + said + 1)  # a soft F1 of each old relation
+    for n in (n for n in range(len(new)) if n not in sources and overlap[n].max() > _ALIKE):
+        sources[n] = int(overlap[n].argmax())
+        note(f"{new[n]!r} starts as {old[sources[n]]!r}.")
+    theirs = head.state_dict()
+    for name, weight in model.network.head.state_dict().items():
+        if name.startswith(_BY_RELATION) and name in theirs:
+            weight[list(sources)] = theirs[name][list(sources.values())]
+        elif type(head) is type(model.network.head) or name.startswith(_TAGGER):
+            weight[: len(theirs[name])] = theirs[name]  # the tagger may have new types at its end
+    return labelled
+
+
+@torch.no_grad()
+def _calibrate(
+    model: "DocumentModel",
+    texts: Sequence[LabelledText],
+    gold: dict[tuple[str, str], frozenset[str]],
+) -> bool:
+    """Scale the classifier so that a score of 0.9 is right nine times in ten."""
+    truth = np.array([[name in own for name in model.labels[1:]] for own in gold.values()])
+    if truth.sum() < _FACTS_TO_CALIBRATE:
+        return False
+    scores = model.score_texts(texts, list(gold), quiet=True)
+    # The mass of plainly false pairs would otherwise decide the fit.
+    in_question = scores > 0.01
+    scale, shift = platt(logit(scores[in_question].clip(max=1 - 1e-12)), truth[in_question])
+    classifier = model.network.head.classifier
+    classifier.weight.mul_(scale)
+    classifier.bias.mul_(scale).add_(shift)
+    return True
 
 
 def _gold(texts: Sequence[LabelledText]) -> dict[tuple[str, str], frozenset[str]]:
@@ -149,6 +252,9 @@ def _gold(texts: Sequence[LabelledText]) -> dict[tuple[str, str], frozenset[str]
         gold |= {pair: gold.get(pair, frozenset()) for pair in text.judged_pairs()}
         for head, relation, tail in text.facts:
             gold[text.entities[head], text.entities[tail]] |= {relation}
+        for head, _, tail in text.doubtful:
+            if not gold.get(pair := (text.entities[head], text.entities[tail])):
+                gold.pop(pair, None)
     return gold
 
 

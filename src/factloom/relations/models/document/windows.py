@@ -12,6 +12,9 @@ from factloom.learning.vocabulary import SpecialIds, Vocabulary
 
 SHAPES, REST_OF_WORD = 5, 4  # the others: lower case, Capitalised, CAPITALS, and digits or signs
 
+_NEAREST = 4  # mention pairs that are scored for each entity pair
+_MOST_PAIRS = 6000  # of a window, so that a long list of names has a bounded cost
+
 
 class Tokens(NamedTuple):
     """The word pieces of a whole text."""
@@ -38,7 +41,7 @@ class Window(Example):
     shapes: np.ndarray
 
 
-class Mentions(NamedTuple):
+class WindowMentions(NamedTuple):
     """The mentions that lie inside one window."""
 
     places: np.ndarray  # their places in the text's list
@@ -46,6 +49,8 @@ class Mentions(NamedTuple):
     sentences: np.ndarray
     owners: np.ndarray  # each one's place in `entities`
     entities: np.ndarray
+    is_reference: np.ndarray
+    pairs: np.ndarray  # (pairs, 2): the head and tail mentions that are scored together
 
 
 def tokenise(sentences: Sequence[str], vocabulary: Vocabulary) -> Tokens:
@@ -90,11 +95,32 @@ def windows_of(tokens: Tokens, special: SpecialIds, max_length: int) -> Iterator
         start = total if end == total else max(last, end - room // 4)
 
 
-def mentions_in(window: Window, places: Sequence[Place], spans: np.ndarray) -> Mentions:
-    """`spans` are the places' tokens in the whole text."""
+def mentions_in(
+    window: Window, places: Sequence[Place], spans: np.ndarray, *, whole_sentences: bool
+) -> WindowMentions:
+    """`spans` are the places' tokens in the whole text.
+
+    With `whole_sentences`, every two mentions of one sentence are a pair, beside the nearest ones.
+    """
     own = spans - window.first + 1
     kept = np.flatnonzero((own[:, 0] > 0) & (own[:, 0] < own[:, 1]) & (own[:, 1] < len(window)))
-    inside = [places[n] for n in kept.tolist()]
-    sentences, named = np.array([(p.sentence, p.entity) for p in inside], np.int64).reshape(-1, 2).T
+    inside = [(places[n].sentence, places[n].entity, places[n].is_reference) for n in kept.tolist()]
+    sentences, named, is_reference = np.array(inside, np.int64).reshape(-1, 3).T
     entities, owners = np.unique(named, return_inverse=True)
-    return Mentions(kept, own[kept], sentences.copy(), owners, entities)
+    pairs = _nearest_pairs(own[kept, 0], sentences, owners, whole_sentences)
+    return WindowMentions(kept, own[kept], sentences, owners, entities, is_reference > 0, pairs)
+
+
+def _nearest_pairs(
+    starts: np.ndarray, sentences: np.ndarray, owners: np.ndarray, whole_sentences: bool
+) -> np.ndarray:
+    """The closest few mention pairs of each ordered pair of entities."""
+    heads, tails = np.nonzero(owners[:, None] != owners)
+    cells = owners[heads] * len(owners) + owners[tails]
+    apart = np.abs(sentences[heads] - sentences[tails])
+    distance = np.abs(starts[heads] - starts[tails])
+    order = np.lexsort((distance, apart, cells))
+    ranks = np.arange(len(order)) - cells[order].searchsorted(cells[order])
+    kept = order[(ranks < _NEAREST) | (whole_sentences & (apart[order] == 0))]
+    kept = kept[np.argsort(distance[kept], kind="stable")[:_MOST_PAIRS]]
+    return np.stack([heads[kept], tails[kept]], axis=1)
