@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,23 +15,25 @@ from factloom.learning import saved
 from factloom.learning.encoder import Encoder
 from factloom.learning.ragged import save_array
 
+_BUDGET = 22_000_000  # bytes for the changes, which leaves room for a head within 30 MB
+# The step, in standard deviations, at which so few bits round a Gaussian best (Max 1960).
+_STEPS = {4: 0.335, 2: 0.996}
+
 
 def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> None:
     """`encoder`, at `revision`, is the one that the model's training started from.
 
-    Its changes become int8 and the head float16, so measure the compact model and not the full one.
-    It does not remember what it trained on, which can take more room than the weights.
+    Its changes are rounded to 8, 4 or 2 bits, the most that fit the budget, and the head to float16.
+    So measure the compact model and not the full one. It does not remember what it trained on, which can take more room than the weights.
     """
     card = saved.read_card(full)
     if "stock" in card:
         raise InputError(f"the model at {full} is compact already.")
     saved.check_replaceable(out)
     cpu = torch.device("cpu")
-    trained = Encoder.load(full / saved.ENCODER, cpu).transformer.state_dict()
+    transformer = Encoder.load(full / saved.ENCODER, cpu).transformer
     stock = Encoder.load(encoder, cpu, revision).transformer.state_dict()
-    changes: dict[str, Tensor] = {}
-    for name, weight in trained.items():
-        changes |= _quantised(name, weight, stock[name])
+    changes = _changes(transformer.state_dict(), stock)
     # The time of an epoch is no part of a model, and would differ between two equal ones.
     left_out = [saved.ENCODER, saved.FROZEN_ENCODER, saved.TOKENIZER, saved.TIMING]
     with replacing_folder(out) as folder:
@@ -44,7 +47,8 @@ def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> 
         save_array(folder / saved.TRAINED_ON, np.load(full / saved.TRAINED_ON)[:0])
         if "start_from" in card["settings"]:  # a folder of the machine that trained it
             card["settings"]["start_from"] = None
-        named = {"encoder": encoder, "revision": revision, "changed": bool(changes)}
+        named: dict[str, Any] = {"encoder": encoder, "revision": revision, "changed": bool(changes)}
+        named["layers"] = transformer.config.num_hidden_layers
         saved.write_card(folder, card | {"format_version": saved.FORMAT_VERSION, "stock": named})
 
 
@@ -56,16 +60,47 @@ def _rows(weight: Tensor) -> Tensor:
     return weight.view(len(weight) if weight.ndim > 1 else 1, -1)
 
 
-def _quantised(name: str, trained: Tensor, stock: Tensor) -> dict[str, Tensor]:
+def _changes(trained: dict[str, Tensor], stock: dict[str, Tensor]) -> dict[str, Tensor]:
     """The rows that changed, each with its own scale. New rows count as changed from zero."""
-    change = _rows(trained).clone()
-    change[: len(_rows(stock))] -= _rows(stock)
-    rows = change.any(dim=1).nonzero().flatten()
-    if not len(rows):
-        return {}
-    scales = change[rows].abs().amax(dim=1, keepdim=True) / 127
-    codes = (change[rows] / scales).round().to(torch.int8)
-    return {f"{name}/rows": rows.int(), f"{name}/scales": scales, f"{name}/codes": codes}
+    changed = {}
+    for name, weight in trained.items():
+        change = _rows(weight).clone()
+        change[: len(_rows(stock[name]))] -= _rows(stock[name])
+        if len(rows := change.any(dim=1).nonzero().flatten()):
+            changed[name] = rows.int(), change[rows]
+    size = sum(change.numel() for _, change in changed.values())
+    bits = next((bits for bits in (8, 4) if size * bits / 8 <= _BUDGET), 2)
+    stored = {}
+    for name, (rows, change) in changed.items():
+        is_layer = trained[name].ndim > 1 and "embeddings" not in name
+        is_packed = bits < 8 and is_layer and change.shape[1] % 4 == 0
+        scales, codes = _packed(change, bits) if is_packed else _in_bytes(change)
+        stored |= {f"{name}/rows": rows, f"{name}/scales": scales, f"{name}/codes": codes}
+    return stored
+
+
+def _in_bytes(change: Tensor) -> tuple[Tensor, Tensor]:
+    scales = change.abs().amax(dim=1, keepdim=True) / 127
+    return scales, (change / scales).round().to(torch.int8)
+
+
+def _packed(change: Tensor, bits: int) -> tuple[Tensor, Tensor]:
+    """Several codes to a byte. The scales leave only an error at right angles to the change."""
+    step = _STEPS[bits] * change.square().mean(dim=1, keepdim=True).sqrt()
+    codes = (change / step + 2 ** (bits - 1)).floor().clamp(0, 2**bits - 1)
+    levels = codes - (2**bits - 1) / 2
+    scales = change.square().sum(dim=1, keepdim=True) / (levels * change).sum(dim=1, keepdim=True)
+    shifted = codes.int().unflatten(1, (-1, 8 // bits)) << torch.arange(0, 8, bits)
+    return scales, shifted.sum(-1).to(torch.uint8)
+
+
+def _levels(codes: Tensor, width: int) -> Tensor:
+    if codes.dtype == torch.int8:
+        return codes
+    bits = 8 * codes.shape[1] // width
+    shifts = torch.arange(0, 8, bits, device=codes.device)
+    table = (torch.arange(256, device=codes.device)[:, None] >> shifts) % 2**bits
+    return torch.nn.functional.embedding(codes.int(), table - (2**bits - 1) / 2).flatten(1)
 
 
 @torch.no_grad()
@@ -77,5 +112,6 @@ def apply_changes(encoder: Encoder, path: Path) -> None:
         if rows[-1] >= size:  # the markers' own embeddings
             encoder.make_room_for([int(rows[-1])])
             transformer.get_parameter(name)[size:] = 0
-        change = stored[f"{name}/codes"] * stored[f"{name}/scales"]
-        _rows(transformer.get_parameter(name)).index_add_(0, rows, change)
+        weight = _rows(transformer.get_parameter(name))
+        change = _levels(stored[f"{name}/codes"], weight.shape[1]) * stored[f"{name}/scales"]
+        weight.index_add_(0, rows, change)

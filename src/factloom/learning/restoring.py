@@ -34,6 +34,8 @@ def restore_encoder(folder: Path, runtime: Runtime, part: str = saved.ENCODER) -
     may_be_bare = runtime.only_predicts and runtime.device.type == "cpu"
     if stock := saved.read_card(folder).get("stock"):
         encoder = Encoder.load(stock["encoder"], runtime.device, stock["revision"])
+        if stock.get("layers"):
+            encoder.keep_lowest(stock["layers"])
         if stock["changed"] and part == saved.ENCODER:
             apply_changes(encoder, folder / saved.CHANGES)
     elif may_be_bare and (bare := load_bare(folder / part)):
