@@ -67,6 +67,7 @@ def make(root, encoder):
         for task, dataset, name in (("relations", "facts", "pare"), ("events", "news", "esci"))
     }
     params["relations"]["models"]["pare"]["summary"] = "attention"  # whose head is not fitted first
+    params["events"]["models"]["esci"]["architecture"] = "esci"
     YAML().dump(params | {"promotion": {"samples": 200}}, root / "params.yaml")
     return root
 

@@ -17,7 +17,7 @@ def models(tmp_path_factory, encoder):
     folder = tmp_path_factory.mktemp("models")
     settings = ("--set", f"encoder={encoder}", "--set", "train.epochs=1", "--json")
     assert cli("relations", "train", FACTS / "train.jsonl", "-o", folder / "r", *settings).json
-    val = ("--val", NEWS / "val.jsonl")
+    val = ("--val", NEWS / "val.jsonl", "--set", "architecture=esci")
     assert cli("events", "train", NEWS / "train.jsonl", *val, "-o", folder / "e", *settings).json
     return folder
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from factloom.settings.datasets import DatasetSettings
+from factloom.settings.datasets import DatasetSettings, TranslationSettings
 from factloom.settings.events import EventSettings
 from factloom.settings.operations import (
     FlowSettings,
@@ -20,9 +20,7 @@ from factloom.settings.relations import (
     RelationSettings,
     ResideSettings,
 )
-from factloom.settings.studies import StudySettings
-from factloom.settings.training import TrainSettings
-from factloom.settings.translation import TranslationSettings
+from factloom.settings.training import StudySettings, TrainSettings
 
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 INTRODUCTION = """\

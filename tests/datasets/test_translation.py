@@ -9,7 +9,7 @@ from factloom.datasets.translation import google, local
 from factloom.datasets.translation.translator import in_english
 from factloom.errors import InputError, PassingError, RunError
 from factloom.files import write_json_lines
-from factloom.settings.translation import TranslationSettings
+from factloom.settings.datasets import TranslationSettings
 from tests.projects import cli, read_lines, settings
 from tests.translation_service import DAILY, KEY, RATE, stand_in
 

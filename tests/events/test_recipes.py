@@ -22,7 +22,12 @@ from tests.encoders import sample_rows
 from tests.projects import cli, read_lines, settings
 
 TOPICS = ["police arrest", "workers strike", "fire warehouse", "bus crash"]
-QUICK = {"train__epochs": 6, "train__learning_rate": 1e-3, "train__head_learning_rate": 2e-2}
+QUICK = {
+    "architecture": "esci",
+    "train__epochs": 6,
+    "train__learning_rate": 1e-3,
+    "train__head_learning_rate": 2e-2,
+}
 AWKWARD = [
     {"id": "one", "sentence_no": [4], "sentences": ["Alone."]},
     {"id": 2, "sentence_no": [1, 7, 9], "sentences": ["🔥", "🔥", "word " * 700], "language": "en"},
@@ -67,7 +72,7 @@ def train(encoder, tmp_path):
     "chosen",
     [
         {},
-        {"architecture": "ensemble", **QUICK},
+        QUICK | {"architecture": "ensemble"},
         {"context": True, "clustering": "auto", "threshold": "auto", **QUICK},
         {"similarities": "extended"},
         {"architecture": "esci_matching", "pos": True, "max_length": 16},
@@ -113,16 +118,15 @@ def test_each_articles_features_are_computed_once(train, monkeypatch):
     assert trained["val_conll_f1"] > trained["baseline_conll_f1"] > 0.5
 
 
-@pytest.mark.parametrize("named", [{}, {"architecture": "esci"}])
-def test_training_says_when_a_key_chose_the_network(named, encoder, tmp_path):
+def test_a_key_for_networks_does_not_choose_the_architecture(encoder, tmp_path):
     write_json_lines(rows := tmp_path / "rows.jsonl", topical(4, 0))
-    options = settings(encoder=encoder, train__epochs=1, **named)
+    options = settings(encoder=encoder, train__epochs=1)
     done = cli("events", "train", rows, "--val", rows, "-o", tmp_path / "m", *options)
-    assert (done.status, "so this is `esci`" in done.err) == (0, not named)
+    assert (done.status, "set architecture to esci_matching" in done.err) == (2, True)
 
 
-def test_settings_for_a_network_keep_the_papers_model():
-    plain, released = EventSettings(train={"seed": 3}), EventSettings(train={"epochs": 2})
+def test_the_papers_network_has_the_papers_defaults():
+    plain, released = EventSettings(train={"seed": 3}), EventSettings(architecture="esci")
     assert (plain.architecture, plain.clustering, plain.threshold) == ("linear", "auto", "auto")
     assert (released.architecture, released.clustering, released.threshold) == (
         "esci",
@@ -167,11 +171,11 @@ def write_table(path, rows):
     return [path]
 
 
-@pytest.mark.parametrize("architecture", ["linear", "esci"])
 def test_a_held_out_fold_changes_nothing_fitted(
     architecture, encoder, taggers, word_vectors, tmp_path, monkeypatch
 ):
     chosen = EventSettings(
+        architecture="esci",
         encoder=encoder,
         architecture=architecture,
         similarities="extended",

@@ -71,7 +71,12 @@ def test_answers_label_single_pairs_of_sentences(tmp_path):
     [
         ("relations", relation_rows(40), "correct", {"train__epochs": 1}),
         ("events", sample_rows("sample_events", "train"), "same_event", {}),
-        ("events", sample_rows("sample_events", "train"), "same_event", {"train__epochs": 1}),
+        (
+            "events",
+            sample_rows("sample_events", "train"),
+            "same_event",
+            {"architecture": "esci", "train__epochs": 1},
+        ),
     ],
 )
 def test_the_loop_with_no_project(task, rows, column, more, encoder, tmp_path, monkeypatch):

@@ -110,12 +110,12 @@ def test_the_full_head_weighs_padding_as_the_text_at_any_length(encoder):
     [
         ({}, "full", "starter"),
         ({"encoder": "mine"}, "full", "mine"),
-        ({"markers": False}, "attention", "starter"),
-        ({"prime_classifier": False}, "attention", SMALL_ENCODER),
+        ({"prime_classifier": False}, "full", "starter"),
+        ({"architecture": "distre"}, "attention", SMALL_ENCODER),
         ({"architecture": "att"}, "attention", "starter"),
     ],
 )
-def test_the_defaults_are_the_best_unless_a_setting_rules_them_out(given, summary, encoder):
+def test_the_defaults_follow_the_architecture_alone(given, summary, encoder):
     chosen = RelationSettings(**given)
     assert (chosen.summary, chosen.encoder) == (summary, encoder)
     assert RelationSettings(**chosen.model_dump()).model_dump() == chosen.model_dump()

@@ -54,7 +54,7 @@ def test_enough_passages_read_every_sentence_once_and_all_fit(lengths, max_lengt
 
 def test_the_ablations_and_masking_change_what_is_read():
     def read(hide_names=False, **chosen):
-        own = RelationSettings(pad_slots=0, **chosen)
+        own = RelationSettings(pad_slots=0, summary="attention", **chosen)
         ids, _ = shown(np.array([H, 1, 2, H_, 3, T, 4, T_]), SPECIAL, own, hide_names)
         return passage([ids], SPECIAL, own).ids.tolist()
 

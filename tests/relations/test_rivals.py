@@ -98,6 +98,7 @@ def test_each_model_learns_a_small_task_and_reloads(
     )
     options += settings(train__learning_rate=3e-3, train__head_learning_rate=1e-2)
     options += ["--set", "train.batch_size=8", "--set", setting]
+    options += ["--set", "summary=attention"] * (setting == "markers=false")
     trained = cli(
         "relations", "train", train, "--val", val, "-o", tmp_path / "m", *options, "--json"
     )

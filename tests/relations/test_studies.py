@@ -170,7 +170,9 @@ def test_holm_and_the_bootstraps_p_value():
 
 
 @pytest.mark.parametrize(
-    "chosen", [{}, {"markers": False}, {"mask_names": 1}, {"max_length": 16}], ids=str
+    "chosen",
+    [{}, {"markers": False, "summary": "attention"}, {"mask_names": 1}, {"max_length": 16}],
+    ids=str,
 )
 def test_evidence_puts_each_tokens_attention_on_its_word(encoder, chosen):
     model = predictor(encoder, **chosen)

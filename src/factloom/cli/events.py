@@ -163,9 +163,9 @@ def translate(
     from factloom.datasets.readers.articles import as_row, read_articles
     from factloom.datasets.translation.translator import in_english, shared_memory
     from factloom.files import write_json_lines
+    from factloom.settings.datasets import TranslationSettings
     from factloom.settings.params import parse_assignments
     from factloom.settings.section import parse
-    from factloom.settings.translation import TranslationSettings
 
     options.check_outputs([output], [file])
     settings = parse(TranslationSettings, parse_assignments(assignments or ()), "--set")

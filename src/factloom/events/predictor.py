@@ -95,7 +95,7 @@ class EventPredictor(ABC):
     def load(folder: Path, runtime: Runtime, prepared: Prepared | None = None) -> "EventPredictor":
         """A saved model of any architecture."""
         card = saved.read_card(folder)
-        settings = parse(EventSettings, card["settings"], "settings")
+        settings = parse(EventSettings, saved.settings_of(card), "settings")
         tools = Tools.of_model(folder, card, settings, prepared)
         tools.device = runtime.device.type
         with reporting_damage(folder):

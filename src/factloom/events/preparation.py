@@ -9,8 +9,8 @@ from factloom.datasets.translation.translator import in_english
 from factloom.events.tools import Tools, annotation_file, sentence_keys
 from factloom.learning.digests import digest
 from factloom.project import Prepared
+from factloom.settings.datasets import TranslationSettings
 from factloom.settings.events import EventSettings
-from factloom.settings.translation import TranslationSettings
 
 
 def engine_folder(translated: Path, settings: TranslationSettings) -> Path:

@@ -120,3 +120,9 @@ def fingerprint(folder: Path) -> str:
     files = [sha256(path) for path in paths if path.exists()]
     files += [card["stock"]] if "stock" in card else []
     return digest(card["task"], card.get("labels"), sorted(settings.items()), files)
+
+
+def settings_of(card: dict[str, Any]) -> dict[str, Any]:
+    """A card's settings. Format 1 had only the papers' networks, and did not name them."""
+    of_the_paper = {"relations": {"summary": "attention"}, "events": {"architecture": "esci"}}
+    return card["settings"] | (of_the_paper[card["task"]] if card["format_version"] == 1 else {})

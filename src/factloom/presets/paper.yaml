@@ -17,6 +17,7 @@ relations:
     pare: &nyt10d
       dataset: nyt10d
       encoder: bert-base-uncased
+      summary: attention
       prime_classifier: false
       train: &nyt10d_train
         epochs: 2
@@ -70,6 +71,7 @@ relations:
     pare_nyt10m: &nyt10m
       dataset: nyt10m
       encoder: bert-base-uncased
+      summary: attention
       prime_classifier: false
       train: &nyt10m_train
         epochs: 5
@@ -98,6 +100,7 @@ relations:
     pare_wiki20m: &wiki20m
       dataset: wiki20m
       encoder: bert-base-uncased
+      summary: attention
       prime_classifier: false
       train: &wiki20m_train
         epochs: 5
@@ -126,6 +129,7 @@ relations:
     mpare: &disrex
       dataset: disrex
       encoder: bert-base-multilingual-uncased
+      summary: attention
       prime_classifier: false
       train: &disrex_train
         epochs: 5

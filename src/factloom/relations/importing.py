@@ -37,7 +37,7 @@ def import_checkpoint(
         raise InputError(f"the checkpoint has NA first, and {label_map} has {listed[0]!r} first.")
     labels = [NA, *sorted(set(listed) - {NA})]
     vocabulary = Vocabulary.of_encoder(encoder).with_unused_markers(first_marker)
-    settings = RelationSettings(encoder=encoder, prime_classifier=False)
+    settings = RelationSettings(encoder=encoder, prime_classifier=False, summary="attention")
     network = Pare.untrained(vocabulary, labels, settings, choose_runtime("cpu")).network
     theirs = {key.removeprefix(_ENCODER): state[key] for key in state if key.startswith(_ENCODER)}
     head = {f"classifier.{part}": state.get(f"{classifier}.{part}") for part in ("weight", "bias")}

@@ -100,9 +100,7 @@ class RelationPredictor(ABC):
         card = saved.read_card(folder)
         if card["task"] != "relations":
             raise InputError(f"{folder} is a model for {card['task']}. Give one for relations.")
-        if card["format_version"] == 1:  # which had only the paper's head
-            card["settings"]["summary"] = "attention"
-        settings = parse(CommonSettings, card["settings"] | overrides, "settings")
+        settings = parse(CommonSettings, saved.settings_of(card) | overrides, "settings")
         with reporting_damage(folder):
             model = model_class(settings).restore(folder, card, settings, runtime)
             if (folder / saved.KNOWLEDGE).exists():

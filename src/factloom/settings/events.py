@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from factloom.errors import nearest
-from factloom.settings.architectures import Architecture, ModelSection
-from factloom.settings.section import Name
+from factloom.settings.datasets import TranslationSettings
+from factloom.settings.section import Architecture, ModelSection, Name
 from factloom.settings.training import SMALL_MULTILINGUAL_ENCODER, TrainSettings
-from factloom.settings.translation import TranslationSettings
 
 Upos = Literal[
     "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM",
@@ -20,11 +19,9 @@ ENTITY_TYPES = (
     *("LANGUAGE", "LAW", "DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"),
 )
 
-# Only a network is trained by these, so whoever gives one is asking for a network.
-_NETWORK_KEYS = TrainSettings.model_fields.keys() - {"seed", "device", "precision", "batch_tokens"}
-_AS_IN_THE_PAPER = {"architecture": "esci", "clustering": "greedy", "threshold": 0.5}
+# The keys of `train` that only a neural network uses.
+NETWORK_KEYS = TrainSettings.model_fields.keys() - {"seed", "device", "precision", "batch_tokens"}
 _MATCHING = ("esci_matching", "ensemble_matching")
-_MATCHING_TRAIN = {"epochs": 2, "batch_size": 32, "head_learning_rate": 5e-3}
 
 
 def _share_or_auto(value: Any) -> Any:
@@ -40,8 +37,7 @@ class EventSettings(ModelSection):
     """A Hugging Face model name or folder. Required in params.yaml."""
     architecture: str = "linear"
     """`linear`, the networks `esci_matching` and `esci` (the paper's), or either with `linear`:
-    `ensemble_matching`, `ensemble`. The default becomes `esci` when `train` has a key that only a
-    network uses, such as `epochs`."""
+    `ensemble_matching`, `ensemble`."""
     max_length: int = Field(default=283, ge=16)
     """The most tokens in a sentence pair. The longer sentence is cut first."""
     pos: bool = False
@@ -79,26 +75,15 @@ class EventSettings(ModelSection):
     def trains_encoder(self) -> bool:
         return self.architecture not in ("linear", *_MATCHING)
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _defaults_follow_the_architecture(cls, values: Any, handler: Any) -> Any:
-        if not isinstance(values, dict):
-            return handler(values)
-        train = values.get("train")
-        given = train.model_fields_set if isinstance(train, TrainSettings) else train
-        is_network = isinstance(given, dict | set) and _NETWORK_KEYS.intersection(given)
-        if values.get("architecture") in _MATCHING:
-            own = (
-                train.model_dump(exclude_unset=True) if isinstance(train, TrainSettings) else train
+    @model_validator(mode="after")
+    def _a_network_is_named(self) -> Self:
+        unused = sorted(NETWORK_KEYS & self.train.model_fields_set)
+        if unused and "architecture" not in self.model_fields_set:
+            raise ValueError(
+                f"train.{unused[0]} is for a network, and the default architecture is linear. "
+                "Remove it, or set architecture to esci_matching, or to esci for the paper's."
             )
-            if isinstance(own, dict | None):
-                values = values | {"train": _MATCHING_TRAIN | (own or {})}
-            return handler({"clustering": "correlation"} | values)
-        if values.get("architecture", "esci" if is_network else "linear") != "esci":
-            return handler(values)
-        settings = handler(_AS_IN_THE_PAPER | values)
-        settings.model_fields_set.intersection_update(values)  # so that training can say so
-        return settings
+        return self
 
     @model_validator(mode="after")
     def _features_fit(self) -> Self:
@@ -116,12 +101,19 @@ class EventSettings(ModelSection):
         return self
 
 
+_PAPER_DEFAULTS = {"clustering": "greedy", "threshold": 0.5}
+_MATCHING_DEFAULTS = {
+    "clustering": "correlation",
+    "train": {"epochs": 2, "batch_size": 32, "head_learning_rate": 5e-3},
+}
 ARCHITECTURES = {
     "linear": Architecture(EventSettings, "factloom.events.models.linear:LinearModel"),
-    "esci": Architecture(EventSettings, "factloom.events.models.esci:Esci"),
+    "esci": Architecture(EventSettings, "factloom.events.models.esci:Esci", _PAPER_DEFAULTS),
     "ensemble": Architecture(EventSettings, "factloom.events.models.ensemble:Ensemble"),
-    "esci_matching": Architecture(EventSettings, "factloom.events.models.matching:MatchingEsci"),
+    "esci_matching": Architecture(
+        EventSettings, "factloom.events.models.matching:MatchingEsci", _MATCHING_DEFAULTS
+    ),
     "ensemble_matching": Architecture(
-        EventSettings, "factloom.events.models.matching:MatchingEnsemble"
+        EventSettings, "factloom.events.models.matching:MatchingEnsemble", _MATCHING_DEFAULTS
     ),
 }

@@ -16,7 +16,7 @@ from factloom.settings.events import EventSettings
 from factloom.settings.operations import FlowSettings, PromotionSettings, ServerSettings
 from factloom.settings.relations import CommonSettings
 from factloom.settings.section import Name, Section, parse
-from factloom.settings.studies import StudySettings
+from factloom.settings.training import StudySettings
 
 ModelSettings = CommonSettings | EventSettings
 TASKS: tuple[Task, ...] = ("relations", "events")

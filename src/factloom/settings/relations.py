@@ -1,14 +1,12 @@
 """The settings of a relation model, and the table of architectures."""
 
 import re
-from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from factloom.errors import nearest
-from factloom.settings.architectures import Architecture, ModelSection
-from factloom.settings.section import Name, Section
+from factloom.settings.section import Architecture, ModelSection, Name, Section
 from factloom.settings.training import SMALL_ENCODER, TrainSettings
 
 
@@ -56,14 +54,14 @@ class RelationSettings(CommonSettings):
     pad_slots: PadSlots = 4
     """Padding tokens that stand for all of a passage's padding. `all` is the paper exactly."""
     prime_classifier: bool = True
-    """Fit the head to the frozen encoder first. Without it, the other defaults are the paper's."""
+    """Fit the head to the frozen encoder first. The paper does not."""
     separators: bool = True
     """Put `[SEP]` after each sentence of a passage."""
     markers: bool = True
     """Mark the two entities in each sentence of a passage."""
     summary: Literal["full", "attention", "attention_and_names", "cls"] = "attention"
-    """[The head](models.md#pare-and-mpare). With `markers` and `prime_classifier` on, the default
-    is `full`. `attention` is the paper's."""
+    """[The head](models.md#pare-and-mpare). For `pare` the default is `full`.
+    `attention` is the paper's."""
     max_passages: int = Field(default=1, ge=1)
     """Predict a long bag from up to this many passages, by each relation's highest score."""
     bag_size: int = Field(default=4, ge=1)
@@ -75,20 +73,6 @@ class RelationSettings(CommonSettings):
     calibrate: bool = False
     """Fit the scores' scale and the threshold to the validation data."""
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _best_unless_as_in_the_paper(cls, values: Any, build: Callable[[Any], Self]) -> Self:
-        if not isinstance(values, dict) or values.get("prime_classifier") is False:
-            return build(values)
-        architecture, best = values.get("architecture", "pare"), {}
-        if architecture == "pare" and values.get("markers") is not False:
-            best["summary"] = "full"
-        if architecture not in ("pcnn", "reside", "distre"):
-            best["encoder"] = "starter"
-        settings = build(best | values)
-        settings.model_fields_set.intersection_update(values)  # these are defaults all the same
-        return settings
-
     @model_validator(mode="after")
     def _rivals_take_no_pare_setting(self) -> Self:
         for key in _PARE_ONLY if self.architecture != "pare" else ():
@@ -99,7 +83,10 @@ class RelationSettings(CommonSettings):
     @model_validator(mode="after")
     def _names_can_be_found(self) -> Self:
         if self.summary in ("full", "attention_and_names") and not self.markers:
-            raise ValueError("this summary finds the names by their markers. Set markers to true.")
+            raise ValueError(
+                f"the summary `{self.summary}` finds the names by their markers. "
+                "Set markers to true, or summary to attention."
+            )
         return self
 
 
@@ -181,17 +168,22 @@ class DescribedSettings(CommonSettings):
     """The rows of a `relations describe` sheet. `encoder` is then an entailment model."""
 
 
+_STARTER = {"encoder": "starter"}
 ARCHITECTURES = {
-    "pare": Architecture(RelationSettings, "factloom.relations.models.pare:Pare"),
-    "att": Architecture(RelationSettings, "factloom.relations.models.att:Att"),
-    "avg": Architecture(RelationSettings, "factloom.relations.models.avg:Avg"),
-    "one": Architecture(RelationSettings, "factloom.relations.models.one:One"),
-    "mnre": Architecture(RelationSettings, "factloom.relations.models.mnre:Mnre"),
-    "cil": Architecture(RelationSettings, "factloom.relations.models.cil:Cil"),
+    "pare": Architecture(
+        RelationSettings, "factloom.relations.models.pare:Pare", _STARTER | {"summary": "full"}
+    ),
+    "att": Architecture(RelationSettings, "factloom.relations.models.att:Att", _STARTER),
+    "avg": Architecture(RelationSettings, "factloom.relations.models.avg:Avg", _STARTER),
+    "one": Architecture(RelationSettings, "factloom.relations.models.one:One", _STARTER),
+    "mnre": Architecture(RelationSettings, "factloom.relations.models.mnre:Mnre", _STARTER),
+    "cil": Architecture(RelationSettings, "factloom.relations.models.cil:Cil", _STARTER),
     "distre": Architecture(RelationSettings, "factloom.relations.models.distre:Distre"),
     "pcnn": Architecture(RelationSettings, "factloom.relations.models.pcnn:Pcnn"),
     "reside": Architecture(ResideSettings, "factloom.relations.models.reside:Reside"),
-    "redsandt": Architecture(ParsingSettings, "factloom.relations.models.redsandt:Redsandt"),
+    "redsandt": Architecture(
+        ParsingSettings, "factloom.relations.models.redsandt:Redsandt", _STARTER
+    ),
     "document": Architecture(
         DocumentSettings, "factloom.relations.models.document.model:DocumentModel"
     ),

@@ -1,8 +1,15 @@
-"""The base of all settings, and the messages for bad ones."""
+"""The base classes of all settings, and the messages for bad ones."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from factloom.errors import InputError, nearest
 
@@ -56,3 +63,48 @@ def _describe(fault: Any) -> str:
     else:
         reason = f"found {fault['input']!r}. {fault['msg']}."
     return f"{key}: {reason}" if key else reason
+
+
+class Architecture(NamedTuple):
+    """One row of a task's table of architectures."""
+
+    settings: "type[ModelSection]"
+    model: str  # its predictor class, by name, so that reading settings does not import torch
+    defaults: dict[str, Any] = {}  # where they differ from those of the settings class
+
+
+class ModelSection(Section):
+    """A model's settings. Parsing gives the subclass and the defaults of its `architecture`."""
+
+    @classmethod
+    def architectures(cls) -> dict[str, Architecture]:
+        raise NotImplementedError
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _of_its_architecture(cls, values: Any, handler: Any) -> Any:
+        if not isinstance(values, dict):
+            return handler(values)
+        table, default = cls.architectures(), cls.model_fields["architecture"].default
+        entry = table.get(str(values.get("architecture")), table[default])
+        if entry.settings is not cls:
+            return entry.settings.model_validate(values)
+        settings = handler(_with_defaults(values, entry.defaults))
+        settings.model_fields_set.intersection_update(values)  # the defaults were not given
+        return settings
+
+    @field_validator("architecture", check_fields=False)
+    @classmethod
+    def _is_listed(cls, name: str) -> str:
+        if name not in cls.architectures():
+            raise ValueError(f"found {name!r}. {nearest(name, cls.architectures())}")
+        return name
+
+
+def _with_defaults(values: Any, defaults: Any) -> Any:
+    if isinstance(values, Section):
+        values = values.model_dump(exclude_unset=True)
+    if not (isinstance(values, dict) and isinstance(defaults, dict)):
+        return values
+    given = {key: _with_defaults(values[key], defaults[key]) for key in defaults if key in values}
+    return defaults | values | given

@@ -1,10 +1,10 @@
-"""How the one training loop runs."""
+"""How the training loop runs, and which studies the pipeline makes of the trained models."""
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
-from factloom.settings.section import Section
+from factloom.settings.section import Name, Section
 
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
@@ -54,3 +54,27 @@ class TrainSettings(Section):
         if self.nodes > 1 and not self.rendezvous:
             raise ValueError("several nodes need a place to meet. Set `rendezvous: HOST:PORT`.")
         return self
+
+
+class StudySettings(Section):
+    seeds: PositiveInt | dict[Name, PositiveInt] = 1
+    """How many seeds to score every model with, or some, as in `{pare: 3}`."""
+    cross_validate: list[Name] | Literal["all"] = []
+    """The models to cross-validate, or `all`. Each is trained once more for every fold."""
+    folds: int = Field(default=5, ge=2)
+    """Folds by `group`, or else by entity pair or article."""
+    fold_test_data: bool = False
+    """Deal labelled test data into the folds too. Their scores then decide no contest."""
+    robustness: list[Name] | Literal["all"] = []
+    """The models to test for robustness, or `all`."""
+    orders: int = Field(default=20, ge=2)
+    """Relations: the random sentence orders of the robustness test."""
+    sample: int | None = Field(default=None, ge=1)
+    """The most bags or articles that robustness and analysis run a model on. Default: all for
+    robustness, and 1,000 for analysis."""
+
+    def seeds_of(self, model: str) -> int:
+        return self.seeds if isinstance(self.seeds, int) else self.seeds.get(model, 1)
+
+    def includes(self, study: Literal["cross_validate", "robustness"], model: str) -> bool:
+        return (chosen := getattr(self, study)) == "all" or model in chosen

@@ -8,7 +8,7 @@ import requests
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from factloom.errors import InputError, PassingError, RunError, with_causes
-from factloom.settings.translation import TranslationSettings
+from factloom.settings.datasets import TranslationSettings
 
 KEY_VARIABLE = "GOOGLE_API_KEY"
 ATTEMPTS = 6

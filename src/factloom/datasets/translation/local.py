@@ -7,7 +7,7 @@ from functools import cache
 
 from factloom.console import warn
 from factloom.errors import InputError
-from factloom.settings.translation import TranslationSettings
+from factloom.settings.datasets import TranslationSettings
 from factloom.text.tally import Tally
 
 _BATCH = 32

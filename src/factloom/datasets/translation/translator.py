@@ -9,7 +9,7 @@ from factloom.datasets.records import Article
 from factloom.datasets.translation.memory import Memory
 from factloom.errors import InputError
 from factloom.project import user_cache
-from factloom.settings.translation import TranslationSettings
+from factloom.settings.datasets import TranslationSettings
 from factloom.text.languages import language_of_article
 
 

@@ -36,8 +36,6 @@ class Esci(EventPredictor):
 
     def train(self, pairs: Pairs, held_out: Pairs, seen: np.ndarray, out: Path) -> None:
         settings = self.settings
-        if "architecture" not in settings.model_fields_set:
-            note("`train` has a key for networks, so this is `esci`. Set `architecture` to choose.")
         lengths = np.diff(pairs.sentences.offsets)[pairs.rows].sum(axis=1) + 3
         if long := int((lengths > settings.max_length).sum()):
             note(

@@ -11,7 +11,7 @@ from factloom.events.predictions import Clusters, by_id
 from factloom.events.predictor import EventPredictor
 from factloom.events.studies.sampling import held_out, sample
 from factloom.extraction.event_writing import sentences_of
-from factloom.settings.studies import StudySettings
+from factloom.settings.training import StudySettings
 
 _ARTICLES, _WORST, _LONGEST_SHOWN = 1000, 5, 12
 

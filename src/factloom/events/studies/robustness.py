@@ -15,7 +15,7 @@ from factloom.events.predictions import Clusters, by_id
 from factloom.events.predictor import EventPredictor
 from factloom.events.studies.sampling import held_out, sample
 from factloom.learning.significance import spread
-from factloom.settings.studies import StudySettings
+from factloom.settings.training import StudySettings
 
 _SHUFFLES = 3
 _SIZES = ((2, 2), (3, 4), (5, 7), (8, 500))  # event sentences in an article

@@ -15,7 +15,7 @@ from factloom.relations.models.pare import Pare
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.studies.sampling import Pair, held_out, of_pairs, sample
-from factloom.settings.studies import StudySettings
+from factloom.settings.training import StudySettings
 
 _BAGS = 1000  # as in the paper
 _WORDS, _MISTAKES, _SENTENCES = 8, 5, 3  # shown of each relation, kind of mistake, and bag

@@ -18,7 +18,7 @@ from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.studies.permutation import permuted
 from factloom.relations.studies.sampling import held_out, of_pairs, sample
-from factloom.settings.studies import StudySettings
+from factloom.settings.training import StudySettings
 
 BINS = 7
 _MOST_LANGUAGES = 5  # the study of languages tries every subset
