@@ -171,11 +171,11 @@ def write_table(path, rows):
     return [path]
 
 
+@pytest.mark.parametrize("architecture", ["linear", "esci"])
 def test_a_held_out_fold_changes_nothing_fitted(
     architecture, encoder, taggers, word_vectors, tmp_path, monkeypatch
 ):
     chosen = EventSettings(
-        architecture="esci",
         encoder=encoder,
         architecture=architecture,
         similarities="extended",
