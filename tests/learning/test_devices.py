@@ -1,6 +1,7 @@
 """The choice of device and precision, with torch's answers about the hardware made up."""
 
 from datetime import timedelta
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -13,12 +14,15 @@ from factloom.settings.training import TrainSettings
 from tests.encoders import sample_rows
 from tests.projects import cli, settings
 
+STORED = Path(__file__).parents[1] / "formats/3/names"
+
 
 @pytest.fixture
 def gpus(monkeypatch):
     def pretend(count, usable):
         monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: usable)
+        monkeypatch.setattr(runtime, "_run_a_kernel", lambda: None)
 
     runtime._say_once.cache_clear()
     return pretend
@@ -47,6 +51,31 @@ def test_a_gpu_that_torch_cannot_use_is_pointed_out(
     assert capsys.readouterr().err.count(reason) == 1
     with pytest.raises(factloom.InputError, match=reason):
         runtime.choose_runtime("cuda")
+
+
+def test_a_card_that_torch_has_no_kernels_for_leaves_the_work_to_the_cpu(gpus, monkeypatch, capsys):
+    gpus(1, True)
+    reason = "no kernel image is available for execution on the device"
+    fault = RuntimeError(f"CUDA error: {reason}\nCompile with ...")
+    monkeypatch.setattr(runtime, "_run_a_kernel", mock.Mock(side_effect=fault))
+    assert factloom.load(STORED).predict(sample_rows("sample_en", "train")[:1])
+    assert reason in capsys.readouterr().err
+    with pytest.raises(factloom.InputError, match=reason):
+        factloom.load(STORED, device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory."), "^out of memory loading the model"),
+        (RuntimeError("CUDA error: out of memory"), "^out of memory loading the model"),
+        (RuntimeError("CUDA error: unspecified launch failure"), "^CUDA error: unspecified"),
+    ],
+)
+def test_a_fault_of_the_device_in_loading_is_not_called_damage(fault, message):
+    failing = mock.patch.object(torch.nn.Module, "to", side_effect=fault)
+    with failing, pytest.raises(RuntimeError, match=message):
+        factloom.load(STORED)
 
 
 def test_training_names_its_device_and_its_processes_wait_for_each_other(capsys):

@@ -1,13 +1,11 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from transformers import AutoModel
 
-from factloom.errors import InputError, PassingError
-from factloom.learning import hub
+from factloom.errors import InputError
 from factloom.learning.bare_bert import load_bare
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.encoder import Encoder
@@ -135,11 +133,3 @@ def test_a_length_past_the_encoder_names_the_limit(tmp_path):
     model.check_length(512)
     with pytest.raises(InputError, match="max_length to 512 or less"):
         model.check_length(513)
-
-
-@pytest.mark.parametrize(("status", "kind"), [(403, InputError), (503, PassingError)])
-def test_only_an_outage_of_the_hub_is_worth_retrying(status, kind):
-    cause = OSError()
-    cause.response = SimpleNamespace(status_code=status)
-    with pytest.raises(kind, match="org/model"), hub.loading("org/model"):
-        raise OSError("We couldn't connect to the hub") from cause

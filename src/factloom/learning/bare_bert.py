@@ -1,6 +1,7 @@
 """A saved BERT or RoBERTa for predicting on a CPU, without the seconds that importing
 transformers takes. Its weights have transformers' names, and it has no dropout."""
 
+import re
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -11,9 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from factloom.files import read_json
+from factloom.learning import hub
 from factloom.learning.packing import Run, packed_attention
 
 _KINDS = ("bert", "camembert", "roberta", "xlm-roberta")
+_DEFAULTS = {"model_type": None, "hidden_act": None, "is_decoder": False, "layer_norm_eps": 1e-12}
 
 
 class BareBert(nn.Module):
@@ -51,6 +54,11 @@ class BareBert(nn.Module):
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embeddings.word_embeddings
 
+    def resize_token_embeddings(self, rows: int, **_: Any) -> None:
+        table = self.embeddings.word_embeddings.weight.detach()
+        grown = functional.pad(table, (0, 0, 0, rows - len(table)))
+        self.embeddings.word_embeddings = nn.Embedding.from_pretrained(grown, freeze=False)
+
     def forward(self, runs: list[Run], **row: Tensor) -> list[Tensor]:
         tables, positions = self.embeddings, row["position_ids"]  # (1, all tokens)
         words = (
@@ -77,18 +85,38 @@ def _group(**parts: nn.Module) -> Any:
     return nn.ModuleDict(parts)
 
 
-def load_bare(folder: Path) -> BareBert | None:
-    """None for an encoder of another kind, or with other weights."""
-    config = read_json(folder / "config.json")
-    if config.get("model_type") not in _KINDS or config.get("hidden_act") != "gelu":
+def load_bare(folder: Path, layers: int | None = None) -> BareBert | None:
+    """The encoder in a Hugging Face folder, or its lowest `layers`, with memory-mapped weights.
+
+    None for an encoder of another kind, or with other weights, which is left to transformers.
+    """
+    if not (folder / hub.WEIGHTS).is_file():
         return None
-    model = BareBert(SimpleNamespace(**config))
-    # transformers saves the first BERTs under the names that they came with.
+    config = SimpleNamespace(**_DEFAULTS | read_json(folder / hub.CONFIG))
+    if config.model_type not in _KINDS or config.hidden_act != "gelu" or config.is_decoder:
+        return None
+    config.num_hidden_layers = layers or config.num_hidden_layers
+    model = BareBert(config)
+    # A mapping stays in memory while any tensor of it lives. So the matrices that int8 replaces
+    # have one to themselves, and the embeddings, most of which are never read, have another.
+    tables, matrices = (_weights_in(folder / hub.WEIGHTS) for _ in range(2))
+    wanted = model.state_dict()
+    if any(name not in tables or tables[name].shape != wanted[name].shape for name in wanted):
+        return None
     weights = {
-        name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias"): weight
-        for name, weight in load_file(folder / "model.safetensors").items()
+        name: (matrices if name.startswith("encoder") and each.ndim > 1 else tables)[name].float()
+        for name, each in wanted.items()
     }
-    if weights.keys() != model.state_dict().keys():
-        return None
     model.load_state_dict(weights, assign=True)
     return model
+
+
+def _weights_in(path: Path) -> dict[str, Tensor]:
+    """A file's weights under today's names. A stock file has a prefix, and the first BERTs' files
+    call a norm's weight and bias gamma and beta."""
+    return {
+        re.sub(r"^(bert|roberta)\.", "", name)
+        .replace("Norm.gamma", "Norm.weight")
+        .replace("Norm.beta", "Norm.bias"): weight
+        for name, weight in load_file(path).items()
+    }

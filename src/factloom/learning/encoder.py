@@ -40,9 +40,9 @@ class Encoder(nn.Module):
     def load(cls, name: str | Path, device: torch.device, revision: str | None = None) -> Self:
         from transformers import AutoModel
 
-        with hub.loading(str(name)):
+        with hub.pretrained(str(name), revision) as source:
             transformer, report = AutoModel.from_pretrained(
-                name, revision=revision, dtype=torch.float32, output_loading_info=True
+                source, revision=revision, dtype=torch.float32, output_loading_info=True
             )
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise InputError(f"the encoder {str(name)!r} lacks weights, such as {missing[0]}.")

@@ -1,9 +1,67 @@
-"""Loading from the Hugging Face hub or a folder, quietly and with clear errors."""
+"""Finding a Hugging Face model's files: in a folder, in the hub's cache, or by downloading them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from factloom.errors import InputError, PassingError, with_causes
+from factloom.errors import InputError, PassingError, RunError, with_causes
+
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
+
+# The optional files come first, so that a cut download never looks complete without them.
+_DOWNLOADS = (
+    *(CONFIG, "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("generation_config.json", TOKENIZER, WEIGHTS),
+)
+_ANY_WEIGHTS = {WEIGHTS, "pytorch_model.bin"}
+_ANY_TOKENIZER = {TOKENIZER, "vocab.txt", "merges.txt", "spm.model", "spiece.model", "target.spm"}
+
+
+def locate(name: str, revision: str | None = None, role: str = "encoder") -> str:
+    """The folder that holds a model. A model that is in the cache costs no network call.
+
+    The name itself is returned for a repository of another layout, which transformers downloads.
+    """
+    if Path(name).is_dir():
+        return name
+    with loading(name, role):
+        if folder := cached(name, revision):
+            return str(folder)
+        _download(name, revision, role)
+        return str(cached(name, revision) or name)
+
+
+def cached(name: str, revision: str | None = None) -> Path | None:
+    """The model's folder in the hub's cache, if it is complete. Its name is the revision."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if not isinstance(config := try_to_load_from_cache(name, CONFIG, revision=revision), str):
+        return None
+    folder = Path(config).parent
+    present = {path.name for path in folder.iterdir() if path.exists()}
+    return folder if present & _ANY_WEIGHTS and present & _ANY_TOKENIZER else None
+
+
+def _download(name: str, revision: str | None, role: str) -> None:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError
+
+    try:
+        for file in _DOWNLOADS:
+            with suppress(RemoteEntryNotFoundError):
+                # Later files come from the same commit as the first.
+                revision = Path(hf_hub_download(name, file, revision=revision)).parent.name
+    except Exception as error:  # httpx, its proxy support and Xet share no type of error
+        is_local = isinstance(error, OSError) and error.filename is not None
+        if is_local:
+            raise RunError(
+                f"cannot keep the {role} {name!r} in the hub's cache: {error}"
+            ) from error
+        if isinstance(error, HFValidationError) or _was_refused(error):
+            raise _unusable(name, role, _NO_SUCH_MODEL) from error
+        raise _interrupted(name, role, error) from error
 
 
 @contextmanager
@@ -22,28 +80,60 @@ def quietly() -> Iterator[None]:
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
+def loading(name: str, role: str = "encoder") -> Iterator[None]:
+    """Explain a failure to read a model. A fault of the network is transient, so flows retry it."""
     from safetensors import SafetensorError
 
     try:
-        with quietly():
-            yield
-    except (OSError, ValueError, SafetensorError) as error:
-        reason = str(error).strip().splitlines()[0]
+        yield
+    except (InputError, RunError):
+        raise
+    except Exception as error:
         if _was_refused(error):
-            reason = "it is no folder, and the hub has no such model that you may read."
-        elif "couldn't connect" in reason:
-            raise PassingError(
-                f"cannot download the encoder {name!r}: the hub does not answer. "
-                "Check the connection, or set `encoder` to a folder."
-            ) from error
-        raise InputError(
-            f"cannot load the encoder {name!r}: {reason}\n"
-            "`encoder` takes the name of a Hugging Face model, or a folder that holds one."
-        ) from error
+            raise _unusable(name, role, _NO_SUCH_MODEL) from error
+        if any(map(_is_network_fault, with_causes(error))):
+            raise _interrupted(name, role, error) from error
+        if isinstance(error, OSError | ValueError | SafetensorError):
+            raise _unusable(name, role, _first_line(error)) from error
+        raise
+
+
+@contextmanager
+def pretrained(name: str, revision: str | None = None, role: str = "encoder") -> Iterator[str]:
+    """Yield what to give `from_pretrained`, with the same revision, and explain its failures."""
+    source = locate(name, revision, role)
+    with loading(name, role), quietly():
+        yield source
+
+
+_NO_SUCH_MODEL = "it is no folder, and the hub has no such model that you may read."
+
+
+def _unusable(name: str, role: str, reason: str) -> InputError:
+    return InputError(
+        f"cannot load the {role} {name!r}: {reason}\n"
+        "Give the name of a Hugging Face model, or a folder that holds one."
+    )
+
+
+def _interrupted(name: str, role: str, error: BaseException) -> PassingError:
+    causes = list(with_causes(error))
+    cause = next((each for each in causes if _is_network_fault(each)), causes[-1])
+    return PassingError(
+        f"cannot download the {role} {name!r}: {_first_line(cause)}\n"
+        "Check the connection and any proxy, and run again. Or give a folder that holds the model."
+    )
+
+
+def _is_network_fault(error: BaseException) -> bool:
+    is_of_client = any(kind.__module__.startswith("httpx") for kind in type(error).__mro__)
+    return is_of_client or isinstance(error, ConnectionError | TimeoutError)
 
 
 def _was_refused(error: BaseException) -> bool:
-    """transformers reports some refusals as a failure to connect."""
     responses = (getattr(cause, "response", None) for cause in with_causes(error))
     return any(getattr(each, "status_code", None) in (401, 403, 404) for each in responses)
+
+
+def _first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -41,7 +41,15 @@ class Network(nn.Module):
     def load_head(self, folder: Path) -> None:
         if not (folder / saved.HEAD).is_file():
             raise InputError(f"the model at {folder} lacks {saved.HEAD}. Copy or train it again.")
-        self.head.load_state_dict(load_file(folder / saved.HEAD))
+        weights, wanted = load_file(folder / saved.HEAD), self.head.state_dict()
+        if weights.keys() != wanted.keys() or any(
+            weights[name].shape != each.shape for name, each in wanted.items()
+        ):
+            raise InputError(
+                f"the model at {folder} is damaged: {saved.HEAD} does not fit {saved.CARD}. "
+                "Copy or train it again."
+            )
+        self.head.load_state_dict(weights)
         self.eval()
 
 

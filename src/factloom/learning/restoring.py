@@ -6,23 +6,25 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
-from factloom.errors import InputError, RunError
-from factloom.learning import saved
+from factloom.errors import InputError
+from factloom.learning import hub, saved
 from factloom.learning.bare_bert import load_bare
 from factloom.learning.compact import apply_changes
 from factloom.learning.encoder import Encoder
 from factloom.learning.quantised import quantise
-from factloom.learning.runtime import Runtime
+from factloom.learning.runtime import Runtime, explaining_memory
 from factloom.learning.vocabulary import Vocabulary
 
 
 @contextmanager
 def reporting_damage(folder: Path) -> Iterator[None]:
+    """Explain a file that cannot be parsed. Any other failure is not the folder's fault."""
     try:
-        yield
-    except (InputError, RunError):
+        with explaining_memory(f"loading the model at {folder}", "Free some, or use --device cpu."):
+            yield
+    except InputError:
         raise
-    except (SafetensorError, RuntimeError, ValueError, FileNotFoundError) as error:
+    except (SafetensorError, ValueError, FileNotFoundError) as error:
         raise InputError(f"the model at {folder} is damaged. Copy or train it again.") from error
 
 
@@ -31,24 +33,38 @@ def restore(folder: Path, runtime: Runtime) -> tuple[Encoder, Vocabulary]:
 
 
 def restore_encoder(folder: Path, runtime: Runtime, part: str = saved.ENCODER) -> Encoder:
-    may_be_bare = runtime.only_predicts and runtime.device.type == "cpu"
-    if stock := saved.read_card(folder).get("stock"):
-        encoder = Encoder.load(stock["encoder"], runtime.device, stock["revision"])
-        if stock.get("layers"):
-            encoder.keep_lowest(stock["layers"])
+    card = saved.read_card(folder)
+    if stock := card.get("stock"):
+        layers = stock.get("layers") if part == saved.ENCODER else None
+        encoder = _read_stock_encoder(stock["encoder"], runtime, stock["revision"], layers)
         if stock["changed"] and part == saved.ENCODER:
             apply_changes(encoder, folder / saved.CHANGES)
-    elif may_be_bare and (bare := load_bare(folder / part)):
-        encoder = Encoder(bare, runtime.device)
     else:
-        encoder = Encoder.load(folder / part, runtime.device)
-    if runtime.precision == "int8":
+        encoder = _read_own_encoder(folder / part, runtime)
+    if runtime.precision == "int8" or (runtime.may_use_int8 and card.get("int8")):
         quantise(encoder.transformer)
     return encoder.eval()
 
 
+def _read_own_encoder(folder: Path, runtime: Runtime) -> Encoder:
+    if runtime.may_skip_transformers and (bare := load_bare(folder)):
+        return Encoder(bare, runtime.device)
+    return Encoder.load(folder, runtime.device)
+
+
+def _read_stock_encoder(
+    name: str, runtime: Runtime, revision: str | None, layers: int | None
+) -> Encoder:
+    if runtime.may_skip_transformers:
+        source = Path(hub.locate(name, revision))
+        with hub.loading(name):
+            if bare := load_bare(source, layers):
+                return Encoder(bare, runtime.device)
+    encoder = Encoder.load(name, runtime.device, revision)
+    if layers:
+        encoder.keep_lowest(layers)
+    return encoder
+
+
 def restore_vocabulary(folder: Path) -> Vocabulary:
-    if (folder / saved.TOKENIZER).exists():
-        return Vocabulary.load(folder)
-    stock = saved.read_card(folder)["stock"]
-    return Vocabulary.load(folder, Vocabulary.of_encoder(stock["encoder"], stock["revision"]))
+    return Vocabulary.load(folder, saved.read_card(folder).get("stock"))

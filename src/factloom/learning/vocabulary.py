@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from tokenizers import Tokenizer
 
@@ -44,8 +44,8 @@ class Vocabulary:
     def of_encoder(cls, name: str, revision: str | None = None) -> Self:
         from transformers import AutoTokenizer
 
-        with hub.loading(name):
-            source = AutoTokenizer.from_pretrained(name, revision=revision)
+        with hub.pretrained(name, revision) as folder:
+            source = AutoTokenizer.from_pretrained(folder, revision=revision)
         start = _first(source.cls_token_id, source.bos_token_id)
         separator = _first(source.sep_token_id, source.eos_token_id)
         if start is None or separator is None or not hasattr(source, "backend_tokenizer"):
@@ -101,11 +101,16 @@ class Vocabulary:
         write_json(folder / saved.SPECIAL_IDS, asdict(self.special))
 
     @classmethod
-    def load(cls, folder: Path, stock: "Vocabulary | None" = None) -> Self:
-        """With `stock`, its tokenizer stands for the folder's."""
-        path = folder / saved.TOKENIZER
-        tokenizer = stock._tokenizer if stock else Tokenizer.from_buffer(path.read_bytes())
-        return cls(tokenizer, SpecialIds(**read_json(folder / saved.SPECIAL_IDS)))
+    def load(cls, folder: Path, stock: dict[str, Any] | None = None) -> Self:
+        """A folder without a tokenizer takes that of the `stock` encoder, which its card names."""
+        special = SpecialIds(**read_json(folder / saved.SPECIAL_IDS))
+        if stock is None or (folder / saved.TOKENIZER).exists():
+            return cls(Tokenizer.from_buffer((folder / saved.TOKENIZER).read_bytes()), special)
+        name, revision = stock["encoder"], stock["revision"]
+        if not (path := Path(hub.locate(name, revision), hub.TOKENIZER)).is_file():
+            return cls(cls.of_encoder(name, revision)._tokenizer, special)
+        with hub.loading(name):
+            return cls(Tokenizer.from_buffer(path.read_bytes()), special)
 
 
 def _first(preferred: int | None, other: int | None) -> int | None:

@@ -4,7 +4,6 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +64,7 @@ def load_predictor(
             raise InputError(f"{model} is a model for {found}. Use `factloom {found} predict`.")
         from factloom.learning.runtime import choose_runtime
 
-        runtime = replace(choose_runtime(device, precision, batch_tokens), only_predicts=True)
+        runtime = choose_runtime(device, precision, batch_tokens)
         return task_of(found).load(folder, runtime, **overrides)
 
 

@@ -207,7 +207,7 @@ class BagModel(RelationPredictor):
         languages: Sequence[str] = (),
     ) -> Self:
         if is_starter(settings.encoder):
-            encoder = restore_encoder(folder_of(STARTER, "relations"), runtime)
+            encoder = restore_encoder(folder_of(STARTER, "relations"), runtime.for_training())
         else:
             encoder = Encoder.load(cls.encoder_source(settings), runtime.device)
         if settings.encoder_layers:

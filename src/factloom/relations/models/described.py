@@ -189,7 +189,7 @@ def _example(ids: list[int], segments: list[int]) -> Example:
 
 
 def _classifier(name: str, revision: str | None) -> Any:
-    with hub.loading(name):
+    with hub.pretrained(name, revision, "entailment model") as source:
         return AutoModelForSequenceClassification.from_pretrained(
-            name, revision=revision, dtype=torch.float32
+            source, revision=revision, dtype=torch.float32
         )

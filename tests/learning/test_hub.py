@@ -1,0 +1,128 @@
+"""Loading from the Hugging Face hub, against a stand-in for it on this machine."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import huggingface_hub
+import pytest
+import torch
+from huggingface_hub import constants
+
+import factloom
+from factloom.errors import InputError, PassingError
+from factloom.files import read_json, write_json
+from factloom.learning.encoder import Encoder
+from factloom.learning.vocabulary import Vocabulary
+
+STORED = Path(__file__).parents[1] / "formats"
+RECORDED = read_json(STORED / "4/compact.json")
+COMMIT = "a" * 40
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.server.requests.append(self.path)
+        file = STORED / "stock-4" / self.path.rpartition("/")[2]
+        content = file.read_bytes() if file.exists() else b""
+        self.send_response(self.server.status or (200 if content else 404))
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        self.send_header("Content-Length", str(len(content)))
+        if not content and not self.server.status:
+            self.send_header("X-Error-Code", "EntryNotFound")
+        self.end_headers()
+        return content
+
+    def do_GET(self):
+        content = self.do_HEAD()
+        is_cut = self.server.cuts and self.path.endswith("safetensors")
+        self.wfile.write(b"" if is_cut else content)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.requests, server.status, server.cuts = [], None, False
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+    template = url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("time.sleep", lambda _: None)  # between the client's retries
+    for name in ("all_proxy", "http_proxy", "https_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    huggingface_hub.close_session()
+    yield server
+    server.shutdown()
+    server.server_close()
+    huggingface_hub.close_session()
+
+
+@pytest.fixture
+def model(tmp_path):
+    folder = shutil.copytree(STORED / "4/compact", tmp_path / "model")
+    card = read_json(folder / "model.json")
+    card["stock"] |= {"encoder": "org/stock", "revision": COMMIT}
+    write_json(folder / "model.json", card)
+    return folder
+
+
+def assert_predicts_as_recorded(folder):
+    predictions = factloom.load(folder).predict(RECORDED["rows"])
+    for found, recorded in zip(predictions, RECORDED["predictions"], strict=True):
+        assert found["scores"] == pytest.approx(recorded["scores"], abs=1e-5)
+
+
+def test_a_cached_encoder_costs_no_request(hub, model):
+    assert_predicts_as_recorded(model)
+    Encoder.load("org/stock", torch.device("cpu"))  # by its name alone, as training asks for it
+    assert hub.requests
+    hub.requests.clear()
+    assert_predicts_as_recorded(model)
+    Encoder.load("org/stock", torch.device("cpu"))
+    Vocabulary.of_encoder("org/stock")
+    assert hub.requests == []
+
+
+def test_a_compact_model_predicts_without_importing_transformers():
+    script = f"""import sys, factloom
+factloom.load("4/compact").predict({RECORDED["rows"]!r})
+print(*sys.modules)"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=STORED).split()
+    assert {"transformers", "torch._dynamo", "mlflow"} & set(loaded) == set()
+
+
+def test_a_cut_download_is_transient_and_the_next_attempt_works(hub, model):
+    hub.cuts = True
+    with pytest.raises(PassingError, match=r"cannot download .*org/stock.* closed connection"):
+        factloom.load(model)
+    hub.cuts = False
+    assert_predicts_as_recorded(model)
+
+
+def test_a_proxy_that_cannot_be_used_is_named(hub, model, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{hub.server_port}")
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    with pytest.raises(PassingError, match="SOCKS proxy"):
+        factloom.load(model)
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "reason"),
+    [(401, InputError, "no such model"), (403, InputError, "no such"), (503, PassingError, "503")],
+)
+def test_only_an_outage_is_worth_retrying(hub, model, status, kind, reason):
+    hub.status = status
+    with pytest.raises(kind, match=reason):
+        factloom.load(model)
