@@ -2,7 +2,6 @@
 
 import dataclasses
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,12 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
+from benchmarks.measuring import clock
 from benchmarks.workloads import Sample, examples_of
 from factloom.learning import hub
 from factloom.learning.allocator import reuse_freed_memory
 from factloom.learning.batching import Example
 from factloom.learning.loop import TrainingPlan, fit
-from factloom.learning.quantised import quantise
 from factloom.learning.runtime import Runtime, choose_runtime
 from factloom.learning.trainer import training
 from factloom.settings.training import TrainSettings
@@ -24,12 +23,6 @@ from factloom.settings.training import TrainSettings
 BATCH = 16
 
 Batches = Iterable[tuple[TrainingPlan, list[Example], int]]  # and the length to pad them to
-
-
-def clock() -> float:
-    """CPU time on one thread, so that other work on the machine does not count."""
-    is_one_thread = torch.get_num_threads() == 1 and not torch.cuda.is_available()
-    return time.process_time() if is_one_thread else time.perf_counter()
 
 
 def _timed(work: Callable[[], Any], transformer: Any, count: int) -> float:
@@ -109,7 +102,7 @@ def ours(sample: Sample, encoder: str, train: bool, int8: bool = False) -> float
     if not train:
         model = sample.model(encoder, choose_runtime())
         if int8:
-            quantise(model.network.encoder.transformer)
+            model.network.encoder.quantise()
         return _timed(lambda: sample.predict(model), model.network.encoder.transformer, count)
     settings = TrainSettings(epochs=1, batch_size=BATCH, learning_rate=2e-5)
     with training(settings) as trainer, tempfile.TemporaryDirectory() as scratch:

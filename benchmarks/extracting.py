@@ -7,13 +7,11 @@ from typing import Any
 
 from transformers import AutoConfig
 
-from benchmarks.arms import clock
-from benchmarks.measuring import command_cost, print_header, print_row
+from benchmarks.measuring import command_cost, matmul_rate, print_header, print_row
 from factloom.files import write_json_lines
 from factloom.io.articles import read_documents
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
-from factloom.pipeline.estimates import matmul_rate
 from factloom.settings.training import SMALL_ENCODER
 
 
@@ -31,7 +29,7 @@ def least_seconds(texts: list[str]) -> float:
     width, encoded = config.hidden_size, Vocabulary.of_encoder(SMALL_ENCODER).encode(texts)
     linear = 8 * width**2 + 4 * width * config.intermediate_size
     operations = sum(n * (linear + 4 * min(n, 512) * width) for n in map(len, encoded))
-    return operations * config.num_hidden_layers / matmul_rate(choose_runtime("cpu"), clock)
+    return operations * config.num_hidden_layers / matmul_rate(choose_runtime("cpu"))
 
 
 def main() -> None:

@@ -5,11 +5,34 @@ import os
 import resource
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+
+def clock() -> float:
+    """CPU time on one thread, so that other work on the machine does not count."""
+    import torch
+
+    is_one_thread = torch.get_num_threads() == 1 and not torch.cuda.is_available()
+    return time.process_time() if is_one_thread else time.perf_counter()
+
+
+def matmul_rate(runtime: Any) -> float:
+    """Operations a second on large square matrices: the best of ten."""
+    import torch
+
+    side = 8192 if runtime.device.type == "cuda" else 1536
+    matrix, times = torch.randn(side, side, device=runtime.device), []
+    with runtime.autocast():
+        for _ in range(10):
+            started = clock()
+            (matrix @ matrix)[0, 0].item()
+            times.append(clock() - started)
+    return 2 * side**3 / min(times)
 
 
 def _with_peak(work: Callable[..., T], *arguments: Any) -> tuple[T, float]:

@@ -12,11 +12,10 @@ import torch
 from transformers import AutoConfig
 
 from benchmarks import arms
-from benchmarks.measuring import apart, print_header, print_row
+from benchmarks.measuring import apart, matmul_rate, print_header, print_row
 from benchmarks.workloads import Sample, draw, examples_of
 from factloom.environment import switch_off_telemetry
 from factloom.learning.runtime import choose_runtime
-from factloom.pipeline.estimates import matmul_rate
 from factloom.settings.datasets import Task
 from factloom.settings.training import SMALL_ENCODER
 
@@ -89,7 +88,7 @@ def main() -> None:
     options = parser.parse_args()
     options.int8 = platform.machine() == "x86_64" and not torch.cuda.is_available()
     switch_off_telemetry()
-    peak, _ = apart(matmul_rate, choose_runtime(), arms.clock)
+    peak, _ = apart(matmul_rate, choose_runtime())
     print(f"{torch.get_num_threads()} threads; matmul peak {peak / 1e9:.0f} GFLOP/s.")
     print("Milliseconds for one example: median (range), and the process's peak memory.")
     for encoder in options.encoders:

@@ -13,7 +13,6 @@ import factloom
 from factloom.datasets.readers.mentions import mentions_from
 from factloom.datasets.records import RelationExample
 from factloom.files import write_json
-from factloom.learning.quantised import quantise
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.significance import holm, paired_bootstrap
 from factloom.learning.vocabulary import Vocabulary
@@ -281,7 +280,7 @@ def test_import_refuses_a_pickle_and_a_wrong_label_map(encoder, tmp_path):
 def test_int8_stays_near_fp32_whatever_the_batch(encoder):
     model = predictor(encoder)
     exact = model.score(TEST).values
-    quantise(model.network.encoder.transformer)
+    model.network.encoder.quantise()
     rounded = model.score(TEST).values
     assert 0 < np.abs(rounded - exact).max() < 0.005
     np.testing.assert_allclose(

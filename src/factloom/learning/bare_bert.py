@@ -16,6 +16,7 @@ from factloom.learning import hub
 from factloom.learning.packing import Run, packed_attention
 
 _KINDS = ("bert", "camembert", "roberta", "xlm-roberta")
+_BLOCK = 512  # tokens in one pass through the wide layer, whose output then stays in the cache
 _DEFAULTS = {"model_type": None, "hidden_act": None, "is_decoder": False, "layer_norm_eps": 1e-12}
 
 
@@ -73,12 +74,18 @@ class BareBert(nn.Module):
                 part(hidden).unflatten(2, (self.config.num_attention_heads, -1)).transpose(1, 2)
                 for part in layer.attention.self.values()
             )
-            scaling, output = query.shape[-1] ** -0.5, layer.attention.output
+            scaling = query.shape[-1] ** -0.5
             mixed, _ = packed_attention(self, query, key, value, None, runs=runs, scaling=scaling)
-            hidden = output.LayerNorm(hidden + output.dense(mixed.flatten(2)))
-            wide = functional.gelu(layer.intermediate.dense(hidden))
-            hidden = layer.output.LayerNorm(hidden + layer.output.dense(wide))
+            blocks = zip(hidden.split(_BLOCK, 1), mixed.flatten(2).split(_BLOCK, 1), strict=True)
+            hidden = torch.cat([_feed_forward(layer, *block) for block in blocks], dim=1)
         return [hidden]
+
+
+def _feed_forward(layer: Any, hidden: Tensor, mixed: Tensor) -> Tensor:
+    """All of a layer that follows the attention. It works in place, so it cannot be trained."""
+    hidden = layer.attention.output.LayerNorm(layer.attention.output.dense(mixed).add_(hidden))
+    wide = torch.ops.aten.gelu_(layer.intermediate.dense(hidden))
+    return layer.output.LayerNorm(layer.output.dense(wide).add_(hidden))
 
 
 def _group(**parts: nn.Module) -> Any:

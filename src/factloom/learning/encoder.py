@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from factloom.errors import InputError
-from factloom.learning import hub, packing
+from factloom.learning import hub, packing, quantised
 from factloom.learning.batching import Example
 
 # These mix neighbouring tokens whatever the mask says, so they would read a batch's filler.
@@ -91,6 +91,13 @@ class Encoder(nn.Module):
             )
         del self._layers()[layers:]
         config.num_hidden_layers = layers
+
+    def quantise(self) -> None:
+        """Predict in int8 from now on."""
+        ids = quantised.PROBE % self.transformer.get_input_embeddings().num_embeddings
+        ids = ids[: self.longest]
+        probe = Example(ids, np.arange(len(ids)), np.zeros_like(ids), len(ids))
+        quantised.quantise(self.eval().transformer, lambda: self([probe]))
 
     def _layers(self) -> nn.ModuleList:
         return next(m for m in self.transformer.modules() if isinstance(m, nn.ModuleList))

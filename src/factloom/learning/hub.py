@@ -54,11 +54,8 @@ def _download(name: str, revision: str | None, role: str) -> None:
                 # Later files come from the same commit as the first.
                 revision = Path(hf_hub_download(name, file, revision=revision)).parent.name
     except Exception as error:  # httpx, its proxy support and Xet share no type of error
-        is_local = isinstance(error, OSError) and error.filename is not None
-        if is_local:
-            raise RunError(
-                f"cannot keep the {role} {name!r} in the hub's cache: {error}"
-            ) from error
+        if isinstance(error, OSError) and error.filename:  # a fault of the disk
+            raise RunError(f"cannot write the {role} {name!r} to the cache: {error}") from error
         if isinstance(error, HFValidationError) or _was_refused(error):
             raise _unusable(name, role, _NO_SUCH_MODEL) from error
         raise _interrupted(name, role, error) from error
@@ -117,8 +114,7 @@ def _unusable(name: str, role: str, reason: str) -> InputError:
 
 
 def _interrupted(name: str, role: str, error: BaseException) -> PassingError:
-    causes = list(with_causes(error))
-    cause = next((each for each in causes if _is_network_fault(each)), causes[-1])
+    cause = next(filter(_is_network_fault, with_causes(error)), error)
     return PassingError(
         f"cannot download the {role} {name!r}: {_first_line(cause)}\n"
         "Check the connection and any proxy, and run again. Or give a folder that holds the model."

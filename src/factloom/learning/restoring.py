@@ -11,7 +11,6 @@ from factloom.learning import hub, saved
 from factloom.learning.bare_bert import load_bare
 from factloom.learning.compact import apply_changes
 from factloom.learning.encoder import Encoder
-from factloom.learning.quantised import quantise
 from factloom.learning.runtime import Runtime, explaining_memory
 from factloom.learning.vocabulary import Vocabulary
 
@@ -42,7 +41,7 @@ def restore_encoder(folder: Path, runtime: Runtime, part: str = saved.ENCODER) -
     else:
         encoder = _read_own_encoder(folder / part, runtime)
     if runtime.precision == "int8" or (runtime.may_use_int8 and card.get("int8")):
-        quantise(encoder.transformer)
+        encoder.quantise()
     return encoder.eval()
 
 
@@ -61,7 +60,7 @@ def _read_stock_encoder(
             if bare := load_bare(source, layers):
                 return Encoder(bare, runtime.device)
     encoder = Encoder.load(name, runtime.device, revision)
-    if layers:
+    if layers and layers != encoder.transformer.config.num_hidden_layers:
         encoder.keep_lowest(layers)
     return encoder
 

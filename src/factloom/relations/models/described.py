@@ -18,7 +18,7 @@ from factloom.files import read_json, write_json
 from factloom.learning import hub, saved
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.digests import unit_hashes
-from factloom.learning.quantised import quantise
+from factloom.learning.quantised import PROBE, quantise
 from factloom.learning.restoring import restore_vocabulary
 from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Vocabulary
@@ -72,7 +72,8 @@ class Described(RelationPredictor):
         classifier = _classifier(stock["encoder"], stock["revision"])
         model = cls(classifier, restore_vocabulary(folder), settings, runtime)
         if runtime.precision == "int8":
-            quantise(classifier.base_model)
+            ids = torch.as_tensor(PROBE % classifier.config.vocab_size)[None]
+            quantise(classifier.base_model, lambda: classifier(ids))
         return model
 
     def save(self, out: Path, validation: float | None = None, base: float | None = None) -> None:
