@@ -139,7 +139,7 @@ def repro(root, *targets, check=True, real_baseline=False, experiment=None, **op
     from dvc.stage.exceptions import StageCmdFailedError
 
     ran, statuses, err = [], [], io.StringIO()
-    no_baseline = mock.patch("factloom.registry.contest._to_beat", return_value=-1)
+    no_baseline = mock.patch("factloom.registry.promotion.shortcoming", return_value=None)
 
     def run_here(executable, command, env, **_):
         ran.append(env["DVC_STAGE"])

@@ -20,7 +20,7 @@ MOVED = {
     "factloom.ops.orchestration": "factloom.pipeline",
     "factloom.ops.preflight": "factloom.pipeline.preflight",
     "factloom.ops.registration": "factloom.registry.registration",
-    "factloom.ops.report.logging": "factloom.registry.reports",
+    "factloom.ops.report.logging": "factloom.registry.tracking",
     "factloom.ops.report.page": "factloom.report.page",
     "factloom.ops.stage": "factloom.pipeline.entry",
     "factloom.ops.studies": "factloom.pipeline.studies",

@@ -11,13 +11,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from pathlib import Path
 
-    import numpy as np
-
     from factloom.events.predictor import EventPredictor
     from factloom.job import Job
     from factloom.learning.results import Results
     from factloom.learning.runtime import Runtime
-    from factloom.learning.significance import Resampled
     from factloom.relations.predictor import RelationPredictor
     from factloom.settings.events import EventSettings
     from factloom.settings.relations import CommonSettings
@@ -58,10 +55,6 @@ class Task(Protocol[S]):
         """Roughly the arithmetic of one training, given that of an encoder on one token."""
 
     def evaluate(self, job: Job[S], model: Path, predictions: Path) -> Results: ...
-
-    def side_by_side(self, job: Job[S], champion: Path) -> tuple[Resampled, Resampled, np.ndarray]:
-        """The champion's and the model's score of a resample of the validation data's units,
-        and those units' hashes."""
 
     def cross_validate(
         self, job: Job[S], tables: list[Path], settings: S, cache: Path

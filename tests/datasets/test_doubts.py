@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from factloom.datasets.holdout import train_and_val
 from factloom.datasets.readers.articles import articles_from
 from factloom.datasets.readers.mentions import mentions_from, read_mentions
+from factloom.datasets.splits import train_and_val
 from factloom.errors import InputError
 from factloom.files import write_json_lines
 from tests.datasets.test_readers_opennre import names, row

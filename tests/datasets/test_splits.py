@@ -1,11 +1,23 @@
 from collections import Counter
+from itertools import combinations, permutations
+from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from factloom.datasets.manifest import Manifest
 from factloom.datasets.records import Article, RelationExample
-from factloom.datasets.splits import assign, split_key, stable_fraction
+from factloom.datasets.splits import (
+    assign,
+    promotion_half,
+    selection_half,
+    split_key,
+    stable_fraction,
+    train_and_val,
+)
+from factloom.datasets.validation.intake import Intake
 
 
 def mention(head, tail, group=""):
@@ -43,3 +55,49 @@ def test_one_share_never_moves_the_other_side(key, share, first, second):
     assert (assign(record, first, share) == "test") == (assign(record, second, share) == "test")
     assert (assign(record, share, first) == "val") == (assign(record, share, second) == "val")
     assert assign(record, 0, 0) == "train"
+
+
+def news(count=300):
+    """Articles that repeat each other's pairs, in either order, and now and then a sentence."""
+    rng, rows = Random(0), []
+    for number in range(count):
+        for _ in range(3):
+            names = [f"e{n}" for n in rng.sample(range(60), 3)]
+            text = " ".join(names) if rng.random() < 0.9 else "The same in many articles."
+            for head, tail in permutations(names, 2):
+                row = mention(head, tail)._replace(text=text, relations=("r",))
+                rows.append(row._replace(article=f"a{number}"))
+    return rows
+
+
+def assert_apart(*sides):
+    for key in (lambda r: r.article, lambda r: r.text, lambda r: frozenset(r.pair)):
+        for first, second in combinations(sides, 2):
+            assert {*map(key, first)}.isdisjoint(map(key, second))
+    assert all(sides)
+
+
+def test_a_pipelines_splits_share_no_article_sentence_or_pair(tmp_path):
+    shares = {"val_share": 0.25, "test_share": 0.1}
+    intake = Intake(tmp_path, Manifest(task="relations", files={"train": ["rows"]}, **shares))
+    sides = {"train": [], "val": [], "test": []}
+    for split, row in intake.records(lambda *_: iter(news())):
+        sides[split].append(row)
+    assert_apart(
+        sides["train"], selection_half(sides["val"]), promotion_half(sides["val"]), sides["test"]
+    )
+    assert intake.places()["split"].value_counts().to_dict() == {s: len(sides[s]) for s in sides}
+    # A pair is given to one side, and not thrown away.
+    kept = {frozenset(row.pair) for side in sides.values() for row in side}
+    assert len(kept) > 0.9 * len({frozenset(row.pair) for row in news()})
+
+
+def test_nor_do_those_of_a_train_command():
+    assert_apart(*map(list, train_and_val(lambda _: iter(news()), Path("rows"), None)))
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7])
+def test_the_halves_of_the_validation_data_are_even(count):
+    articles = [article(number) for number in range(count)]
+    first, second = selection_half(articles), promotion_half(articles)
+    assert (sorted(first + second), len(second)) == (articles, count // 2)

@@ -1,6 +1,6 @@
 """Run a command in a network namespace that has only loopback.
 
-torchrun's store listens on every interface.
+Across nodes, torchrun's store listens on every interface.
 """
 
 import fcntl

@@ -4,7 +4,9 @@ import os
 import sys
 
 import numpy as np
+import psutil
 
+from factloom.learning.launch import become_torchrun
 from factloom.learning.network import infer
 from factloom.learning.optimisation import Stepper
 from factloom.learning.trainer import training
@@ -33,8 +35,12 @@ def measure(encoder, out):
             return examples[index]
 
         logits = infer(network, EXAMPLES, example_at, trainer.runtime, together=True)
+        family = [psutil.Process(), psutil.Process().parent()] if settings.processes > 1 else []
+        sockets = [each for member in family for each in member.net_connections()]
+        results["hosts"] = [s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN]
         np.savez(f"{out}{trainer.accelerator.process_index}", **results, logits=logits, read=read)
 
 
 if __name__ == "__main__":
+    become_torchrun(TrainSettings(device="cpu", processes=2), "tests.distributed.worker")
     measure(*sys.argv[1:])

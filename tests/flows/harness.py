@@ -45,11 +45,13 @@ def family(process):
 class Prefect:
     """The server's REST API, which its UI uses too."""
 
-    def __init__(self, address):
-        self.url = f"{address}/api"
+    def __init__(self, address, secret):
+        self.url, self.secret = f"{address}/api", secret
+        self.variables = {"PREFECT_API_URL": self.url, "PREFECT_API_AUTH_STRING": secret}
 
     def call(self, method, path, body=None):
-        response = requests.request(method, f"{self.url}/{path}", json=body, timeout=120)
+        url, auth = f"{self.url}/{path}", ("", self.secret)
+        response = requests.request(method, url, json=body, auth=auth, timeout=120)
         assert response.ok, response.text
         return response.json() if response.content else None
 

@@ -6,6 +6,7 @@ import sys
 import psutil
 import pytest
 
+from factloom.access import project_secret
 from factloom.environment import for_children
 from factloom.files import write_json
 from factloom.pipeline.servers.up import Servers
@@ -28,14 +29,15 @@ EPOCHS = "relations.models.pare.train.epochs"
 
 @pytest.fixture(scope="module")
 def prefect(tmp_path_factory):
-    with Servers(Project(tmp_path_factory.mktemp("prefect"))) as servers:
+    project = Project(toy_project(tmp_path_factory.mktemp("prefect"), {}))
+    with Servers(project) as servers:
         servers.start_prefect(*free_ports(1))()
-        yield Prefect(servers.addresses["prefect"])
+        yield Prefect(servers.addresses["prefect"], project_secret(project))
 
 
 @pytest.fixture
 def variables(prefect, tmp_path):
-    return {"PREFECT_API_URL": prefect.url, "PREFECT_HOME": str(tmp_path / "home")}
+    return prefect.variables | {"PREFECT_HOME": str(tmp_path / "home")}
 
 
 def stage(command, needs=(), makes=None):

@@ -3,7 +3,7 @@ import socket
 import pytest
 from filelock import FileLock
 
-from factloom.pipeline.servers.addresses import named_mlflow
+from factloom.access import named_mlflow
 from tests.flows.harness import free_ports, toy_project
 from tests.projects import cli, set_params
 

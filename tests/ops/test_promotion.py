@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,15 +8,17 @@ from pathlib import Path
 import pytest
 
 import factloom
-from factloom.files import read_json, write_json, write_json_lines
+from factloom.datasets.splits import promotion_half
+from factloom.datasets.tables import load_mentions
+from factloom.files import read_json, write_json_lines
 from factloom.learning.significance import Difference
 from factloom.project import Project
 from factloom.registry.connection import connected
-from factloom.registry.promotion import judge
+from factloom.registry.promotion import judge, shortcoming
 from factloom.registry.versions import RegisteredModel
 from factloom.settings.operations import PromotionSettings
 from factloom.settings.params import read_values
-from tests.projects import GOOD_TRAINING, aliases, cli, relation_rows, repro, set_params
+from tests.projects import GOOD_TRAINING, aliases, cli, process, relation_rows, repro, set_params
 
 ROWS = relation_rows(4, 7000)
 SEED = "relations.models.pare.train.seed"
@@ -75,8 +78,7 @@ def test_better_is_promoted_worse_is_not_and_rollback_restores(project, registry
     receipt, _ = retrain(project, GOOD_TRAINING)
     assert (receipt["outcome"], aliases()) == ("promoted", {1: [], 2: ["champion"]})
     evidence = json.loads(registry.versions()[2].tags["factloom.evidence"])
-    assert evidence["challenger"] == read_json(project / "results/pare/metrics.json")["val"]["auc"]
-    assert (evidence["units"], evidence["seen_by_champion"]) == (40, 0)
+    assert (evidence["units"], evidence["seen_by_champion"]) == (20, 0)  # half of the 40
     assert champion_says() != first
 
     retrain(project, {"relations.models.pare.train.epochs": 1})
@@ -90,18 +92,63 @@ def test_better_is_promoted_worse_is_not_and_rollback_restores(project, registry
     assert "no earlier champion" in cli("models", "rollback", "pare").err
 
 
-def test_a_first_version_must_beat_the_baseline(project, registry):
+FIT = {
+    "metric": "auc",
+    "challenger": 0.8,
+    "baseline": 0.3,
+    "answers": 10,
+    "given": 9,
+    "precision": 0.6,
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"answers": 9}, "Only 9 held-out facts"),
+        ({"baseline": 0.8}, "does not beat the 0.8000"),
+        ({"given": 0, "precision": None}, "finds none of the 10"),
+        ({"given": 32, "precision": 5 / 32}, "mostly wrong"),
+    ],
+)
+def test_what_keeps_a_first_version_from_being_champion(change, said):
+    assert shortcoming("relations", FIT) is None
+    assert said in shortcoming("relations", FIT | change)
+    assert "Add " in shortcoming("events", FIT | change)
+
+
+def test_a_first_version_must_be_good_and_judged_on_enough_facts(project, registry):
+    def first(overrides):
+        set_params(project, overrides)
+        repro(project, "relations-register@pare", real_baseline=True)
+        return read_json(project / ".factloom/receipts/pare.json")
+
     registry.client.delete_registered_model("pare")
-    metrics = read_json(path := project / "results/pare/metrics.json")
-    metrics["val"]["auc"] = max(metrics["val"]["baselines"].values())
-    write_json(path, metrics)
-    said = repro(project, "relations-register@pare", single_item=True, real_baseline=True).err
-    assert aliases() == {1: ["challenger"]}
-    assert "does not beat" in said
-    assert "`factloom models promote pare`" in said
-    set_params(project, GOOD_TRAINING)
-    repro(project, "relations-register@pare", real_baseline=True)
-    assert aliases()[2] == ["champion"]
+    receipt = first({SEED: 1, "relations.models.pare.threshold": 0.01})  # it says yes to all
+    assert (receipt["outcome"], aliases()) == ("weak", {1: ["challenger"]})
+    assert "`factloom models promote pare`" in receipt["reason"]
+    write_json_lines(project / "data/facts/val.jsonl", relation_rows(2, 1000))
+    receipt = first(GOOD_TRAINING | {"relations.models.pare.threshold": 0.5})
+    assert (receipt["outcome"], receipt["evidence"]["answers"]) == ("weak", 1)
+    assert "raise `val_share`" in receipt["reason"]
+    write_json_lines(project / "data/facts/val.jsonl", relation_rows(40, 1000))
+    assert first({})["outcome"] == "first"
+
+
+def test_the_promotion_half_has_no_say_in_the_weights_or_the_contest(project):
+    val = list(load_mentions(project / "outputs/corpus/relations/facts/val.parquet"))
+    judging = {row.head for row in promotion_half(val)}
+    before = read_json(project / "results/pare/metrics.json")["val"]
+    rows = relation_rows(40, 1000)
+    rows = [r | {"relation": "founded"} if r["h"]["id"] in judging else r for r in rows]
+    write_json_lines(project / "data/facts/val.jsonl", rows)
+    ran = repro(project, "relations-evaluate@pare").ran
+    after = read_json(project / "results/pare/metrics.json")["val"]
+    assert "relations-train@pare" not in ran
+    assert (after["selection"] == before["selection"], after["auc"] == before["auc"]) == (
+        True,
+        False,
+    )
 
 
 def test_manual_promotion(project):
@@ -115,12 +162,12 @@ def test_changed_labels_and_a_champion_that_saw_the_validation_data(project):
     kinds = ("born_in", "founded", "NA")
     renamed = [row | {"relation": "employs"} for row in relation_rows(8, 600, ["works_for"])]
     write_json_lines(project / "data/facts/train.jsonl", relation_rows(48, 500, kinds) + renamed)
-    write_json_lines(project / "data/facts/val.jsonl", relation_rows(40, 38, kinds))
+    write_json_lines(project / "data/facts/val.jsonl", relation_rows(60, 38, kinds))
     receipt, log = retrain(project, GOOD_TRAINING)
     evidence = receipt["evidence"]
     assert (evidence["labels_added"], evidence["labels_removed"]) == (["employs"], ["works_for"])
-    assert evidence["seen_by_champion"] == 10
-    assert "trained on 10 of the 40" in log
+    assert 0 < evidence["seen_by_champion"] == 30 - evidence["units"]  # those are left out
+    assert "the labels changed" in log
     assert receipt["outcome"] == "promoted"
 
 
@@ -134,10 +181,51 @@ def test_an_alias_moved_elsewhere_counts_and_prune_spares_what_matters(project, 
         "would_delete"
     ] == [2]
     assert len(aliases()) == 4
+    tags = {number: version.tags for number, version in registry.versions().items()}
+    assert tags[3]["factloom.reason"] == "Made champion by hand, in place of version 1."
+    rejected = read_json(project / "results/passed_over.json")["models"]["pare"]
+    assert set(rejected) == {tags[number]["factloom.fingerprint"] for number in (1, 2, 4)}
     assert cli("models", "prune", "pare", "--keep", 0, "--json").json["deleted"] == [2]
     assert len(list(stored.rglob("artifacts/artifacts/*/head.safetensors"))) == before - 1
     assert cli("models", "rollback", "pare").status == 0
     assert aliases() == {1: ["champion"], 3: [], 4: ["challenger"]}
+
+
+def test_prune_frees_the_cache_but_for_data_and_what_a_tag_or_the_workspace_needs(project):
+    def git(*arguments):
+        subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], check=True)
+
+    def train_on(count):
+        """The cache's entries for the raw data and the model."""
+        write_json_lines(project / "data/facts/train.jsonl", relation_rows(count))
+        retrain(project, {"promotion.mode": "manual"})
+        stages = read_values(project / "dvc.lock")["stages"]
+        names = "relations-fetch@facts", "relations-train@pare"
+        hashes = (stages[name]["outs"][0]["md5"] for name in names)
+        return [project / ".dvc/cache/files/md5" / md5[:2] / md5[2:] for md5 in hashes]
+
+    def commit():
+        git("add", "dvc.lock")
+        git("commit", "-qm", "Retrain")
+
+    champion, tagged = train_on(48), train_on(44)
+    commit()
+    git("tag", "kept")
+    committed = train_on(40)
+    commit()
+    forgotten, present = train_on(36), train_on(32)
+    commit()
+    assert cli("models", "prune", "--keep", 0, "--dry-run", "--json").json["cache_bytes"] > 0
+    assert forgotten[1].exists()
+    assert cli("models", "prune", "--keep", 0, "--json").json["deleted"]["pare"] == [2, 3, 4]
+    left = [[path.exists() for path in each] for each in (tagged, committed, forgotten)]
+    assert left == [[True, True], [True, False], [False, False]]
+    assert champion[0].exists()  # the data of a version that is kept
+    assert champion_says()
+    shutil.rmtree(project / "outputs")
+    assert (done := process("dvc", "checkout")).status == 0, done.err
+    assert all(map(Path.exists, present))
+    assert factloom.load(project / "outputs/models/pare").predict(ROWS)
 
 
 def test_a_challenger_that_is_promoted_elsewhere_stops_being_one(project, registry):

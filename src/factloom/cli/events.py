@@ -46,9 +46,9 @@ def train(
     """Train an event model with no pipeline."""
     from factloom.cli import bad_rows
     from factloom.cli.training import begin, finish
-    from factloom.datasets.holdout import train_and_val
     from factloom.datasets.readers.articles import read_articles
     from factloom.datasets.reviews import reviewed_articles
+    from factloom.datasets.splits import train_and_val
     from factloom.datasets.translation.translator import in_english, shared_memory
     from factloom.events.pairs import gather
     from factloom.learning.vocabulary import Vocabulary

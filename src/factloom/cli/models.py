@@ -1,7 +1,7 @@
 """`factloom models`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,23 +48,17 @@ def promote(
     as_json: options.Json = False,
 ) -> None:
     """Make a version the champion."""
-    from factloom.registry import passed_over
-
     with _registered(name) as model:
         number = model.resolve(version)
         model.promote(number, by_hand=True)
-        passed_over.record(Project.around_here(), model)
     show({"name": name, "champion": number}, as_json)
 
 
 @app.command()
 def rollback(name: Name, as_json: options.Json = False) -> None:
     """Return to the champion before this one."""
-    from factloom.registry import passed_over
-
     with _registered(name) as model:
         number = model.roll_back()
-        passed_over.record(Project.around_here(), model)
     show({"name": name, "champion": number}, as_json)
 
 
@@ -99,16 +93,38 @@ def import_checkpoint(
 
 @app.command()
 def prune(
-    name: Name,
+    name: Annotated[str | None, typer.Argument(help="A registered model. Default: all.")] = None,
     keep: Annotated[int, typer.Option(min=0, help="Also spare this many newest versions.")] = 3,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Delete old versions and their files, sparing aliased ones and the rollback target."""
-    from factloom.registry.pruning import delete_versions, prunable
+    """Delete old versions, and the old outputs in DVC's cache.
 
-    with _registered(name) as model:
-        numbers = prunable(model, keep)
+    It spares versions with an alias, the rollback target, their data, and all that the workspace,
+    a branch, a tag or an experiment needs.
+    """
+    from factloom.console import note
+    from factloom.pipeline.dvc import exclusive_run
+    from factloom.registry import pruning
+    from factloom.registry.connection import connected
+    from factloom.registry.versions import RegisteredModel, model_names
+
+    project = Project.around_here()
+    alone = exclusive_run(project, note) if project and not dry_run else nullcontext()
+    with alone, connected(project) as client:
+        models = [
+            RegisteredModel(client, each) for each in ([name] if name else model_names(client))
+        ]
+        old = {model.name: pruning.prunable(model, keep) for model in models}
+        cached = (
+            pruning.unneeded_in_cache(project, pruning.data_of_kept(client, old)) if project else []
+        )
+        size = sum(path.stat().st_size for path in cached)
         if not dry_run:
-            delete_versions(model, numbers)
-    show({"name": name, "would_delete" if dry_run else "deleted": numbers}, as_json)
+            for model in models:
+                pruning.delete_versions(model, old[model.name])
+            for path in cached:
+                path.unlink()
+    deleted = {"would_delete" if dry_run else "deleted": old[name] if name else old}
+    named = {"name": name} if name else {}
+    show({**named, **deleted, "cache_files": len(cached), "cache_bytes": size}, as_json)

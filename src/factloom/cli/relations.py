@@ -53,9 +53,9 @@ def train(
     """Train PARE or a rival with no pipeline."""
     from factloom.cli import bad_rows
     from factloom.cli.training import begin, finish
-    from factloom.datasets.holdout import train_and_val
     from factloom.datasets.readers.mentions import read_mentions
     from factloom.datasets.reviews import reviewed_mentions
+    from factloom.datasets.splits import train_and_val
     from factloom.settings.relations import CommonSettings
 
     settings = begin(CommonSettings, assignments, output)

@@ -38,9 +38,10 @@ def up(mlflow_port: Port = None, prefect_port: Port = None, as_json: options.Jso
     former = {number: signal.signal(number, _interrupt_once) for number in _STOP_SIGNALS}
     try:
         with started(project, params, ports) as running:
-            show({name: running.addresses.get(name) for name in ports}, as_json)
+            addresses = {name: running.addresses.get(name) for name in ports}
+            show(addresses | {"sign_in": running.links} if as_json else running.links, as_json)
             sys.stdout.flush()
-            note(_next_steps(params.flows, running.addresses["prefect"]))
+            note(_next_steps(project, params.flows, running.addresses["prefect"]))
             running.watch()
     except KeyboardInterrupt:
         note("Stopped.")
@@ -56,11 +57,19 @@ def _interrupt_once(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _next_steps(flows: "FlowSettings", prefect: str) -> str:
-    lines = ["Start a run under Deployments in Prefect. Ctrl-C stops everything."]
+def _next_steps(project: Project, flows: "FlowSettings", prefect: str) -> str:
+    from factloom.access import secret_file
+
+    lines = [
+        "These links sign you in, so keep them to yourself.",
+        "Start a run under Deployments in Prefect. Ctrl-C stops everything.",
+    ]
     if flows.work_pool:
         lines.append("Runs wait for workers, which you start:")
-        worker = f"PREFECT_API_URL={prefect}/api prefect worker start"
+        secret = f'"$(cat {shlex.quote(str(secret_file(project)))})"'
+        lines.append(f"  export PREFECT_API_URL={prefect}/api PREFECT_API_AUTH_STRING={secret}")
         for queue in filter(None, ("default", flows.gpu_queue)):
-            lines.append(f"  {worker} {shlex.join(['-p', flows.work_pool, '-q', queue])}")
+            lines.append(
+                f"  prefect worker start {shlex.join(['-p', flows.work_pool, '-q', queue])}"
+            )
     return "\n".join(lines)

@@ -73,11 +73,15 @@ def reviewed_mentions(
     """The training rows as the sheets correct them, and then the sheets' own rows."""
 
     def keys(mention: RelationExample) -> set[Any]:
-        return {frozenset(mention.pair), mention.group} - {""}
+        return {frozenset(mention.pair), mention.group, mention.text} - {""}
 
     answers = answered_facts(sheets)
     barred = {key for mention in held_out for key in keys(mention)}
-    usable = [answer for answer in answers if barred.isdisjoint(keys(answer[0][0][0]))]
+    unseen = (
+        (([row for row in rows if barred.isdisjoint(keys(row))], relation), holds)
+        for (rows, relation), holds in answers
+    )
+    usable = [answer for answer in unseen if answer[0][0]]
     _report(len(usable), len(answers) - len(usable))
     verdicts: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
     for (rows, relation), holds in usable:

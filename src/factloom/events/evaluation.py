@@ -1,26 +1,30 @@
 """Measuring saved models on a dataset's canonical tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from factloom.datasets.readers.articles import MAX_SENTENCES
 from factloom.datasets.records import Article
+from factloom.datasets.splits import promotion_half, selection_half
 from factloom.datasets.tables import load_articles
 from factloom.events import metrics
+from factloom.events.baselines import trivial_clusterings
 from factloom.events.detector import all_sentences, detect
 from factloom.events.measures import measure
 from factloom.events.pairs import gather
-from factloom.events.predictions import by_id, read_clusters
+from factloom.events.predictions import Clusters, by_id
 from factloom.events.predictor import EventPredictor
 from factloom.events.submission import write_by_language
 from factloom.files import write_json_lines
 from factloom.learning.digests import unit_hashes
-from factloom.learning.results import Results
+from factloom.learning.results import Results, Trial
 from factloom.learning.runtime import runtime_for
-from factloom.learning.significance import Resampled
 from factloom.project import Prepared
+from factloom.settings.events import EventSettings
 from factloom.settings.training import TrainSettings
 
 _CURVE_POINTS = 200
@@ -46,6 +50,11 @@ def evaluate(
             write_by_language(predictions, articles, records)
             continue
         results.metrics[split] = measure(articles, by_id(records)) | _detection(predictor, articles)
+        if split == "val":
+            half = selection_half(articles)
+            found = _as_deployed(predictor, half, predictor.settings.partly_labelled)
+            score = metrics.with_detection(half, found)[0](np.ones(len(half)))
+            results.metrics[split]["selection"] = score
         same_event = gather(articles, predictor.vocabulary).same_event
         results.pr_curve = pair_curve(same_event, probabilities)
     return results
@@ -71,16 +80,58 @@ def pair_curve(same_event: np.ndarray, probabilities: np.ndarray) -> list[dict[s
     return [{"recall": int(n) / len(ranks), "precision": float(n / ranks[n - 1])} for n in found]
 
 
-def side_by_side(
-    champion: Path,
-    predicted: Path,
-    table: Path,
-    settings: TrainSettings,
-    prepared: Prepared | None = None,
-) -> tuple[Resampled, Resampled, np.ndarray]:
-    """The CoNLL F1 of a model and of a prediction file, by resample, and the articles' hashes."""
-    gold = list(load_articles(table))
-    old = by_id(EventPredictor.load(champion, runtime_for(settings), prepared).group(gold))
-    new = read_clusters(predicted)
-    hashes = unit_hashes(article.sentences for article in gold)
-    return metrics.resampled_conll(gold, old), metrics.resampled_conll(gold, new), hashes
+def trial(
+    model: Path, corpus: Path, settings: EventSettings, prepared: Prepared | None = None
+) -> Trial:
+    """Score a model on the validation articles that had no say in its training or its choice.
+
+    `settings` are the challenger's, also for the champion, so that both meet the same test.
+    """
+    gold = promotion_half(load_articles(corpus / "val.parquet"))
+    predictor = EventPredictor.load(model, runtime_for(settings.train), prepared)
+    partly = settings.partly_labelled
+    found = _as_deployed(predictor, predictor.tools.readable(gold), partly)
+    score, given, right = metrics.with_detection(gold, found)
+    rules = trivial_clusterings(_whole(a) if _tests_detection(a, partly) else a for a in gold)
+    is_untested = predictor.detector and not any(_tests_detection(a, partly) for a in gold)
+    return Trial(
+        score=score,
+        baselines=[metrics.with_detection(gold, rule)[0] for rule in rules.values()],
+        # A model that translates remembers its training articles in English.
+        units=unit_hashes(article.sentences for article in predictor.tools.readable(gold)),
+        gold=np.array([len(article.clusters or ()) for article in gold]),
+        given=given,
+        right=right,
+        unmeasured=frozenset({"a detector of event sentences"} if is_untested else ()),
+    )
+
+
+def _tests_detection(article: Article, partly_labelled: bool) -> bool:
+    """Whether the article's other sentences are there, and are known to tell of no event."""
+    if article.others is None or partly_labelled:
+        return False
+    return len(article.sentences) + len(article.others) <= MAX_SENTENCES
+
+
+def _whole(article: Article, kept: Iterable[bool] = repeat(True)) -> Article:
+    sentences = dict(compress(all_sentences(article), kept))
+    return Article(article.id, tuple(sentences), tuple(sentences.values()), None, article.language)
+
+
+def _as_deployed(
+    predictor: EventPredictor, articles: Sequence[Article], partly_labelled: bool
+) -> dict[str, Clusters]:
+    """The model's events, among the sentences that it picks itself where the data can judge that.
+
+    A model with no detector takes every sentence, as it does in plain articles.
+    """
+    whole = [article for article in articles if _tests_detection(article, partly_labelled)]
+    read = [article for article in articles if not _tests_detection(article, partly_labelled)]
+    if whole and predictor.detector and predictor.embedder:
+        texts = [[text for _, text in all_sentences(article)] for article in whole]
+        found = detect(texts, predictor.detector, predictor.embedder)
+        read += [_whole(a, kept) for a, kept in zip(whole, found, strict=True) if kept.any()]
+    else:
+        read += map(_whole, whole)
+    clusters = by_id(predictor.decision.records(read, predictor.score(read)))
+    return {str(article.id): clusters.get(str(article.id), []) for article in articles}

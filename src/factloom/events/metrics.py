@@ -29,7 +29,8 @@ METRICS = (
 class _Tally(NamedTuple):
     """What one article, or a sum of articles, adds to the pooled metrics."""
 
-    sentences: float
+    gold_sentences: float
+    predicted_sentences: float
     clusters: float  # gold and predicted together
     shared_links: float
     b3_recall: float  # summed over sentences
@@ -55,7 +56,29 @@ def resampled_conll(
     gold: Sequence[Article], predicted: Mapping[str, Clusters]
 ) -> Callable[[np.ndarray], float]:
     """CoNLL F1 as a function of how many times each article of `gold` is drawn."""
-    tallies = np.array([_tally(table) for table in _overlap_tables(gold, predicted)])
+    return _resampled([_tally(table) for table in _overlap_tables(gold, predicted)])
+
+
+def with_detection(
+    gold: Sequence[Article], predicted: Mapping[str, Clusters]
+) -> tuple[Callable[[np.ndarray], float], np.ndarray, np.ndarray]:
+    """The same for a system that picks the event sentences itself, and may miss or add some.
+
+    Also each article's predicted sentences, and the sum of their B-cubed precisions. As in the
+    CoNLL reference scorer, a sentence that only one side has counts in that side's sizes alone.
+    """
+    tallies = []
+    for article in gold:
+        true, given = article.clusters or (), predicted[str(article.id)]
+        overlaps = [len({*first} & {*second}) for first in true for second in given]
+        sizes = (np.array([len(cluster) for cluster in side]) for side in (true, given))
+        tallies.append(_tally(np.reshape(overlaps, (len(true), len(given))), *sizes))
+    given_and_right = np.array([(t.predicted_sentences, t.b3_precision) for t in tallies])
+    return _resampled(tallies), *given_and_right.reshape(-1, 2).T
+
+
+def _resampled(of_articles: Sequence[_Tally]) -> Callable[[np.ndarray], float]:
+    tallies = np.array(of_articles)
 
     def conll_f1(multiplicities: np.ndarray) -> float:
         if not multiplicities.any():
@@ -116,13 +139,16 @@ def _partition_fault(numbers: Sequence[int], clusters: Clusters) -> str | None:
     return None if all(map(len, clusters)) else "has an empty cluster"
 
 
-def _tally(table: np.ndarray) -> _Tally:
+def _tally(table: np.ndarray, *sizes: np.ndarray) -> _Tally:
+    """`sizes` has those of the gold and the predicted clusters, if they exceed their overlaps."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and predicting needs none
 
-    gold_sizes, predicted_sizes = table.sum(axis=1, keepdims=True), table.sum(axis=0)
+    gold_sizes, predicted_sizes = sizes or (table.sum(axis=1), table.sum(axis=0))
+    gold_sizes = gold_sizes[:, None]
     dice = 2 * table / (gold_sizes + predicted_sizes)
     return _Tally(
-        sentences=table.sum(),
+        gold_sentences=gold_sizes.sum(),
+        predicted_sentences=predicted_sizes.sum(),
         clusters=sum(table.shape),
         shared_links=table.sum() - np.count_nonzero(table),
         b3_recall=(table**2 / gold_sizes).sum(),
@@ -133,12 +159,14 @@ def _tally(table: np.ndarray) -> _Tally:
 
 def _pooled_f1(total: _Tally) -> tuple[float, float, float]:
     """The F1 of MUC, B-cubed and CEAF-e."""
-    links = 2 * total.sentences - total.clusters  # a cluster of n sentences has n - 1
-    recall, precision = total.b3_recall / total.sentences, total.b3_precision / total.sentences
+    # A cluster of n sentences has n - 1 links.
+    links = total.gold_sentences + total.predicted_sentences - total.clusters
+    recall = total.b3_recall / total.gold_sentences
+    precision = total.b3_precision / max(total.predicted_sentences, 1)
     return (
         # With only singletons MUC is 0, even for a perfect answer, as in the official scorer.
         2 * total.shared_links / links if links else 0.0,
-        2 * recall * precision / (recall + precision),
+        2 * recall * precision / (recall + precision) if recall else 0.0,
         2 * total.aligned_dice / total.clusters,
     )
 

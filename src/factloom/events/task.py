@@ -12,12 +12,9 @@ from factloom.settings.events import EventSettings
 from factloom.settings.section import parse
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from factloom.events.predictor import EventPredictor
     from factloom.learning.results import Results
     from factloom.learning.runtime import Runtime
-    from factloom.learning.significance import Resampled
 
 EventJob = Job[EventSettings]
 
@@ -77,14 +74,15 @@ def _english(job: EventJob) -> Path | None:
 
 
 def prepare(job: EventJob, out: Path) -> None:
+    from factloom.datasets.splits import selection_half
     from factloom.datasets.tables import load_articles
     from factloom.events.pairs import gather
     from factloom.learning.vocabulary import Vocabulary
 
     vocabulary, corpus = Vocabulary.of_encoder(job.model.encoder), _english(job) or job.corpus
     vocabulary.save(out)
-    for split in ("train", "val"):
-        gather(load_articles(corpus / f"{split}.parquet"), vocabulary).save(out / split)
+    gather(load_articles(corpus / "train.parquet"), vocabulary).save(out / "train")
+    gather(selection_half(load_articles(corpus / "val.parquet")), vocabulary).save(out / "val")
 
 
 def train(job: EventJob, settings: EventSettings, prepared: Path, out: Path) -> None:
@@ -114,13 +112,6 @@ def evaluate(job: EventJob, model: Path, predictions: Path) -> Results:
     from factloom.events import evaluation
 
     return evaluation.evaluate(model, job.corpus, job.model.train, predictions, job.prepared)
-
-
-def side_by_side(job: EventJob, champion: Path) -> tuple[Resampled, Resampled, np.ndarray]:
-    from factloom.events import evaluation
-
-    predicted, table = job.predictions("val"), job.corpus / "val.parquet"
-    return evaluation.side_by_side(champion, predicted, table, job.model.train, job.prepared)
 
 
 def cross_validate(

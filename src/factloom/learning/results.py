@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from factloom.console import warn
+from factloom.learning.significance import Resampled
 
 _FEW_STEPS = 100
 _LEARNT = 0.9  # a validation score above which no more steps are needed
@@ -14,6 +17,22 @@ _LEARNT = 0.9  # a validation score above which no more steps are needed
 class Results:
     metrics: dict[str, Any] = field(default_factory=dict)  # by split
     pr_curve: list[dict[str, float]] = field(default_factory=list)  # of the last labelled split
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a model does on the promotion half of the validation data, unit by unit.
+
+    A unit is a bag or an article. The arrays have a value for each, in the order of a resample.
+    """
+
+    score: Resampled
+    baselines: list[Resampled]  # of the answers that read no text
+    units: np.ndarray  # their hashes
+    gold: np.ndarray  # the facts or events to be found
+    given: np.ndarray  # the facts or event sentences that the model gives
+    right: np.ndarray  # how many of those are right
+    unmeasured: frozenset[str] = frozenset()  # parts of the model that this data cannot test
 
 
 def validation_score(card: dict[str, Any]) -> float | None:

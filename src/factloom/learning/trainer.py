@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from factloom.console import note
 from factloom.errors import RunError
 from factloom.files import write_json
 from factloom.learning import saved
+from factloom.learning.launch import PATIENCE
 from factloom.learning.loop import TrainingPlan, best_epoch, fit
 from factloom.learning.network import Network
 from factloom.learning.results import warn_if_weak
@@ -24,9 +24,6 @@ from factloom.learning.runtime import Runtime, training_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.locks import holding
 from factloom.settings.training import TrainSettings
-
-# Processes wait while one calibrates, saves or queues for a GPU. NCCL's own limit is 10 minutes.
-_PATIENCE = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,7 @@ def training(settings: TrainSettings, *, idle_weights: bool = False) -> Iterator
             DistributedDataParallelKwargs(
                 broadcast_buffers=False, find_unused_parameters=idle_weights
             ),
-            InitProcessGroupKwargs(timeout=_PATIENCE),
+            InitProcessGroupKwargs(timeout=PATIENCE),
         ],
     )
     if accelerator.num_processes != (wanted := settings.processes * settings.nodes):

@@ -1,17 +1,16 @@
 """Opening a run, and the rest that a project's flows/ asks of the library."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from factloom import access
 from factloom.environment import switch_off_telemetry
 from factloom.errors import InputError, RunError, nearest
 from factloom.pipeline import dvc, graph, run_lock
 from factloom.pipeline.dvc import Log
 from factloom.pipeline.overrides import applied, checked
 from factloom.pipeline.runner import Run
-from factloom.pipeline.servers import addresses
 from factloom.pipeline.stamps import expire_stamps
 from factloom.project import Project
 from factloom.settings.operations import FlowSettings
@@ -22,10 +21,7 @@ from factloom.settings.section import parse
 def prepare_environment() -> None:
     """Call before importing Prefect. Unless the user chose a server, the project's own is used."""
     switch_off_telemetry()
-    is_chosen = any(os.environ.get(name) for name in ("PREFECT_API_URL", "PREFECT_PROFILE"))
-    if not is_chosen and (project := Project.around_here()):
-        address = addresses.running(project).get("prefect")
-        os.environ.update(addresses.prefect_variables(project, address))
+    access.point_prefect_here()
 
 
 def project_folder() -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from factloom import access
 from factloom.files import read_json
 from factloom.pipeline.graph import Stage
-from factloom.pipeline.servers import addresses
 from factloom.project import Project
 from factloom.report import markdown
 from factloom.report.markdown import Report
@@ -56,5 +56,5 @@ def _receipts(project: Project, stage: Stage) -> list[Any]:
 
 
 def _url(project: Project, params: Params, receipt: Mapping[str, Any]) -> str:
-    mlflow = addresses.named_mlflow() or addresses.running(project).get("mlflow")
-    return markdown.run_url(mlflow or addresses.local(params.servers.mlflow_port), receipt)
+    mlflow = access.named_mlflow() or access.running(project).get("mlflow")
+    return markdown.run_url(mlflow or access.local(params.servers.mlflow_port), receipt)

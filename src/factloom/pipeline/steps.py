@@ -138,7 +138,7 @@ def report(job: Job) -> None:
 
     receipt = {}
     if datasets := write_report(job):
-        from factloom.registry.reports import log_report
+        from factloom.registry.tracking import log_report
 
         receipt = log_report(job, datasets)
     write_json(job.project.report_receipt(job.task), receipt)

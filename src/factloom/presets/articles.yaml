@@ -9,7 +9,7 @@ relations:
       facts: facts.csv
       entities: entities.csv
       reviews: reviews/*
-      val_share: 0.15
+      val_share: 0.25  # half picks the model, and half decides its promotion
       test_share: 0.1
   models:
     pare:

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from factloom import access
 from factloom.environment import switch_off_telemetry
 from factloom.errors import InputError, PassingError, RunError
 from factloom.files import replacing_file
@@ -54,6 +55,7 @@ def embedded_uri(project: Project) -> str:
     path = database(project)
     if not _is_writable(path):
         return _sqlite_uri(_read_only_copy(project, path.exists() and path.stat().st_mtime_ns))
+    access.private_folder(path.parent)
     with holding(path.with_suffix(".lock"), "Waiting for the registry to be made."):
         if not path.exists():
             _create(project, path)
@@ -62,6 +64,11 @@ def embedded_uri(project: Project) -> str:
 
 
 def _is_writable(path: Path) -> bool:
+    if path.parent.exists() and not os.access(path.parent, os.R_OK | os.X_OK):
+        raise InputError(
+            f"the registry in {path.parent} is closed to you. Its owner can export a model, or "
+            "share the folder with a group that may write to it."
+        )
     folder = next(filter(Path.exists, path.parents))
     return all(os.access(each, os.W_OK) for each in (folder, path) if each.exists())
 
@@ -124,7 +131,9 @@ def _follow_move(project: Project, path: Path) -> None:
 def tracking_uri(project: Project | None) -> str:
     if uri := os.environ.get("MLFLOW_TRACKING_URI"):
         if project and database(project).exists():  # it may be the very store that is named
-            embedded_uri(project)
+            embedded = embedded_uri(project)
+            if access.is_own(project, "mlflow", uri):  # the same store, and no secret to send
+                return embedded
         return uri
     if project is None:
         raise InputError(
@@ -161,7 +170,7 @@ def connected(project: Project | None) -> Iterator["MlflowClient"]:
             ) from error
         if "readonly database" in error.message:
             raise InputError("cannot change the registry: it is read-only for you.") from error
-        raise RunError(f"MLflow: {error.message}") from error
+        raise RunError(f"MLflow: {access.without_passwords(error.message)}") from error
     finally:
         mlflow.set_tracking_uri(former)  # type: ignore[arg-type]  # None resets it
         os.environ.pop("MLFLOW_TRACKING_URI", None)  # which the call above also sets

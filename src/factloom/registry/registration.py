@@ -1,4 +1,4 @@
-"""The register stage: log the run, add a version if the weights are new, and hold the contest."""
+"""The register stage: log the run, add a version if the weights are new, and judge it."""
 
 import json
 from contextlib import suppress
@@ -14,8 +14,7 @@ from factloom.job import Job
 from factloom.learning import saved
 from factloom.registry import storing, tracking
 from factloom.registry.connection import connected, home_of, in_experiment
-from factloom.registry.contest import contest
-from factloom.registry.promotion import Decision
+from factloom.registry.promotion import Decision, decide
 from factloom.registry.pruning import delete_logged_model
 from factloom.registry.versions import CHAMPION, FINGERPRINT, RegisteredModel, model_names
 from factloom.report.findings import contest_scores, read_findings
@@ -34,6 +33,8 @@ def register_winners(job: Job) -> list[dict[str, Any]]:
         win = (
             f"{winner.name} (architecture {winner.model.architecture}) wins by {basis}: {figures}."
         )
+        if len(ranked) > 1 and scores[ranked[0]] == scores[ranked[1]]:
+            win += " A tie goes to the entrant that is listed first."
         receipt = register(winner, name, win)
         reason = f"{win} {receipt['reason']}"
         receipts.append(receipt | {"model": winner.name, "scores": scores, "reason": reason})
@@ -63,7 +64,8 @@ def register(job: Job, contest_name: str | None = None, win: str = "") -> dict[s
     with connected(home_of(project)) as client:
         experiment = tracking.experiment_id(client)
         run_tags = tags | {"factloom.experiment": str(is_experiment).lower()}
-        run_id = client.create_run(experiment, run_name=name, tags=run_tags).info.run_id
+        run_name = f"{name}, won by {job.name}" if contest_name else name
+        run_id = client.create_run(experiment, run_name=run_name, tags=run_tags).info.run_id
         version = champion = None
         try:
             tracking.log_results(client, run_id, project, job.name, card, hashes)
@@ -74,7 +76,7 @@ def register(job: Job, contest_name: str | None = None, win: str = "") -> dict[s
             else:
                 tags["factloom.settings"] = json.dumps(card["settings"])
                 model, version = _version_of(client, job, name, run_id, tags)
-                decision = contest(job, model, version)
+                decision = decide(job, model, version)
                 champion = model.aliases().get(CHAMPION)
         except BaseException:
             with suppress(MlflowException):  # the first error is the one to report
@@ -95,9 +97,9 @@ def _version_of(
         model = RegisteredModel(client, name)
         for number, version in model.versions().items():
             if version.tags.get(FINGERPRINT) == tags[FINGERPRINT]:
-                _end_killed_runs(client, name, run_id, tags, spared=version.run_id)
+                _end_killed_runs(client, run_id, tags, spared=version.run_id)
                 return model, number
-    _end_killed_runs(client, name, run_id, tags, spared=None)
+    _end_killed_runs(client, run_id, tags, spared=None)
     try:
         model_id = storing.log_model(run_id, name, job.task, job.project.model(job.name))
     except BaseException:
@@ -114,9 +116,10 @@ def _version_of(
 
 
 def _end_killed_runs(
-    client: MlflowClient, name: str, this_run: str, tags: dict[str, str], spared: str | None
+    client: MlflowClient, this_run: str, tags: dict[str, str], spared: str | None
 ) -> None:
     """Close earlier attempts at this very registration, and free what they half stored."""
+    name = client.get_run(this_run).info.run_name
     query = (
         f"attributes.status = 'RUNNING' AND attributes.run_name = '{name}' "
         f"AND tags.`{FINGERPRINT}` = '{tags[FINGERPRINT]}'"

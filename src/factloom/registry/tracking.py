@@ -1,24 +1,48 @@
-"""Logging a trained model's run to MLflow."""
+"""Logging MLflow's runs: one for each trained model, and one for each report."""
 
 import json
+import re
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, Metric, Param
+from mlflow.entities import Dataset as InputDataset
+from mlflow.entities import DatasetInput, Metric, Param
+from mlflow.exceptions import MlflowException
 
-from factloom.files import read_json
+from factloom.files import read_json, read_json_or
+from factloom.job import Job
 from factloom.project import Project
-from factloom.registry.connection import EXPERIMENT
+from factloom.registry.connection import EXPERIMENT, connected, home_of
+from factloom.report.common import Dataset
 from factloom.settings.params import read_values
+
+_DESCRIPTION = "mlflow.note.content"
+_KIND = "mlflow.experimentKind"  # without it, MLflow's pages look for traces and show no runs
+_LOGGED = {
+    "cv": ("over_folds", "pooled"),
+    "robustness": (
+        "entity_permutation",
+        "sentence_orders",
+        "by_language",
+        "shuffled",
+        "swapped_names",
+        "translation",
+    ),
+    "analysis": ("parameters", "epoch_seconds", "without"),
+}
 
 
 def experiment_id(client: MlflowClient) -> str:
     experiment = client.get_experiment_by_name(EXPERIMENT)
-    return experiment.experiment_id if experiment else client.create_experiment(EXPERIMENT)
+    identifier = experiment.experiment_id if experiment else client.create_experiment(EXPERIMENT)
+    if not (experiment and _KIND in experiment.tags):
+        client.set_experiment_tag(identifier, _KIND, "custom_model_development")
+    return identifier
 
 
 def data_hashes(project: Project, task: str, dataset: str) -> dict[str, str]:
@@ -66,9 +90,55 @@ def log_results(
         params=[Param(key, str(value)) for key, value in flat(card["settings"])],
     )
     datasets = (
-        Dataset(path, md5.removesuffix(".dir"), "local", json.dumps({"uri": path}))
+        InputDataset(path, md5.removesuffix(".dir"), "local", json.dumps({"uri": path}))
         for path, md5 in hashes.items()
     )
     client.log_inputs(run_id, [DatasetInput(dataset) for dataset in datasets])
     for path in (project.metrics(name), project.pr_curve(name)):
         client.log_artifact(run_id, str(path))
+
+
+def log_report(job: Job, datasets: Sequence[Dataset]) -> dict[str, str]:
+    """Log a report with the studies' figures, and link to it from its models' runs."""
+    project, task, now = job.project, job.task, int(time.time() * 1000)
+    figures = {
+        re.sub(r"[^\w.-]", "_", key): v for dataset in datasets for key, v in _figures(dataset)
+    }
+    metrics = [Metric(key, v, now, 0) for key, v in figures.items() if isinstance(v, int | float)]
+    with connected(home_of(project)) as client:
+        experiment = experiment_id(client)
+        tags = {"factloom.report": task}
+        run_id = client.create_run(experiment, run_name=f"{task} report", tags=tags).info.run_id
+        client.log_batch(run_id, metrics)
+        client.log_artifact(run_id, str(project.report(task)))
+        page = f"#/experiments/{experiment}/runs/{run_id}/artifacts/{project.report(task).name}"
+        for dataset in datasets:
+            if (tests := project.significance(task, dataset.name)).exists():
+                client.log_artifact(run_id, str(tests), "significance")
+            receipts = read_json_or(project.contest_receipts(task, dataset.name), [])
+            for model in dataset.models:
+                folder = project.findings(task, dataset.name) / model
+                client.log_artifacts(run_id, str(folder), f"findings/{model}")
+                receipts.append(read_json_or(project.receipt(model), {}))
+            for run in filter(None, (receipt.get("run_id") for receipt in receipts)):
+                _link_to_report(client, run, page)
+        client.set_terminated(run_id)
+    return {"experiment_id": experiment, "run_id": run_id}
+
+
+def _link_to_report(client: MlflowClient, run_id: str, page: str) -> None:
+    """In the run's description, below whatever a person has written there."""
+    with suppress(MlflowException):  # the run may have been deleted, or be in another registry
+        written = client.get_run(run_id).data.tags.get(_DESCRIPTION, "")
+        own = re.sub(r"\s*\[Open the report\]\(.*?\)", "", written)
+        client.set_tag(run_id, _DESCRIPTION, f"{own}\n\n[Open the report]({page})".strip())
+
+
+def _figures(dataset: Dataset) -> Iterator[tuple[str, Any]]:
+    for study, keys in _LOGGED.items():
+        for model, found in dataset.study(study).items():
+            yield from flat({key: found.get(key) for key in keys}, f"{model}.{study}.")
+    for model, found in dataset.study("seeds").items():
+        yield from flat(found, f"{model}.seeds.")
+    for test in dataset.significance["against_reference"]:
+        yield from flat(test, f"{test['model']}.against_{dataset.significance['reference']}.")

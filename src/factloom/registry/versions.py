@@ -1,17 +1,19 @@
 """The versions of a registered model, and the history of its champions.
 
-The alias is the truth. The history is a tag that follows it, so a move made in the MLflow UI counts
-like one made here.
+The alias is the truth, and the history is a tag that follows it. So a move that was made in MLflow
+counts like one made here, as soon as it is seen. `factloom up` sees each one as it happens.
 """
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from factloom.errors import InputError, nearest
+from factloom.files import read_json, write_json
+from factloom.project import Project
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -19,7 +21,12 @@ if TYPE_CHECKING:
 CHAMPION = "champion"
 CHALLENGER = "challenger"
 FINGERPRINT = "factloom.fingerprint"
+# The weights that are not a name's champion, in a file that git carries to every clone. A clone
+# starts with an empty registry, where the last model that was trained would meet no champion.
+REJECTED_FILE = "results/passed_over.json"
 
+_REJECTED_FORMAT = 1
+_EARNED = "factloom.earned"  # on a version that the promotion rule is about to make champion
 _HISTORY = "factloom.champions"
 _WITHDRAWN = "factloom.withdrawn"
 _REMEMBERED = 100
@@ -32,10 +39,6 @@ def _all_pages(search: Any, **filters: Any) -> list[Any]:
         page = search(**filters, page_token=page.token)
         found += page
     return found
-
-
-def is_challenger_crowned(aliases: Mapping[str, Any]) -> bool:
-    return CHAMPION in aliases and aliases.get(CHALLENGER) == aliases[CHAMPION]
 
 
 def model_names(client: "MlflowClient") -> list[str]:
@@ -57,14 +60,20 @@ class RegisteredModel:
         return dict(sorted((int(version.version), version) for version in found))
 
     def aliases(self) -> dict[str, int]:
-        """A champion is no challenger, whoever promoted it."""
+        """A move of `champion` that is new to us is recorded as a promotion first."""
         from mlflow.exceptions import MlflowException
 
-        found = self.client.get_registered_model(self.name).aliases
-        aliases = {alias: int(version) for alias, version in found.items()}
-        if is_challenger_crowned(aliases):
+        model = self.client.get_registered_model(self.name)
+        aliases = {alias: int(version) for alias, version in model.aliases.items()}
+        if (champion := aliases.get(CHAMPION)) is None:
+            return aliases
+        if is_stale := aliases.get(CHALLENGER) == champion:
             del aliases[CHALLENGER]
-            with suppress(MlflowException):  # the caller may have no right to write
+        history = json.loads(model.tags.get(_HISTORY, "[]"))
+        with suppress(MlflowException, PermissionError):  # the caller may have no right to write
+            if history[-1:] != [champion]:
+                self._follow_move(history, champion)
+            if is_stale:
                 self.client.delete_registered_model_alias(self.name, CHALLENGER)
         return aliases
 
@@ -86,15 +95,17 @@ class RegisteredModel:
     def set_alias(self, alias: str, version: int) -> None:
         self.client.set_registered_model_alias(self.name, alias, str(version))
 
+    def explain(self, version: int, decision: str, reason: str) -> None:
+        """Say what became of a version."""
+        self.tag(version, "factloom.reason", reason)
+        self.tag(version, "factloom.decision", decision)
+
     def champions(self) -> list[int]:
         """Those that a rollback can return to, and last the present one."""
-        model = self.client.get_registered_model(self.name)
-        versions = self.versions()
-        history = [v for v in json.loads(model.tags.get(_HISTORY, "[]")) if v in versions]
-        champion = self.aliases().get(CHAMPION)
-        if champion is not None and history[-1:] != [champion]:  # moved by someone else
-            history = self._record([*history, champion], withdrawn=history[-1:])
-        return history
+        champion, versions = self.aliases().get(CHAMPION), self.versions()
+        tags = self.client.get_registered_model(self.name).tags
+        history = [v for v in json.loads(tags.get(_HISTORY, "[]")) if v in versions]
+        return history if champion is None or history[-1:] == [champion] else [*history, champion]
 
     def rollback_target(self) -> int | None:
         champion = self.aliases().get(CHAMPION)
@@ -102,37 +113,75 @@ class RegisteredModel:
 
     def was_withdrawn(self, version: int) -> bool:
         """Whether a person took the title from this version. Only a person can give it back."""
-        self.champions()
+        self.aliases()
         return self.versions()[version].tags.get(_WITHDRAWN) == "true"
 
     def promote(self, version: int, *, by_hand: bool) -> None:
-        history = self.champions()
-        self.set_alias(CHAMPION, version)
-        if history[-1:] != [version]:
-            self._record([*history, version], withdrawn=history[-1:] if by_hand else [])
         self.aliases()
+        if not by_hand:  # said beforehand, since another process may be first to see the move
+            self.tag(version, _EARNED, "true")
+        self.set_alias(CHAMPION, version)
+        self.aliases()
+        self.record_rejected()
 
     def roll_back(self) -> int:
         target, history = self.rollback_target(), self.champions()
         if target is None:
             raise InputError(f"{self.name} has no earlier champion to return to.")
-        self.set_alias(CHAMPION, target)
-        last = history[-1]
+        self.promote(target, by_hand=True)
+        self.explain(target, "restored", f"Restored by a rollback from version {history[-1]}.")
         while history[-1] != target:
             history.pop()
-        self._record(history, withdrawn=[last])
-        self.aliases()
+        self._write_history(history)
         return target
 
-    def _record(self, history: list[int], withdrawn: list[int]) -> list[int]:
-        for version in set(withdrawn) - {history[-1]}:
-            self.tag(version, _WITHDRAWN, "true")
-        if _WITHDRAWN in self.versions()[history[-1]].tags:
-            self.client.delete_model_version_tag(self.name, str(history[-1]), _WITHDRAWN)
+    def was_rejected(self, version: int) -> bool:
+        """Whether the project's files say that these weights are not its champion."""
+        weights = self.versions()[version].tags.get(FINGERPRINT)
+        return weights in _read_rejected().get(self.name, [])
+
+    def record_rejected(self) -> None:
+        """Bring that file up to date, if we are in a project."""
+        champion = self.client.get_registered_model(self.name).aliases.get(CHAMPION)
+        if champion is None or (project := Project.around_here()) is None:
+            return
+        known = _read_rejected()
+        weights = {n: version.tags.get(FINGERPRINT, "") for n, version in self.versions().items()}
+        every = {*known.get(self.name, []), *weights.values()}
+        if (others := sorted(every - {weights[int(champion)], ""})) != known.get(self.name, []):
+            content = {"format_version": _REJECTED_FORMAT, "models": known | {self.name: others}}
+            write_json(project.root / REJECTED_FILE, content)
+
+    def _follow_move(self, history: list[int], champion: int) -> None:
+        """The history comes late, so that a process which is killed leaves all to be redone."""
+        versions = self.versions()
+        if by_hand := _EARNED not in versions[champion].tags:
+            replaced = f", in place of version {history[-1]}" if history else ""
+            self.explain(champion, "promoted", f"Made champion by hand{replaced}.")
+            if history and history[-1] in versions:
+                self.tag(history[-1], _WITHDRAWN, "true")
+        if _WITHDRAWN in versions[champion].tags:
+            self.client.delete_model_version_tag(self.name, str(champion), _WITHDRAWN)
+        self.record_rejected()
+        self._write_history([*history, champion])
+        if not by_hand:
+            self.client.delete_model_version_tag(self.name, str(champion), _EARNED)
+
+    def _write_history(self, history: list[int]) -> None:
         self.client.set_registered_model_tag(
             self.name, _HISTORY, json.dumps(history[-_REMEMBERED:])
         )
-        return history
+
+
+def _read_rejected() -> dict[str, list[str]]:
+    project = Project.around_here()
+    if project is None or not (path := project.root / REJECTED_FILE).exists():
+        return {}
+    try:
+        return read_json(path)["models"]
+    except (ValueError, KeyError, TypeError):
+        advice = "Mend it, or delete it."
+        raise InputError(f"{REJECTED_FILE} is damaged, as by a merge. {advice}") from None
 
 
 @contextmanager

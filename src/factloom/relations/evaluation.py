@@ -2,16 +2,14 @@
 
 from pathlib import Path
 
-import numpy as np
-
+from factloom.datasets.splits import promotion_half, selection_half
 from factloom.datasets.tables import load_mentions
 from factloom.learning.digests import unit_hashes
-from factloom.learning.results import Results
+from factloom.learning.results import Results, Trial
 from factloom.learning.runtime import runtime_for
-from factloom.learning.significance import Resampled
 from factloom.relations import metrics
 from factloom.relations.baselines import frequency_baseline
-from factloom.relations.predictions import Scores, read_scores, to_records, write_predictions
+from factloom.relations.predictions import Scores, to_records, write_predictions
 from factloom.relations.predictor import RelationPredictor
 from factloom.settings.training import TrainSettings
 
@@ -31,19 +29,30 @@ def evaluate(model: Path, corpus: Path, settings: TrainSettings, predictions: Pa
         baseline = metrics.score(gold, frequency_baseline(train, gold))["auc"]
         measured = metrics.score(gold, scores, predictor.settings.threshold)
         results.metrics[split] = {**measured, "baselines": {"frequency": baseline}}
+        if split == "val":
+            half = metrics.gold_facts(selection_half(load_mentions(table)))
+            results.metrics[split]["selection"] = metrics.score(half, scores.of(half))["auc"]
         results.pr_curve = metrics.pr_curve(gold, scores)
     return results
 
 
-def side_by_side(
-    champion: Path, predicted: Path, table: Path, settings: TrainSettings
-) -> tuple[Resampled, Resampled, np.ndarray]:
-    """The AUC of a model and of a prediction file, by resample of the bags, and their hashes."""
-    gold = metrics.gold_facts(load_mentions(table))
-    old = RelationPredictor.load(champion, runtime_for(settings)).score(load_mentions(table))
-    new = read_scores(predicted)
-    # A relation that has left the data would count against the first model as false positives.
-    present = set(new.relations).union(*gold.values())
-    kept = [column for column, name in enumerate(old.relations) if name in present]
-    old = Scores(old.pairs, [old.relations[column] for column in kept], old.values[:, kept])
-    return metrics.resampled_auc(gold, old), metrics.resampled_auc(gold, new), unit_hashes(gold)
+def trial(model: Path, corpus: Path, settings: TrainSettings) -> Trial:
+    """Score a model on the validation bags that had no say in its training or its choice."""
+    rows = promotion_half(load_mentions(corpus / "val.parquet"))
+    gold = metrics.gold_facts(rows)
+    train = metrics.gold_facts(load_mentions(corpus / "train.parquet"))
+    predictor = RelationPredictor.load(model, runtime_for(settings))
+    scores = predictor.score(rows)
+    # A relation that has left the data would count against an older model as false positives.
+    present = set().union(*train.values(), *gold.values())
+    kept = [column for column, name in enumerate(scores.relations) if name in present]
+    scores = Scores(scores.pairs, [scores.relations[c] for c in kept], scores.values[:, kept])
+    truth, (accepted,) = metrics.decisions(gold, [scores], [predictor.settings.threshold])
+    return Trial(
+        score=metrics.resampled_auc(gold, scores),
+        baselines=[metrics.resampled_auc(gold, frequency_baseline(train, gold))],
+        units=unit_hashes(sorted(gold)),
+        gold=truth.sum(axis=1),
+        given=accepted.sum(axis=1),
+        right=(accepted & truth).sum(axis=1),
+    )

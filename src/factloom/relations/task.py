@@ -17,11 +17,8 @@ from factloom.settings.relations import (
 from factloom.starters import STARTER, folder_of, stock_encoder
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from factloom.learning.results import Results
     from factloom.learning.runtime import Runtime
-    from factloom.learning.significance import Resampled
     from factloom.relations.predictor import RelationPredictor
 
 RelationJob = Job[CommonSettings]
@@ -65,11 +62,9 @@ def prepared_files(job: RelationJob) -> list[Path]:
 
 
 def prepare(job: RelationJob, out: Path) -> None:
-    from factloom.datasets.tables import load_mentions
-    from factloom.relations.predictor import model_class
+    from factloom.relations.training import prepare_tables
 
-    splits = (load_mentions(job.corpus / f"{split}.parquet") for split in ("train", "val"))
-    model_class(job.model).prepare(*splits, job.model, out)
+    prepare_tables(job.corpus, job.model, out)
 
 
 def train(job: RelationJob, settings: CommonSettings, prepared: Path, out: Path) -> None:
@@ -102,13 +97,6 @@ def evaluate(job: RelationJob, model: Path, predictions: Path) -> Results:
     from factloom.relations import evaluation
 
     return evaluation.evaluate(model, job.corpus, job.model.train, predictions)
-
-
-def side_by_side(job: RelationJob, champion: Path) -> tuple[Resampled, Resampled, np.ndarray]:
-    from factloom.relations import evaluation
-
-    table = job.corpus / "val.parquet"
-    return evaluation.side_by_side(champion, job.predictions("val"), table, job.model.train)
 
 
 def cross_validate(

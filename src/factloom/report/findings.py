@@ -23,12 +23,16 @@ def read_findings(job: Job, models: list[str]) -> Findings:
 
 
 def contest_scores(task: str, findings: Findings) -> tuple[str, dict[str, float]]:
-    """What decides between these models, and each one's score. Test data never does."""
+    """What decides between these models, and each one's score. Test data never does,
+    and nor does the half of the validation data that judges the winner's promotion.
+    """
     metric, folded = task_of(task).METRIC, [found["cv"] for found in findings.values()]
     if all(cv and "test" not in cv["splits"] for cv in folded):
         scores = {m: found["cv"]["over_folds"][metric]["mean"] for m, found in findings.items()}
         basis = f"cross-validated {metric}"
     else:
-        scores = {m: found["analysis"]["metrics"]["val"][metric] for m, found in findings.items()}
-        basis = f"validation {metric}"
+        scores = {
+            m: found["analysis"]["metrics"]["val"]["selection"] for m, found in findings.items()
+        }
+        basis = f"validation {metric} (selection half)"
     return basis, {model: score or 0.0 for model, score in scores.items()}

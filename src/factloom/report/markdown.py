@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from factloom.files import read_json, read_json_or
 from factloom.project import Project
 
+ML_MODE = "?workflowType=machine_learning"  # or MLflow opens for GenAI, and shows no runs
+
 
 class Report(NamedTuple):
     key: str  # the same in every run, so that Prefect shows a history
@@ -49,7 +51,8 @@ def decision(receipt: Mapping[str, Any], is_new: bool, links: Sequence[str]) -> 
 
 
 def study(task: str, run: str, path: Path) -> Report:
-    parts = [f"[Open the report in MLflow]({run}/artifacts/{path.name})", _verbatim(str(path))]
+    page = f"{run.removesuffix(ML_MODE)}/artifacts/{path.name}{ML_MODE}"
+    parts = [f"[Open the report in MLflow]({page})", _verbatim(str(path))]
     return _report(f"report-{task}", f"Report on {task}", parts)
 
 
@@ -59,7 +62,7 @@ def news(summary: str, lists: Mapping[str, Sequence[str]]) -> Report:
 
 
 def run_url(mlflow: str, receipt: Mapping[str, Any]) -> str:
-    return f"{mlflow}/#/experiments/{receipt['experiment_id']}/runs/{receipt['run_id']}"
+    return f"{mlflow}/#/experiments/{receipt['experiment_id']}/runs/{receipt['run_id']}{ML_MODE}"
 
 
 def _report(key: str, title: str, parts: Iterable[str]) -> Report:

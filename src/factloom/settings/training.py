@@ -43,7 +43,7 @@ class TrainSettings(Section):
     checkpoint_seconds: float = Field(default=300, ge=0)
     """Time between the checkpoints that a killed run continues from."""
     processes: int = Field(default=1, ge=1)
-    """Data-parallel processes on each node, started with torchrun."""
+    """Data-parallel processes on each node."""
     nodes: int = Field(default=1, ge=1)
     """Machines that train together."""
     rendezvous: str | None = Field(default=None, pattern=r"^\S+:\d+$")

@@ -13,7 +13,7 @@ import pandas as pd
 from factloom import console
 from factloom.datasets.manifest import Manifest
 from factloom.datasets.records import Article, Fault, OnFault, RelationExample
-from factloom.datasets.splits import assign, is_sampled
+from factloom.datasets.splits import Owners, assign, is_from_article, is_sampled
 from factloom.datasets.validation.checks import Survey, each, not_among, within
 from factloom.datasets.validation.faults import Faults
 from factloom.errors import InputError
@@ -59,24 +59,36 @@ class Intake:
     def records(
         self, read: Callable[[Path, Split, OnFault], Iterator[Record]]
     ) -> Iterator[tuple[Split, Record]]:
-        """Every good record with its split. Each becomes a row of `places`."""
+        """Every good record with its split. Each becomes a row of `places`.
+
+        Rows of articles that are split by shares come last, from a second reading, and without
+        those that repeat an entity pair or a sentence of another split.
+        """
+        owners: Owners[Split] = Owners()
+        to_reread: set[int] = set()
         for number, (name, role) in enumerate(self._sources):
             before = len(self._outcomes)
             try:
-                for record in console.progress(
-                    read(self.raw / name, role, self._note), name, "rows"
-                ):
+                found = read(self.raw / name, role, self._note)
+                for record in console.progress(found, name, "rows"):
                     split = self._split(record, role)
                     self._outcomes.append(0)
-                    if split == "train" and not is_sampled(record, self.manifest.train_share):
-                        continue
-                    self._places["file"].append(number)
-                    self._places["line"].append(record.line)
-                    self._places["split"].append(SPLITS.index(split))
-                    yield split, record
+                    if isinstance(record, RelationExample) and record.article and self._cuts(role):
+                        owners.add(record, split)
+                        to_reread.add(number)
+                    elif self._take(number, split, record):
+                        yield split, record
             except InputError as error:
                 self.refuse(name, error)
+                to_reread.discard(number)
             self._sizes[number] = len(self._outcomes) - before
+        for number in sorted(to_reread):
+            name, role = self._sources[number]
+            for record in filter(is_from_article, read(self.raw / name, role, lambda _: None)):
+                assert isinstance(record, RelationExample)
+                split = self._split(record, role)
+                if owners.keeps(record, split) and self._take(number, split, record):
+                    yield split, record
 
     def refuse(self, name: str, error: InputError) -> None:
         """Note a file that cannot be read at all."""
@@ -108,12 +120,26 @@ class Intake:
             return "the train split is empty: all was held out. Add data, or lower the shares."
         return (
             f"the {row.split} split is empty: there is too little data to hold a share out. "
-            f"Add data, raise `{row.split}_share`, or give `{row.split}` files."
+            f"An article or a group is held out whole. Add data, raise `{row.split}_share`, or "
+            f"give `{row.split}` files."
         )
+
+    def _cuts(self, role: Split) -> bool:
+        """Whether shares are held out of the files of this role."""
+        return role == "train" and bool(self.manifest.val_share or self.manifest.test_share)
 
     def _split(self, record: Record, role: Split) -> Split:
         shares = self.manifest.val_share, self.manifest.test_share
-        return assign(record, *shares) if role == "train" and any(shares) else role
+        return assign(record, *shares) if self._cuts(role) else role
+
+    def _take(self, source: int, split: Split, record: Record) -> bool:
+        """Note the record's place, unless `train_share` leaves it out."""
+        if split == "train" and not is_sampled(record, self.manifest.train_share):
+            return False
+        self._places["file"].append(source)
+        self._places["line"].append(record.line)
+        self._places["split"].append(SPLITS.index(split))
+        return True
 
     def _note(self, fault: Fault) -> None:
         # The verdict is the same wherever the project lies, so it names files without their folder.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from factloom.datasets.records import Article
-from factloom.datasets.splits import stable_fraction
+from factloom.datasets.splits import stable_fraction, to_fold
 from factloom.datasets.tables import labelled_split, load_articles
 
 
@@ -20,7 +20,6 @@ def sample(articles: Iterable[Article], size: int | None) -> list[Article]:
 def pooled(tables: Sequence[Path]) -> list[Article]:
     """The articles of several splits, which may each use an id, with the split in their ids."""
     return [
-        article._replace(id=f"{table.stem}/{article.id}", others=None)
-        for table in tables
-        for article in load_articles(table)
+        article._replace(id=f"{split}/{article.id}", others=None)
+        for split, article in to_fold(load_articles, tables)
     ]

@@ -10,25 +10,24 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import requests
 from filelock import FileLock, Timeout
 
+from factloom import access
 from factloom.console import note
 from factloom.environment import for_children
 from factloom.errors import InputError, RunError
 from factloom.files import write_json
-from factloom.pipeline.servers import addresses
-from factloom.pipeline.servers.addresses import HOST
 from factloom.pipeline.servers.children import supervised
 from factloom.project import Project
-from factloom.registry import connection
-from factloom.registry.versions import CHALLENGER, is_challenger_crowned
+from factloom.report.markdown import ML_MODE
 from factloom.settings.params import Params
 
 _START_SECONDS = 600
 _DEPLOY = "flows.deploy"
+_CONSOLES = "factloom.pipeline.servers.consoles"
 
 
 @dataclass(frozen=True)
@@ -48,40 +47,36 @@ class Servers(ExitStack):
         super().__init__()
         self.project = project
         self.addresses: dict[str, str] = {}
+        self.links: dict[str, str] = {}  # which sign a browser in
+        self._guard = access.project_guard(project)
         self._watched: list[Child] = []
-        self._has_own_mlflow = False
 
     def start_mlflow(self, port: int) -> Callable[[], None]:
         """Returns a function that waits until it answers."""
-        arguments = [
-            *("mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"),
-            *("--backend-store-uri", connection.embedded_uri(self.project), "--no-serve-artifacts"),
-            *("--default-artifact-root", connection.artifact_root(self.project)),
-        ]
+        address = self.addresses["mlflow"] = access.local(port)
+        self.links["mlflow"] = self._guard.link(address, f"#/experiments/1/runs{ML_MODE}")
         variables = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        arguments = [_CONSOLES, "mlflow", str(port)]
         child = self._start("the MLflow server", "mlflow", arguments, variables)
-        self._has_own_mlflow = True
-        address = self.addresses["mlflow"] = addresses.local(port)
-        return partial(self._wait_for, child, partial(_is_healthy, f"{address}/health"))
+        return partial(self._wait_for, child, partial(self._answers, f"{address}/health"))
 
     def start_prefect(self, port: int) -> Callable[[], None]:
         """Returns a function that waits until it answers."""
-        address = self.addresses["prefect"] = addresses.local(port)
-        variables = addresses.prefect_variables(self.project, address) | {
-            "PREFECT_SERVER_API_HOST": HOST,
+        address = self.addresses["prefect"] = access.local(port)
+        self.links["prefect"] = self._guard.link(address)
+        variables = access.prefect_variables(self.project, address) | {
+            "PREFECT_SERVER_API_HOST": access.HOST,
             "PREFECT_SERVER_API_PORT": str(port),
-            "PREFECT_SERVER_UI_API_URL": f"{address}/api",
+            "PREFECT_SERVER_UI_API_URL": "/api",  # under whichever name and port it was opened
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(self.project.state / "prefect" / "ui"),
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-            # By default Prefect lets a page of any site call it from the user's browser.
-            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"{address},http://localhost:{port}",
         }
-        arguments = ["factloom.pipeline.servers.prefect_server", str(port)]
+        arguments = [_CONSOLES, "prefect", str(port)]
         child = self._start("the Prefect server", "prefect", arguments, variables)
-        return partial(self._wait_for, child, partial(_is_healthy, f"{address}/api/health"))
+        return partial(self._wait_for, child, partial(self._answers, f"{address}/api/health"))
 
     def deploy(self, *, is_served: bool) -> None:
-        variables = addresses.prefect_variables(self.project, self.addresses["prefect"])
+        variables = access.prefect_variables(self.project, self.addresses["prefect"])
         ready = self.project.state / "deployed"
         ready.unlink(missing_ok=True)
         arguments = [_DEPLOY, "--touch", str(ready)]
@@ -91,20 +86,20 @@ class Servers(ExitStack):
             self._watched.remove(child)
 
     def watch(self) -> NoReturn:
-        registry, seen = connection.database(self.project), None
         while True:
             self._check_children()
-            if self._has_own_mlflow and (changed := registry.stat().st_mtime_ns) != seen:
-                with suppress(requests.RequestException):
-                    _drop_crowned_challengers(self.addresses["mlflow"])
-                    seen = changed
             time.sleep(0.5)
+
+    def _answers(self, url: str) -> bool:
+        with requests.Session() as session, suppress(requests.RequestException):
+            session.trust_env = False  # no proxy stands between us and loopback
+            return session.get(url, auth=("", self._guard.secret), timeout=5).ok
+        return False
 
     def _start(
         self, title: str, name: str, arguments: Sequence[str], variables: Mapping[str, str]
     ) -> Child:
-        log = self.project.state / "logs" / f"{name}.log"
-        log.parent.mkdir(parents=True, exist_ok=True)
+        log = access.private_folder(self.project.state / "logs") / f"{name}.log"
         if log.exists():
             log.replace(log.with_suffix(".previous.log"))
         environment = {**for_children(), **variables, "PYTHONUNBUFFERED": "1"}
@@ -138,14 +133,15 @@ def started(project: Project, params: Params, ports: Mapping[str, int]) -> Itera
         _check_ports(ports if is_own_mlflow else {"prefect": ports["prefect"]})
         if params.flows.schedules:
             _check_schedules(project)
-        if named := addresses.named_mlflow():
+        if named := access.named_mlflow():
             _check_named_mlflow(named)
-            servers.addresses["mlflow"] = named
         note(f"Starting the servers. Their logs are in {project.state / 'logs'}")
         waits = [servers.start_prefect(ports["prefect"])]
         if is_own_mlflow:
             waits.append(servers.start_mlflow(ports["mlflow"]))
-        write_json(addresses.record_file(project), servers.addresses)
+        write_json(access.record_file(project), servers.addresses)
+        if named:
+            servers.addresses["mlflow"] = servers.links["mlflow"] = named
         for wait in waits:
             wait()
         servers.deploy(is_served=not params.flows.work_pool)
@@ -156,12 +152,12 @@ def started(project: Project, params: Params, ports: Mapping[str, int]) -> Itera
 def _only_one(project: Project) -> Iterator[None]:
     project.state.mkdir(exist_ok=True)
     try:
-        lock = FileLock(addresses.lock_file(project), mode=0o666).acquire(timeout=1)
+        lock = FileLock(access.lock_file(project), mode=0o666).acquire(timeout=1)
     except Timeout:
-        places = "".join(f", {address}" for address in addresses.running(project).values())
+        places = "".join(f", {address}" for address in access.running(project).values())
         raise InputError(f"`factloom up` already runs in this project{places}.") from None
     with lock:
-        addresses.record_file(project).unlink(missing_ok=True)
+        access.record_file(project).unlink(missing_ok=True)
         yield
 
 
@@ -170,7 +166,7 @@ def _check_ports(ports: Mapping[str, int]) -> None:
         raise InputError(f"MLflow and Prefect both have port {ports['prefect']}. Change one.")
     for name, port in ports.items():
         try:
-            socket.create_server((HOST, port)).close()
+            socket.create_server((access.HOST, port)).close()
         except OSError as error:
             raise InputError(
                 f"port {port} cannot be used ({os.strerror(error.errno or 0).lower()}). Stop what "
@@ -198,27 +194,3 @@ def _check_named_mlflow(address: str) -> None:
             f"MLFLOW_TRACKING_URI names {address}, which does not answer. Start that server, or "
             "unset the variable to use the project's own registry."
         ) from None
-
-
-def _ask(method: str, url: str, **options: Any) -> requests.Response:
-    with requests.Session() as session:
-        session.trust_env = False  # no proxy stands between us and loopback
-        response = session.request(method, url, timeout=5, **options)
-    response.raise_for_status()
-    return response
-
-
-def _is_healthy(url: str) -> bool:
-    try:
-        return _ask("GET", url).ok
-    except requests.RequestException:
-        return False
-
-
-def _drop_crowned_challengers(mlflow: str) -> None:
-    """Complete a promotion made in MLflow's UI. Over HTTP, which spares importing MLflow."""
-    url = f"{mlflow}/api/2.0/mlflow/registered-models"
-    found = _ask("GET", f"{url}/search", params={"max_results": 1000}).json()
-    for model in found.get("registered_models", ()):
-        if is_challenger_crowned({a["alias"]: a["version"] for a in model.get("aliases", ())}):
-            _ask("DELETE", f"{url}/alias", json={"name": model["name"], "alias": CHALLENGER})

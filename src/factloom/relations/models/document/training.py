@@ -14,6 +14,7 @@ from torch import nn
 from factloom.console import note, progress
 from factloom.datasets.labelled import STATUSES, LabelledText, texts_of, whole_texts_of
 from factloom.datasets.records import NA, RelationExample
+from factloom.datasets.splits import HELD_OUT_PAIRS
 from factloom.errors import InputError, about
 from factloom.files import read_json, sha256, write_json_lines
 from factloom.learning import saved
@@ -78,6 +79,7 @@ def train(
         model, parent = _untrained(kind, relations, texts, settings, trainer.runtime)
         parts = model.vocabulary, relations, model.entity_types, settings.max_length
         related = {(t.entities[h], t.entities[tail]) for t in texts for h, _, tail in t.facts}
+        related.update(map(tuple, read_json(prepared / HELD_OUT_PAIRS)))
         by_statement = isinstance(model.network.head, StatementHead)
         windows = [
             window
