@@ -51,8 +51,8 @@ class Guard:
     secret: str
     advice: str  # for a person who lacks it
 
-    def link(self, address: str, fragment: str = "") -> str:
-        return f"{address}/?token={self.secret}{fragment}"
+    def link(self, address: str, path: str = "/") -> str:
+        return f"{address}{path}?token={self.secret}"
 
     def check(self, path: str, query: str, headers: Mapping[str, str]) -> Answer | None:
         """None if the request may go on. `headers` must answer to names in lower case."""

@@ -169,6 +169,7 @@ def test_the_data_docs_keep_a_label_as_text_and_load_nothing(gate, tmp_path):
     assert not gate("relations", contents, **SPLIT_FILES, labels="ids")["passed"]
     pages = "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("docs/**/*.html"))
     assert "&lt;blink&gt;odd" in pages
+    assert "<h1>Data Docs of docs</h1>" in pages  # its folder has the dataset's name
     assert '<p class="error">✗ Every label is in the label file.' in pages
     assert [part for part in ("<blink>", "<script", "<link", "<img", "://") if part in pages] == []
 

@@ -36,6 +36,14 @@ class Up(NamedTuple):
     process: subprocess.Popen
     mlflow: str
     prefect: Prefect
+    sign_in: dict
+
+    def ask_mlflow(self, method, path, **values):
+        sent = {"params" if method == "GET" else "json": values}
+        url, auth = f"{self.mlflow}/api/2.0/mlflow/{path}", ("", self.prefect.secret)
+        response = requests.request(method, url, auth=auth, timeout=120, **sent)
+        assert response.ok, response.text
+        return response.json()
 
 
 @contextmanager
@@ -53,7 +61,8 @@ def up(root):
             line = process.stdout.readline()
             assert line, process.stderr.read()
             addresses = json.loads(line)
-            yield Up(process, addresses["mlflow"], Prefect(addresses["prefect"]))
+            prefect = Prefect(addresses["prefect"], (root / ".factloom/secret").read_text())
+            yield Up(process, addresses["mlflow"], prefect, addresses["sign_in"])
         finally:
             process.terminate()
             process.wait()  # before its pipes are closed

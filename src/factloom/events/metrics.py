@@ -64,8 +64,8 @@ def with_detection(
 ) -> tuple[Callable[[np.ndarray], float], np.ndarray, np.ndarray]:
     """The same for a system that picks the event sentences itself, and may miss or add some.
 
-    Also each article's predicted sentences, and the sum of their B-cubed precisions. As in the
-    CoNLL reference scorer, a sentence that only one side has counts in that side's sizes alone.
+    Also each article's predicted sentences, and the sum of their B-cubed precisions. A sentence
+    that only one side has counts in the sizes of that side's clusters, and in no overlap.
     """
     tallies = []
     for article in gold:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from factloom.files import read_json, read_json_or
 from factloom.project import Project
 
-ML_MODE = "?workflowType=machine_learning"  # or MLflow opens for GenAI, and shows no runs
+_ML_MODE = "?workflowType=machine_learning"  # or MLflow opens for GenAI, and shows no runs
 
 
 class Report(NamedTuple):
@@ -51,7 +51,7 @@ def decision(receipt: Mapping[str, Any], is_new: bool, links: Sequence[str]) -> 
 
 
 def study(task: str, run: str, path: Path) -> Report:
-    page = f"{run.removesuffix(ML_MODE)}/artifacts/{path.name}{ML_MODE}"
+    page = f"{run.removesuffix(_ML_MODE)}/artifacts/{path.name}{_ML_MODE}"
     parts = [f"[Open the report in MLflow]({page})", _verbatim(str(path))]
     return _report(f"report-{task}", f"Report on {task}", parts)
 
@@ -62,7 +62,7 @@ def news(summary: str, lists: Mapping[str, Sequence[str]]) -> Report:
 
 
 def run_url(mlflow: str, receipt: Mapping[str, Any]) -> str:
-    return f"{mlflow}/#/experiments/{receipt['experiment_id']}/runs/{receipt['run_id']}{ML_MODE}"
+    return f"{mlflow}/#/experiments/{receipt['experiment_id']}/runs/{receipt['run_id']}{_ML_MODE}"
 
 
 def _report(key: str, title: str, parts: Iterable[str]) -> Report:

@@ -7,7 +7,7 @@ from typing import Any
 from factloom.pages import write_page
 
 
-def write(path: Path, outcomes: Mapping[str, Any]) -> None:
+def write(path: Path, dataset: str, outcomes: Mapping[str, Any]) -> None:
     """`outcomes` has the result of each table's suite."""
     from great_expectations.render.renderer import ValidationResultsPageRenderer
     from great_expectations.render.view import DefaultJinjaSectionView
@@ -27,4 +27,4 @@ def write(path: Path, outcomes: Mapping[str, Any]) -> None:
                 ],
             }
         )
-    write_page(path, "data_docs.html", tables=tables)
+    write_page(path, "data_docs.html", dataset=dataset, tables=tables)

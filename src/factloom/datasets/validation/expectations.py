@@ -18,7 +18,7 @@ _RESULT_FORMAT = {"result_format": "SUMMARY", "partial_unexpected_count": EXAMPL
 
 
 def run(surveys: list[Survey], docs: Path) -> list[tuple[Check, Failure]]:
-    """The checks that failed, in their order. `docs` is replaced with their report."""
+    """The checks that failed, in their order. `docs`, named as the dataset, gets their report."""
     environment.switch_off_telemetry()
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
     context, outcomes = _context(), {}
@@ -28,7 +28,7 @@ def run(surveys: list[Survey], docs: Path) -> list[tuple[Check, Failure]]:
         outcomes[survey.name] = _validate(context, source, survey)
         failed += _failures(outcomes[survey.name], survey)
     with files.replacing_folder(docs) as site:
-        data_docs.write(site / "index.html", outcomes)
+        data_docs.write(site / "index.html", docs.name, outcomes)
     return failed
 
 

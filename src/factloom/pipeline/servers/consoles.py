@@ -15,7 +15,7 @@ from http import HTTPStatus
 from typing import Any
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from factloom import access
 from factloom.errors import InputError
@@ -25,6 +25,11 @@ _PAUSES = [0.05 * 1.5**n for n in range(14)]  # 29 seconds in all
 _HANDSHAKE_SECONDS = 30
 _POLICY_VIOLATION = 1008  # a WebSocket's closing code
 _TAKES_PARAMETERS = re.compile(r"/api/(deployments|flow_runs)/(?!.*set_state)")
+# MLflow opens for GenAI, where it shows no runs or models, until the browser remembers otherwise.
+_START_PAGE = """<script>
+localStorage["mlflow.workflowType_v1"] = '"machine_learning"';
+location.replace("/#/experiments/%s/runs");
+</script>"""
 
 App = Callable[[Any, Any, Any], Awaitable[None]]  # ASGI
 
@@ -140,7 +145,7 @@ def _mlflow(project: Project) -> App:
     from mlflow.server.fastapi_app import app  # which reads those
 
     client, turn = MlflowClient(uri, uri), asyncio.Lock()
-    tracking.experiment_id(client)
+    start_page = HTMLResponse(_START_PAGE % tracking.experiment_id(client))
 
     def follow_moves() -> None:
         for name in model_names(client):
@@ -148,6 +153,8 @@ def _mlflow(project: Project) -> App:
                 RegisteredModel(client, name).aliases()
 
     async def following(scope: Any, receive: Any, send: Any) -> None:
+        if scope.get("path") == "/start":
+            return await start_page(scope, receive, send)
         if scope.get("method") != "POST" or not scope["path"].endswith("/registered-models/alias"):
             return await app(scope, receive, send)
 

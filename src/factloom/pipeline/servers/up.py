@@ -22,7 +22,6 @@ from factloom.errors import InputError, RunError
 from factloom.files import write_json
 from factloom.pipeline.servers.children import supervised
 from factloom.project import Project
-from factloom.report.markdown import ML_MODE
 from factloom.settings.params import Params
 
 _START_SECONDS = 600
@@ -54,7 +53,7 @@ class Servers(ExitStack):
     def start_mlflow(self, port: int) -> Callable[[], None]:
         """Returns a function that waits until it answers."""
         address = self.addresses["mlflow"] = access.local(port)
-        self.links["mlflow"] = self._guard.link(address, f"#/experiments/1/runs{ML_MODE}")
+        self.links["mlflow"] = self._guard.link(address, "/start")
         variables = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
         arguments = [_CONSOLES, "mlflow", str(port)]
         child = self._start("the MLflow server", "mlflow", arguments, variables)
