@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TextIO
 
 from factloom.errors import InputError
 
@@ -125,10 +125,17 @@ def write_json_lines(path: Path, records: Iterable[Any]) -> None:
 
 def text_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines of a user's UTF-8 file, without their line ends."""
+    with open_text(path) as stream:
+        for number, line in enumerate(stream, start=1):
+            yield number, line.rstrip("\r\n")
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """A user's UTF-8 file, without its byte-order mark and with its line ends as they are."""
     try:
-        with path.open(encoding="utf-8-sig") as stream:
-            for number, line in enumerate(stream, start=1):
-                yield number, line.removesuffix("\n")
+        with path.open(encoding="utf-8-sig", newline="") as stream:
+            yield stream
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:

@@ -11,7 +11,7 @@ from factloom.datasets.readers.mentions import mentions_from, read_mentions
 from factloom.datasets.splits import train_and_val
 from factloom.errors import InputError
 from factloom.files import write_json_lines
-from tests.datasets.test_readers_opennre import names, row
+from tests.datasets.test_readers_opennre import row
 from tests.projects import cli
 
 
@@ -30,12 +30,14 @@ def check_events(*lines):
     return cli("events", "check", "s.csv", "--json")
 
 
-@pytest.mark.parametrize(("encoding", "unit"), [("utf-16-le", 2), ("utf-8", 1)])
-def test_offsets_in_other_units_move_to_their_names(encoding, unit):
+@pytest.mark.parametrize(
+    ("encoding", "unit", "cause"), [("utf-16-le", 2, "UTF-16"), ("utf-8", 1, "bytes")]
+)
+def test_offsets_in_other_units_are_refused_with_their_unit(encoding, unit, cause):
     at = len(("😀" * 6 + " ").encode(encoding)) // unit
     head, tail = {"name": "Al", "pos": [at, at + 2]}, {"name": "Bo", "pos": [at + 7, at + 9]}
-    [mention] = mentions_from([row(text="😀" * 6 + " Al met Bo at the old mill.", h=head, t=tail)])
-    assert names(mention) == ("Al", "Bo")
+    with pytest.raises(InputError, match=f"the head span .* counts {cause}"):
+        list(mentions_from([row(text="😀" * 6 + " Al met Bo at the old mill.", h=head, t=tail)]))
 
 
 def test_swapped_names_and_cut_words_are_named():

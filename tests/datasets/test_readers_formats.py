@@ -66,7 +66,8 @@ def marked(mention):
 @pytest.mark.parametrize("format", FILES)
 def test_a_file_as_people_save_it_is_recognised_and_reads_the_same(save, format):
     clean = [mention._replace(line=0) for mention in read_mentions(save(FILES[format]), format)]
-    saved = "\ufeff\r\n" + unicodedata.normalize("NFD", FILES[format]).replace("\n", " \r\n\r\n")
+    form = "NFC" if format == "relx_distant" else "NFD"  # its offsets count characters
+    saved = "\ufeff\r\n" + unicodedata.normalize(form, FILES[format]).replace("\n", " \r\n\r\n")
     assert [mention._replace(line=0) for mention in read_mentions(save(saved))] == clean
 
 

@@ -47,10 +47,7 @@ def decomposed(text):
     [
         row(extra={"any": "thing"}),
         token_row(),
-        repr(row()),
         row((0, 9), (17, 26), text=decomposed(TEXT)),
-        row(text=decomposed(TEXT)),  # decomposed after the offsets were counted
-        row((0, 9), (17, 26)),  # composed after they were counted
         token_row() | {"token": decomposed(TEXT).split()},
         row((0.0, 8.0), (15, 26), relation=" works for "),
     ],
@@ -109,6 +106,8 @@ def test_a_name_may_be_an_alias_of_its_span(alias):
         (row((0, 2), (3, 5)), "span", "in token offsets, not characters"),
         (token_row((0, 8), (16, 25)), "span", "in character offsets, not tokens"),
         (row(tail=(18, 27)), "span", "'Acme Labs' starts at 16"),
+        (row(text=decomposed(TEXT)), "span", "before the text's accents were decomposed"),
+        (row((0, 9), (17, 26)), "span", "accents apart from their letters"),
         (row(head=(-3, 2)), "span", "starts before the sentence"),
         (row(head=(5, 5)), "span", "is empty"),
         (row(head=(3, 4)), "span", "covers only ' '"),

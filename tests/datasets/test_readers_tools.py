@@ -62,6 +62,18 @@ def test_annotated_texts(read, export):
     assert read("\ufeff" + pretty) == READ
 
 
+def test_one_unit_holds_for_a_whole_export(read):
+    text = "🇺🇸 Ada Lee joined Acme Inc. in May."
+    places = {"Ada": (5, 12), "Acme": (20, 29)}
+    entities = [{"id": n, "start_offset": s, "end_offset": e} for n, (s, e) in places.items()]
+    export = doccano(arrows=[("Ada", "Acme", "joined")]) | {"text": text, "entities": entities}
+    assert read(export)[0] == ("🇺🇸 [Ada Lee] joined {Acme Inc.} in May.", ("joined",))
+    # In characters, these spans would cover whole words too: `Bo` and `Cy`.
+    entities = [{"id": n, "start_offset": at, "end_offset": at + 2} for n, at in enumerate((7, 10))]
+    export = doccano(arrows=[(0, 1, "met")]) | {"text": "🎉🎉🎉 Al Bo Cy", "entities": entities}
+    assert read(export)[0] == ("🎉🎉🎉 [Al] {Bo} Cy", ("met",))
+
+
 def test_label_studio_directions_and_unfinished_tasks(read, capsys):
     assert read(studio(direction="left"))[0] == (READ[2][0], ("runs",))
     both = read([studio(direction="bi"), {"data": {"text": "A."}, "annotations": []}])
@@ -99,6 +111,7 @@ def test_deepke_as_people_save_it(read, tmp_path):
         (doccano(arrows=[("Zoë", 9, "runs")]), "joins 9, which is no entity's id"),
         (doccano(shift=40), "runs past the end"),
         ({"text": TEXT, "label": [[3, 6, "X"]]}, "with relation labelling on"),
+        ([studio() | {"data": {"text": "/data/upload/3/a1-news.txt"}}], "address of a file"),
         ([studio(labels=[])], "a relation has no label"),
         ([{"text": TEXT, "label": [], "annotation_id": 1}], "JSON-MIN"),
         ({"runs": [FEWREL, FEWREL | {"t": ["acme", "Q2", []]}]}, "record 2: .* A FewRel entity"),

@@ -6,6 +6,7 @@ from google.auth.exceptions import RefreshError
 
 from factloom.datasets.records import Article
 from factloom.datasets.translation import google, local
+from factloom.datasets.translation.memory import Memory
 from factloom.datasets.translation.translator import in_english
 from factloom.errors import InputError, PassingError, RunError
 from factloom.files import write_json_lines
@@ -137,3 +138,13 @@ def test_the_command_translates_locally_unless_told(translator, service, tmp_pat
     assert cli("events", "translate", source, "-o", tmp_path / "b", *chosen).status == 0
     (row,) = read_lines(tmp_path / "b")
     assert (row["id"], row["language"], row["sentences"][0][:7]) == (7, "en", "es: Los")
+
+
+def test_a_memory_does_not_serve_what_may_have_lost_its_letters(tmp_path):
+    old = {"Núñez llegó.": "Nez arrived.", "Ana vino.": "Ana came."}
+    entry = {"engine": "local:t5", "language": "es"}
+    entries = [entry | {"text": text, "english": english} for text, english in old.items()]
+    write_json_lines(path := tmp_path / "memory.jsonl", [{"format_version": 1}, *entries])
+    assert [Memory(path).get("local:t5", "es", text) for text in old] == [None, "Ana came."]
+    Memory(path).add("local:t5", "es", ["Núñez llegó."], ["Núñez arrived."])
+    assert Memory(path).get("local:t5", "es", "Núñez llegó.") == "Núñez arrived."

@@ -118,7 +118,7 @@ def test_every_form_of_articles_reads_alike(tmp_path_factory, texts):
     folder = tmp_path_factory.mktemp("articles")
     rows = [{"ID": f"{n}.txt", "Text": text, "more": 1} for n, text in enumerate(texts)]
     for row in rows:
-        saved(folder / "txt" / row["ID"], "\ufeff" + row["Text"].replace("\n", "\r\n"))
+        saved(folder / "txt" / row["ID"], "\ufeff" + row["Text"] + "\r\n")
     saved(folder / "a.jsonl", "\n".join(map(json.dumps, rows)))
     write_csv(folder / "a.csv", list(rows[0]), [row.values() for row in rows])
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), folder / "a.parquet")
@@ -137,18 +137,18 @@ def test_the_language_is_stated_or_given_or_detected(tmp_path):
     path = saved(tmp_path / "a.jsonl", "\n".join(map(json.dumps, rows)))
     assert [item.language for item in read_documents(path)] == ["pt", "es", "en", ""]
     assert [item.language for item in read_documents(path, "French")] == ["pt", "fr", "fr", "fr"]
-    with pytest.raises(InputError, match="--language: 'Klingon' is no language code"):
-        list(read_documents(path, "Klingon"))
+    with pytest.raises(InputError, match="--language: 'Martian' is no language code"):
+        list(read_documents(path, "Martian"))
 
 
 def test_what_a_folder_leaves_out_is_reported(tmp_path, capsys):
-    for name, text in {"a.TXT": "A.", "sub/b.txt": "B.", "c.txt": " ", "d.pdf": "D."}.items():
+    for name, text in {"a.TXT": "A.", "sub/b.txt": "B.", "c.txt": " ", "d.png": "D."}.items():
         saved(tmp_path / name, text)
     saved(tmp_path / "._a.txt", b"\xff")
     assert [item.id for item in read_documents(tmp_path, "en")] == ["a.TXT", "sub/b.txt"]
     warnings = capsys.readouterr().err
     assert "no text: 1 ('c.txt')" in warnings
-    assert "not a .txt file: 1 ('d.pdf')" in warnings
+    assert "hold no articles: 1 ('d.png')" in warnings
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_what_a_folder_leaves_out_is_reported(tmp_path, capsys):
         ("a.jsonl", '{"text": null}', "no article with any text"),
         ("a.txt", "Ada".encode("utf-16-le"), "not UTF-8"),
         ("a.parquet", "text", "not a whole Parquet file"),
-        ("a.docx", "text", "cannot tell the format"),
+        ("a.odt", "text", "cannot tell the format"),
     ],
 )
 def test_bad_articles_are_refused_with_their_cause(tmp_path, name, text, message):
@@ -266,11 +266,11 @@ def test_a_quote_in_a_tsv_may_be_the_sentences_own(tmp_path, lines, cells):
     assert [row["a"] for _, row in rows] == cells
 
 
-def test_a_trailing_separator_is_harmless_unless_a_comma_shifted_the_cells(tmp_path):
-    rows = 'name,type,aliases\n"Acme, Inc.",ORG,,\n'
+def test_a_trailing_separator_is_harmless_unless_a_comma_may_have_shifted_the_cells(tmp_path):
+    rows = "name;type;aliases\nAcme, Inc.;ORG;;\n"
     assert list(read_knowledge(None, saved(tmp_path / "e.csv", rows)).entities) == ["Acme, Inc."]
-    with pytest.raises(InputError, match=r"line 3: the row has 4 cells.*in quotes"):
-        read_knowledge(None, saved(tmp_path / "e.csv", rows + "Zed, Ltd.,ORG,"))
+    with pytest.raises(InputError, match=r"line 2: the row has 4 cells.*in quotes"):
+        read_knowledge(None, saved(tmp_path / "e.csv", "name,type,aliases\nZed, Ltd.,ORG,"))
 
 
 def test_a_frames_row_is_one_article_and_its_column_may_have_gaps():

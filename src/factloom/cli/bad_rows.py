@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from factloom.console import warn
-from factloom.datasets.records import Fault, OnFault
 from factloom.datasets.validation.faults import Faults
 from factloom.errors import InputError
-from factloom.io.json_records import REST_UNREAD
-from factloom.io.rows import RowError
+from factloom.io.rows import Fault, OnFault, RowError
 from factloom.text.tally import Lines
 
 Record = TypeVar("Record")
@@ -22,15 +20,13 @@ def skipping(path: Path, skip: bool) -> Iterator[OnFault | None]:
     faults, lines = Faults(), Lines()
 
     def on_fault(fault: Fault) -> None:
-        if fault.message.endswith(REST_UNREAD):
-            raise InputError(fault.message)
         faults.add(fault.message)
         lines.add(fault.line)
 
     try:
         yield on_fault if skip else None
     except InputError as error:
-        if isinstance(error, RowError) and REST_UNREAD not in str(error):
+        if isinstance(error, RowError):
             raise InputError(f"{error} To go on without bad rows, add --skip-bad-rows.") from None
         raise InputError(f"{faults.say()}\n{error}".lstrip()) from None
     if lines:

@@ -98,10 +98,12 @@ def _check_not_read(target: Path, source: Path) -> None:
     if _same(target, source):
         raise InputError(f"writing to {target} would replace the input. Choose another file.")
     if source.is_dir():
+        from factloom.io.articles import FORMATS, holds_articles
+
         place = target.resolve()
-        articles = (file for file in files_under(source) if file.suffix.lower() == ".txt")
-        if (place.suffix.lower() == ".txt" and source.resolve() in place.parents) or (
-            target.exists() and any(_same(target, file) for file in articles)
+        if (place.suffix.lower() in FORMATS and source.resolve() in place.parents) or (
+            target.is_file()
+            and any(_same(target, file) and holds_articles(file) for file in files_under(source))
         ):
             raise InputError(f"{target} would be one of the articles. Choose another file.")
 

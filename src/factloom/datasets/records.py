@@ -1,11 +1,10 @@
 """The canonical record of each task. Every reader yields one of these."""
 
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-NA = "NA"
+from factloom.io.fields import NA, Id
 
-Id = str | int  # kept as the user wrote it; two ids are the same when their text is
+__all__ = ["NA", "Article", "Id", "RelationExample"]
 
 
 class RelationExample(NamedTuple):
@@ -49,15 +48,3 @@ class Article(NamedTuple):
     others: tuple[tuple[int, str], ...] | None = None
     # What a reviewer said of single pairs: two sentence numbers, and 1 for one event or else 0.
     answers: tuple[tuple[int, int, int], ...] = ()
-
-
-class Fault(NamedTuple):
-    """A row that a reader refused. `message` is complete: it names the file and the row."""
-
-    kind: Literal["schema", "span", "partition"]
-    source: str
-    line: int
-    message: str
-
-
-OnFault = Callable[[Fault], None]

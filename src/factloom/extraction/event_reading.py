@@ -1,16 +1,14 @@
 """What `events predict` is given: whole articles, or their event sentences."""
 
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 
 from factloom.datasets.readers.article_sheets import COLUMNS
 from factloom.datasets.readers.articles import read_articles
-from factloom.datasets.records import Article, OnFault
-from factloom.files import text_lines
+from factloom.datasets.records import Article
 from factloom.io import articles as documents
 from factloom.io.articles import given_language, read_documents
-from factloom.io.json_records import scan
+from factloom.io.rows import OnFault
 from factloom.io.sheets import SUFFIXES, has_header
 from factloom.text.sentences import split_sentences
 
@@ -39,15 +37,6 @@ def in_sentences(whole: Iterable[documents.Document]) -> tuple[list[Article], li
 
 
 def _is_whole(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    if path.is_dir() or suffix == ".parquet":
-        return True
-    if not path.is_file():  # a pipe can be read only once
-        return False
-    if suffix in SUFFIXES:
+    if path.suffix.lower() in SUFFIXES and path.is_file():
         return not has_header(path, COLUMNS)
-    first = next((row for _, row in islice(scan(text_lines(path)), 1)), None)
-    if not isinstance(first, dict):
-        return suffix == ".txt" and first is not None
-    keys = documents.COLUMNS.keys(first)
-    return "text" in keys and "sentences" not in keys
+    return documents.holds_articles(path)

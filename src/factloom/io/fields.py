@@ -1,18 +1,42 @@
 """Checks of single values. `what` names the value as a message should; None means absent."""
 
 import difflib
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from factloom.datasets.records import NA, Id
+from factloom.console import warn
 from factloom.errors import shown
 from factloom.io.rows import BadRow
 from factloom.text.cleaning import nfc, tidy, visible  # noqa: F401
 
+NA = "NA"  # the label of a pair of entities between which no relation holds
 MAX_TEXT = 100_000  # characters in a sentence, a name or any other value of a row
+
+Id = str | int  # kept as the user wrote it; two ids are the same when their text is
 
 _NA_SPELLINGS = frozenset({"na", "no_relation", "other"})
 _MAX_NUMBER = 2**63 - 1  # what a Parquet column holds
+
+_SEPARATORS = re.compile(r"[\s_\-\u2010-\u2015\u2212./()\[\]<>#]+")
+_NEGATIVE = ("0", "o", "neg", "negative")
+_NOTHING = re.compile(
+    r"|\?+|na|nan|nil|null|none|no|false|empty|blank|nothing|unknown|others?|notapplicable"
+    r"|(no|non|notan?)(event|rel|relation|relationship|label)s?|(un|not)related"
+    r"|ningun[oa]|nenhuma?|não|aucune?|keine?|无"
+)
+
+_LANGUAGES = {"english": "en", "french": "fr", "german": "de", "portuguese": "pt", "spanish": "es"}
+# CASE 2021 calls Portuguese "pr", and some news APIs give three letters.
+_LANGUAGE_CODES = _LANGUAGES | {"pr": "pt", "eng": "en", "spa": "es", "por": "pt"}
+_LANGUAGE_IN_FILE_NAME = re.compile(
+    r"^relx_(?:distant_)?([a-z]{2})$|^(en|es|pr|pt)-"
+    rf"|(?<![a-z])({'|'.join(_LANGUAGES)})(?![a-z])"
+)
+_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*")
 
 
 def required(row: dict[str, Any], key: str, fix: str, owner: str = "the row") -> Any:
@@ -103,3 +127,60 @@ def row_labels(value: Any, what: str, labelled: bool) -> tuple[str, ...]:
     if labelled:
         raise BadRow(f'the row has no {what}. Name the relation, or write "NA" where none holds.')
     return ()
+
+
+def _label_key(label: str) -> str:
+    return _SEPARATORS.sub("", label.casefold())
+
+
+def means_nothing(label: str) -> bool:
+    """Whether a label is a way to write an empty value, such as `none`, `N/A` or a dash."""
+    return _NOTHING.fullmatch(_label_key(label)) is not None
+
+
+def doubt_relations(path: Path, labels: Iterable[str]) -> None:
+    """Warn of labels that can be read, yet are probably not what their writer meant."""
+    names = sorted(set(labels) - {NA})
+    if empty := [n for n in names if means_nothing(n) or _label_key(n) in _NEGATIVE]:
+        warn(
+            f"{path}: these labels count as relations: {', '.join(map(shown, empty))}. "
+            f"Write {NA} where one means that no relation holds."
+        )
+    spellings = defaultdict(list)
+    for name in names:
+        spellings[_label_key(name)].append(shown(name))
+    if alike := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
+        warn(
+            f"{path}: these labels differ only in case or separators, and count as different "
+            f"relations: {'; '.join(alike)}. Spell each relation one way."
+        )
+
+
+def language_of_row(row: dict[str, Any], default: str) -> str:
+    language = name(row.get("language"), '"language"').lower()
+    return _LANGUAGE_CODES.get(language, language) or default
+
+
+def language_of_file(path: Path) -> str:
+    """The code in a name such as RELX_de.txt, pr-train.json or english.txt, or else nothing."""
+    match = _LANGUAGE_IN_FILE_NAME.search(path.stem.lower())
+    language = "".join(match.groups("")) if match else ""
+    return _LANGUAGE_CODES.get(language, language)
+
+
+def language_code(value: Any) -> str:
+    """The code in a value such as `es`, `pt-BR` or `Italian`; nothing for an empty one."""
+    language = language_of_row({"language": value}, "")
+    if not language or _LANGUAGE_TAG.fullmatch(language):
+        return re.split("[-_]", language)[0]
+    if language not in _languages_by_name():
+        raise BadRow(f"{shown(value)} is no language code. Write one such as en, es or pt.")
+    return _languages_by_name()[language]
+
+
+@cache
+def _languages_by_name() -> dict[str, str]:
+    from babel import Locale
+
+    names = (Locale(locale).languages.items() for locale in ("en", "es", "pt"))
+    return {name.lower(): code for items in names for code, name in items if len(code) == 2}

@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factloom.console import warn
-from factloom.datasets.readers.doubts import doubt_relations
-from factloom.datasets.records import NA
 from factloom.io import fields
-from factloom.io.fields import shown, tidy
+from factloom.io.fields import NA, doubt_relations, shown, tidy
 from factloom.io.rows import BadRow, parse_rows
 from factloom.io.sheets import Columns, read_sheet
 from factloom.text.document import Entity

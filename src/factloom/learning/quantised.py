@@ -28,9 +28,7 @@ class Int8Linear(nn.Module):
         weight = linear.weight.detach()  # (outputs, inputs)
         self.outliers, self.outlier_weight = outliers, weight[:, outliers].T.contiguous()
         self.ordinary = torch.ones(linear.in_features).index_fill_(0, outliers, 0)
-        self.bias = (
-            torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
-        )
+        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
         weight = weight * self.ordinary
         # Without VNNI, oneDNN adds the products of two neighbouring inputs in 16 bits. They cannot
         # overflow while the sum of the two weights also fits a byte.

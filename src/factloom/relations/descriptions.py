@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from factloom.datasets.readers.doubts import doubt_relations
 from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 from factloom.io import fields
+from factloom.io.fields import doubt_relations
 from factloom.io.rows import BadRow, parse_rows
 from factloom.io.sheets import Columns, read_sheet
 from factloom.settings.relations import BLANK, Description

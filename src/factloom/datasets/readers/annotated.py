@@ -3,8 +3,12 @@
 An entity's id is its name. Two entities of one sentence with no arrow in their text are NA.
 """
 
+import re
+from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -12,16 +16,15 @@ from factloom.datasets.readers import spans
 from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
 from factloom.io.articles import MAX_CHARACTERS, Document
-from factloom.io.fields import shown
-from factloom.io.languages import language_of_row
-from factloom.io.parser import Parser
-from factloom.io.rows import BadRow
+from factloom.io.fields import language_of_row, shown
+from factloom.io.rows import BadRow, Parser
 from factloom.text.sentences import split_sentences
 
 MAX_ENTITIES = 50  # of a sentence whose unmarked pairs are kept; they grow as the square
 
 _DOCCANO = 'Export JSONL from a doccano project with relation labelling on: it has "relations".'
 _STUDIO = "Export from Label Studio as JSON. Its JSON-MIN and CSV leave the relations out."
+_FILE_ADDRESS = re.compile(r"(?:/data/|/tasks/|upload/|[a-z][a-z0-9-]*://)\S+(?: .*\.\w{2,4})?")
 
 
 class _Entity(NamedTuple):
@@ -34,16 +37,55 @@ class _Entity(NamedTuple):
 _Arrow = tuple[Any, Any, Any]  # the head's key, the tail's key and the label
 
 
-class _AnnotatedParser(Parser[RelationExample]):
-    def entity(self, text: str, position: Any, name: Any, kind: Any, line: int) -> _Entity:
-        span = spans.offsets(position, "the place of an entity")
-        name = fields.name(name, "the text of an entity")
-        start, end = spans.character_span(text, span, "entity", name)
-        text = fields.nfc(text)
-        self.doubt_span(text, (start, end), "", line)
-        return _Entity(start, end, fields.tidy(text[start:end]), fields.name(kind, "a label"))
+class _Region(NamedTuple):
+    """An entity as it was exported."""
 
-    def mentions(
+    span: spans.Span
+    name: str  # empty if the export has none
+    type: str
+
+
+class _Annotation(NamedTuple):
+    text: str
+    language: str
+    regions: dict[str, _Region]
+    arrows: list[_Arrow]
+
+
+class AnnotatedParser(Parser[RelationExample]):
+    counts_utf16: bool  # whether the offsets are a browser's, to which an emoji is two units
+
+    @abstractmethod
+    def annotation(self, row: Any) -> _Annotation | None:
+        """A row's text and what was marked in it, or None if nobody has annotated it."""
+
+    def settle_unit(self, rows: Iterable[Any]) -> None:
+        """Choose one unit for all offsets: the tool's own, unless more spans fit in the other.
+
+        Labels that a script made and that were imported keep the unit that the script counted in.
+        """
+        lead = 0  # of UTF-16 units over characters
+        for row in rows:
+            with suppress(BadRow):  # `parse` reports it
+                if (found := self.annotation(row)) and not found.text.isascii():
+                    for span, name, _ in found.regions.values():
+                        lead += spans.fits(found.text, spans.from_utf16(found.text, span), name)
+                        lead -= spans.fits(found.text, span, name)
+        self.left_out.clear()
+        self.counts_utf16 = lead > 0 if lead else self.counts_utf16
+
+    def parse(self, row: Any, line: int) -> list[RelationExample]:
+        if (found := self.annotation(row)) is None:
+            return []
+        composed, entities = fields.nfc(found.text), {}
+        for key, (span, name, kind) in found.regions.items():
+            span = spans.from_utf16(found.text, span) if self.counts_utf16 else span
+            start, end = spans.character_span(found.text, span, "entity", name)
+            self.doubt_span(composed, (start, end), "", line)
+            entities[key] = _Entity(start, end, fields.tidy(composed[start:end]), kind)
+        return self._examples(Document("", composed, found.language), entities, found.arrows, line)
+
+    def _examples(
         self, document: Document, entities: dict[str, _Entity], arrows: list[_Arrow], line: int
     ) -> list[RelationExample]:
         labels: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -88,51 +130,57 @@ class _AnnotatedParser(Parser[RelationExample]):
         return [pair for found in few for pair in permutations(found, 2)]
 
 
-class DoccanoParser(_AnnotatedParser):
-    def parse(self, row: Any, line: int) -> list[RelationExample]:
+class DoccanoParser(AnnotatedParser):
+    counts_utf16 = True
+
+    def annotation(self, row: Any) -> _Annotation:
         row = fields.mapping(row, "the row")
         text = fields.string(fields.required(row, "text", _DOCCANO), '"text"', MAX_CHARACTERS)
         arrows = [
             (item.get("from_id"), item.get("to_id"), fields.required(item, "type", _DOCCANO))
             for item in _objects(row, "relations", _DOCCANO)
         ]
-        entities: dict[str, _Entity] = {}
+        regions = {}
         for item in _objects(row, "entities", _DOCCANO):
             key, *position = (
                 fields.required(item, name, _DOCCANO, "an entity")
                 for name in ("id", "start_offset", "end_offset")
             )
-            entities[str(key)] = self.entity(text, position, None, item.get("label"), line)
-        document = Document("", fields.nfc(text), language_of_row(row, self.language))
-        return self.mentions(document, entities, arrows, line)
+            regions[str(key)] = _region(position, None, item.get("label"))
+        return _Annotation(text, language_of_row(row, self.language), regions, arrows)
 
 
-class LabelStudioParser(_AnnotatedParser):
-    def parse(self, row: Any, line: int) -> list[RelationExample]:
+class LabelStudioParser(AnnotatedParser):
+    counts_utf16 = False
+
+    def annotation(self, row: Any) -> _Annotation | None:
         row = fields.mapping(row, "the task")
         data = fields.mapping(fields.required(row, "data", _STUDIO, "the task"), '"data"')
         done = [a for a in _objects(row, "annotations", _STUDIO) if not a.get("was_cancelled")]
         if not done:
             self.left_out["tasks with no annotation"] += 1
-            return []
+            return None
         if done[1:]:
             self.left_out["annotations other than a task's ground truth or last"] += len(done) - 1
         chosen = next((item for item in done if item.get("ground_truth")), done[-1])
         results = _objects(chosen, "result", _STUDIO)
-        regions = {
-            str(item.get("id")): item["value"]
-            for item in results
-            if item.get("type") == "labels" and isinstance(item.get("value"), dict)
-        }
-        text = _studio_text(data, list(regions.values()))
-        entities = {}
-        for key, value in regions.items():
-            kind = next(iter(fields.sequence(value.get("labels") or [], '"labels"')), None)
-            position = value.get("start"), value.get("end")
-            entities[key] = self.entity(text, position, value.get("text"), kind, line)
+        regions = {}
+        for item in results:
+            if item.get("type") == "labels" and isinstance(value := item.get("value"), dict):
+                kind = next(iter(fields.sequence(value.get("labels") or [], '"labels"')), None)
+                position = value.get("start"), value.get("end")
+                regions[str(item.get("id"))] = _region(position, value.get("text"), kind)
+        text = _studio_text(data, [region.name for region in regions.values() if region.name])
         arrows = [a for item in results if item.get("type") == "relation" for a in _arrows(item)]
-        document = Document("", fields.nfc(text), language_of_row(data, self.language))
-        return self.mentions(document, entities, arrows, line)
+        return _Annotation(text, language_of_row(data, self.language), regions, arrows)
+
+
+def _region(position: Any, name: Any, kind: Any) -> _Region:
+    return _Region(
+        spans.offsets(position, "the place of an entity"),
+        fields.name(name, "the text of an entity"),
+        fields.name(kind, "a label"),
+    )
 
 
 def _objects(row: dict[str, Any], key: str, fix: str) -> list[dict[str, Any]]:
@@ -140,20 +188,18 @@ def _objects(row: dict[str, Any], key: str, fix: str) -> list[dict[str, Any]]:
     return [fields.mapping(item, f'an item of "{key}"') for item in items]
 
 
-def _studio_text(data: dict[str, Any], regions: list[dict[str, Any]]) -> str:
-    """A project names its own fields: the text is the one in which the most regions fit."""
-
-    def fit(key: str) -> tuple[int, bool, int]:
-        return (
-            sum(str(each.get("text")) in data[key] for each in regions),
-            key == "text",
-            len(data[key]),
+def _studio_text(data: dict[str, Any], names: list[str]) -> str:
+    """A project names its own fields: the text is the one that holds the most marked names."""
+    texts = {key: fields.nfc(value) for key, value in data.items() if isinstance(value, str)}
+    held = {key: sum(name in text for name in names) for key, text in texts.items()}
+    key = max(texts, key=lambda key: (held[key], key == "text", len(texts[key])), default="text")
+    text = fields.string(data.get(key), f'the task\'s "{key}"', MAX_CHARACTERS)
+    if _FILE_ADDRESS.fullmatch(text):
+        raise BadRow(
+            f'the task\'s "{key}" is the address of a file, {shown(text)}, whose text is not in '
+            "the export. Put that text in the address's place."
         )
-
-    key = max(
-        (key for key, value in data.items() if isinstance(value, str)), key=fit, default="text"
-    )
-    return fields.string(data.get(key), f'the task\'s "{key}"', MAX_CHARACTERS)
+    return text
 
 
 def _arrows(item: dict[str, Any]) -> list[_Arrow]:

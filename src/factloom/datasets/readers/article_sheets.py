@@ -7,8 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from factloom.console import warn
-from factloom.datasets.readers.doubts import means_nothing
-from factloom.io.fields import shown, tidy
+from factloom.io.fields import means_nothing, shown, tidy
 from factloom.io.rows import BadRow, Rows
 from factloom.io.sheets import QUOTING, Columns, read_sheet
 from factloom.text.tally import Lines, Tally

@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from factloom.datasets.readers.article_sheets import sheet_articles
-from factloom.datasets.records import Article, OnFault
+from factloom.datasets.records import Article
 from factloom.io import fields
 from factloom.io.articles import MAX_CHARACTERS
-from factloom.io.fields import shown
+from factloom.io.fields import language_of_file, language_of_row, shown
 from factloom.io.json_records import json_records
-from factloom.io.languages import language_of_file, language_of_row
-from factloom.io.parser import Parser
-from factloom.io.rows import BadRow, memory_rows, parse_rows
+from factloom.io.rows import BadRow, OnFault, Parser, memory_rows, parse_rows
 from factloom.io.sheets import SUFFIXES
 
 MAX_SENTENCES = 500  # a model reads every pair of sentences: 124,750 of them at this limit

@@ -5,11 +5,9 @@ from typing import Any
 from factloom.datasets.readers.tabs import closest, occurrences
 from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
-from factloom.io.fields import shown
-from factloom.io.languages import language_of_row
-from factloom.io.parser import Parser
-from factloom.io.rows import BadRow
-from factloom.io.sheets import Columns
+from factloom.io.fields import language_of_row, shown
+from factloom.io.rows import BadRow, Parser
+from factloom.io.sheets import Columns, by_column
 
 COLUMNS = Columns(
     ("sentence", "head", "tail"),
@@ -21,7 +19,7 @@ _ROW = 'A DeepKE row has "sentence", "relation", "head", "head_offset", "tail" a
 
 class DeepKeParser(Parser[RelationExample]):
     def parse(self, row: Any, line: int) -> list[RelationExample]:
-        row = dict(zip(COLUMNS.keys(fields.mapping(row, "the row")), row.values(), strict=True))
+        row = by_column(list(fields.mapping(row, "the row").values()), COLUMNS.places(row))
         text = fields.name(fields.required(row, "sentence", _ROW), "the sentence")
         head, tail = (
             str(fields.identifier(fields.required(row, role, _ROW), f"the {role}"))

@@ -10,9 +10,8 @@ from factloom.datasets.labelled import STATUSES, LabelledText, Place, Statement
 from factloom.datasets.readers import spans
 from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
-from factloom.io.languages import language_of_row
-from factloom.io.parser import Parser
-from factloom.io.rows import BadRow
+from factloom.io.fields import language_of_row
+from factloom.io.rows import BadRow, Parser
 
 _DOCUMENT = 'A DocRED document has "title", "sents", "vertexSet" and "labels".'
 _MENTION = 'A mention in "vertexSet" has "sent_id" and "pos".'

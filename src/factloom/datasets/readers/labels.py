@@ -7,7 +7,7 @@ from typing import Any
 from factloom.files import text_lines
 from factloom.io import fields
 from factloom.io.fields import shown
-from factloom.io.json_records import scan
+from factloom.io.json_records import json_records
 from factloom.io.rows import BadRow, parse_rows
 
 _LAYOUT = 'Write a JSON object such as {"NA": 0}, or a name, a space and its id on each line.'
@@ -37,7 +37,7 @@ def _entries(path: Path) -> Iterator[tuple[int, Any]]:
     lines = list(text_lines(path))
     written = [(number, line.strip()) for number, line in lines if line.strip()]
     if written and written[0][1].startswith(("{", "[")):
-        for number, value in scan(lines):
+        for number, value in json_records(path, lines):
             if isinstance(value, dict):
                 yield from ((number, entry) for entry in value.items())
             elif isinstance(value, BadRow):

@@ -9,20 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from factloom.console import warn
 from factloom.datasets.readers import deepke, fewrel, semeval
-from factloom.datasets.readers.annotated import DoccanoParser, LabelStudioParser
+from factloom.datasets.readers.annotated import AnnotatedParser, DoccanoParser, LabelStudioParser
 from factloom.datasets.readers.docred import DocRedParser
-from factloom.datasets.readers.doubts import doubt_relations
 from factloom.datasets.readers.opennre import OpenNreParser
 from factloom.datasets.readers.relx_distant import RelxDistantParser
 from factloom.datasets.readers.tabs import COLUMNS, TabsParser
-from factloom.datasets.records import OnFault, RelationExample
+from factloom.datasets.records import RelationExample
 from factloom.errors import InputError, nearest
 from factloom.files import text_lines
-from factloom.io.fields import shown
-from factloom.io.json_records import scan
-from factloom.io.languages import language_of_file
-from factloom.io.parser import Parser
-from factloom.io.rows import BadRow, Rows, memory_rows, parse_rows
+from factloom.io.fields import doubt_relations, language_of_file, shown
+from factloom.io.json_records import json_records
+from factloom.io.rows import BadRow, OnFault, Parser, Rows, memory_rows, parse_rows
 from factloom.io.sheets import SUFFIXES, has_header, read_sheet
 
 if TYPE_CHECKING:
@@ -55,6 +52,9 @@ def read_mentions(
     name, rows = _rows(path, format)
     rows = fewrel.sentences(rows) if name == "fewrel" else rows
     parser = _PARSERS[name](path.name, language_of_file(path), labelled)
+    if isinstance(parser, AnnotatedParser):
+        rows = list(rows)
+        parser.settle_unit(row for _, row in rows)
     mention, labels = None, set[str]()
     for mention in parse_rows(rows, parser.parse, path, on_fault):
         labels.update(mention.relations)
@@ -93,8 +93,8 @@ def _rows(path: Path, format: str) -> tuple[str, Rows]:
     if format == "tabs":
         return format, (row for row in lines if row[1].strip())
     if format in _PARSERS:
-        return format, scan(lines)
-    start, records = _peek(scan(lines))
+        return format, json_records(path, lines)
+    start, records = _peek(json_records(path, lines))
     return next(filter(None, (_format_of_record(row) for _, row in start)), "opennre"), records
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from factloom.datasets.readers import spans
 from factloom.datasets.records import NA, Id, RelationExample
 from factloom.io import fields
-from factloom.io.languages import language_of_row
-from factloom.io.parser import Parser
+from factloom.io.fields import language_of_row
+from factloom.io.rows import Parser
 
 _SENTENCE = 'Give the sentence as "text", or its words as a "token" list.'
 _ENTITIES = 'Give the head as "h" and the tail as "t", each with "id", "name" and "pos".'

@@ -5,7 +5,7 @@ from typing import Any
 from factloom.datasets.readers import spans
 from factloom.datasets.records import Id, RelationExample
 from factloom.io import fields
-from factloom.io.parser import Parser
+from factloom.io.rows import Parser
 
 _RECORD = (
     'A RELX-Distant record has "sentence", "entity1", "entity2", "entity1_indices", '

@@ -8,8 +8,7 @@ from factloom.datasets.readers import spans
 from factloom.datasets.records import RelationExample
 from factloom.io import fields
 from factloom.io.fields import shown
-from factloom.io.parser import Parser
-from factloom.io.rows import BadRow
+from factloom.io.rows import BadRow, Parser
 
 _TAG = re.compile(r"(</?e[12]>)")
 _TAGS = ["</e1>", "</e2>", "<e1>", "<e2>"]
@@ -66,8 +65,8 @@ class SemEvalParser(Parser[RelationExample]):
             f"{sentence_id}#head",
             f"{sentence_id}#tail",
             fields.nfc(text),
-            *spans.character_span(text, head, "head"),
-            *spans.character_span(text, tail, "tail"),
+            *spans.settled(text, head, "head"),
+            *spans.settled(text, tail, "tail"),
             fields.row_labels(label, "label on the next line", self.labelled),
             self.language,
             sentence_id,

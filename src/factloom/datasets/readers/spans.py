@@ -8,11 +8,13 @@ from typing import Any, NoReturn
 from factloom.io import fields
 from factloom.io.fields import nfc, shown
 from factloom.io.rows import BadRow
+from factloom.text.matching import is_whole
 
 Span = tuple[int, int]
 
 _UNITS = 'Offsets count characters when a row has "text", and tokens when it has "token".'
 _INCLUSIVE = "The ends look inclusive, but offsets are [start, end): add 1 to each end."
+_CHARACTERS = "Count characters, from 0."
 _WORDS_AND_MARKS = re.compile(r"\w+|[^\w\s]")
 
 
@@ -30,20 +32,15 @@ def gap(first: Span, second: Span) -> int:
 
 
 def character_span(text: str, span: Span, role: str, name: str = "") -> Span:
-    """Where a span of `text` lies in `nfc(text)`."""
-    start, end = span
-    if name and text[start:end] != name and _key(text[start:end]) != _key(name):
-        for moved in (_recounted(text, span, "utf-16-le", 2), _recounted(text, span, "utf-8", 1)):
-            if _key(text[moved[0] : moved[1]]) == _key(name):
-                return _settled(text, moved, role)
-        text = _as_counted(text, span, role, name)
-    elif not name and not _is_words(text, span):
-        if _is_words(nfc(text), span):
-            text = nfc(text)  # its accents were decomposed after the offsets were counted
-        elif _is_words(text, moved := _recounted(text, span, "utf-16-le", 2)):
-            span = moved  # by a browser or Java, to which an emoji is two characters
+    """Where a span of `text` lies in `nfc(text)`.
+
+    A name may be an alias, so a span that does not spell it is refused only if it would do so when
+    counted in another way.
+    """
+    if not fits(text, span, name) and (miscount := _miscount(text, span, name)):
+        _refuse(role, span, *miscount)
     _check_bounds(span, len(text), role, "characters")
-    return _settled(text, span, role)
+    return settled(text, span, role)
 
 
 def token_span(tokens: Sequence[str], text: str, span: Span, role: str, name: str = "") -> Span:
@@ -57,7 +54,7 @@ def token_span(tokens: Sequence[str], text: str, span: Span, role: str, name: st
             _refuse(role, span, f"gives {shown(name)} in character offsets, not tokens", _UNITS)
     _check_bounds(span, len(tokens), role, "tokens")
     first = sum(map(len, tokens[:start])) + start
-    return _settled(text, (first, first + len(covered)), role)
+    return settled(text, (first, first + len(covered)), role)
 
 
 def look_swapped(text: str, places: tuple[Span, Span], names: tuple[str, str]) -> bool:
@@ -70,11 +67,26 @@ def look_swapped(text: str, places: tuple[Span, Span], names: tuple[str, str]) -
     )
 
 
+def fits(text: str, span: Span, name: str) -> bool:
+    """Whether a span spells its name or, if it has none, covers whole words."""
+    start, end = span
+    if not 0 <= start < end <= len(text):
+        return False
+    covered = text[start:end]
+    if name:
+        return covered == name or _key(covered) == _key(name)
+    return is_whole(text, end - len(covered.lstrip()), start + len(covered.rstrip()))
+
+
+def from_utf16(text: str, span: Span) -> Span:
+    """A span that counts as JavaScript does, to which an emoji is two units, in characters."""
+    return _recounted(text, span, "utf-16-le", 2)
+
+
 def _recounted(text: str, span: Span, encoding: str, unit: int) -> Span:
-    """A span that counts an encoding's units of so many bytes, in characters; empty if outside."""
     encoded = text.encode(encoding)
     if not 0 <= span[0] < span[1] <= len(encoded) // unit:
-        return 0, 0
+        return span
     start, end = (len(encoded[: at * unit].decode(encoding, "ignore")) for at in span)
     return start, end
 
@@ -84,44 +96,26 @@ def _key(text: str) -> str:
     return "".join(filter(str.isalnum, nfc(text).casefold())) or text.strip()
 
 
-def _is_words(text: str, span: Span) -> bool:
-    """Whether a span starts and ends at the edges of words."""
+def _miscount(text: str, span: Span, name: str) -> tuple[str, str] | None:
+    """How a span that does not fit was counted, and the remedy, if that shows."""
     start, end = span
-    if not 0 <= start < end <= len(text):
-        return False
-    inside, outside = text[start] + text[end - 1], text[start - 1 : start] + text[end : end + 1]
-    return all(map(_is_of_word, inside)) and not any(map(_is_of_word, outside))
-
-
-def _is_of_word(character: str) -> bool:
-    return unicodedata.category(character)[0] in "LMN"  # letters, their accents, and numbers
-
-
-def _as_counted(text: str, span: Span, role: str, name: str) -> str:
-    """The form of `text` that a span was counted in, given that it does not spell its name.
-
-    The name may be an alias, so the span is refused only where the name shows a miscount.
-    """
-    (start, end), key = span, _key(name)
-    # An editor may have composed or decomposed the accents after the offsets were counted.
-    for form in (nfc(text), unicodedata.normalize("NFD", text)):
-        if nfc(form[start:end]).casefold() == name.casefold():
-            return form
-    if _key(text[start : end + 1]) == key and end - start < len(name):
-        _refuse(role, span, f"stops one character short of {shown(name)}", _INCLUSIVE)
+    if fits(text, from_utf16(text, span), name):
+        return "counts UTF-16 units, of which an emoji has two", _CHARACTERS
+    if fits(nfc(text), span, name):
+        return "was counted before the text's accents were decomposed", "Save the text as NFC."
+    if not name:
+        return None
+    if fits(text, _recounted(text, span, "utf-8", 1), name):
+        return "counts bytes, or accents apart from their letters", _CHARACTERS
+    if end - start < len(name) and fits(text, (start, end + 1), name):
+        return f"stops one character short of {shown(name)}", _INCLUSIVE
     for tokens in (text.split(), _WORDS_AND_MARKS.findall(text)):
-        if end <= len(tokens) and _key("".join(tokens[start:end])) == key:
-            _refuse(role, span, f"gives {shown(name)} in token offsets, not characters", _UNITS)
-    if start >= 0 and end <= len(text) and end - start == len(name):
-        found = text.find(name, max(0, start - len(name) + 1), end + len(name) - 1)
-        if found >= 0:
-            _refuse(
-                role,
-                span,
-                f"covers {shown(text[start:end])}, but {shown(name)} starts at {found}",
-                "Count characters, not bytes, from 0.",
-            )
-    return text
+        if end <= len(tokens) and _key("".join(tokens[start:end])) == _key(name):
+            return f"gives {shown(name)} in token offsets, not characters", _UNITS
+    found = text.find(name, max(0, start - len(name) + 1), end + len(name) - 1)
+    if found >= 0 and start >= 0 and end <= len(text) and end - start == len(name):
+        return f"covers {shown(text[start:end])}, but {shown(name)} starts at {found}", _CHARACTERS
+    return None
 
 
 def _check_bounds(span: Span, length: int, role: str, unit: str) -> None:
@@ -134,7 +128,7 @@ def _check_bounds(span: Span, length: int, role: str, unit: str) -> None:
         _refuse(role, span, "is empty", "Offsets are [start, end), so an end is never inclusive.")
 
 
-def _settled(text: str, span: Span, role: str) -> Span:
+def settled(text: str, span: Span, role: str) -> Span:
     """A span within bounds, without spaces at its edges and moved to the composed text."""
     start, end = span
     covered = text[start:end]

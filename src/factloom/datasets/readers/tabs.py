@@ -9,8 +9,7 @@ from factloom.datasets.readers.spans import Span, gap
 from factloom.datasets.records import RelationExample
 from factloom.io import fields
 from factloom.io.fields import shown
-from factloom.io.parser import Parser
-from factloom.io.rows import BadRow
+from factloom.io.rows import BadRow, Parser
 from factloom.io.sheets import unquoted
 from factloom.text.matching import plain
 

@@ -22,11 +22,13 @@ class Memory:
         for number, line in enumerate(content[: self._whole].splitlines(), start=1):
             try:
                 self._read(json.loads(line))
-            except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+            except (json.JSONDecodeError, UnicodeDecodeError, AttributeError, KeyError, TypeError):
                 raise InputError(f"{path} line {number} is damaged. Mend or delete it.") from None
 
     def _read(self, entry: dict) -> None:
         if "format_version" not in entry:
+            if _may_lack_letters(entry):
+                return
             self._known[entry["engine"], entry["language"], entry["text"]] = entry["english"]
         elif entry["format_version"] > FORMAT_VERSION:
             raise InputError(f"{self._path} is from a newer factloom. Upgrade factloom.")
@@ -38,6 +40,7 @@ class Memory:
         """These are on the disk when this returns."""
         entries: list[dict] = [
             {"engine": engine, "language": language, "text": text, "english": translated}
+            | {"keeps_letters": True}
             for text, translated in zip(texts, english, strict=True)
         ]
         for entry in entries:
@@ -54,3 +57,9 @@ class Memory:
             stream.write("".join(json.dumps(e, ensure_ascii=False) + "\n" for e in entries))
             stream.flush()
             os.fsync(stream.fileno())
+
+
+def _may_lack_letters(entry: dict) -> bool:
+    """Whether a local model may have dropped the letters it did not know, as it once did."""
+    is_unchecked = entry["engine"].startswith("local:") and not entry.get("keeps_letters")
+    return is_unchecked and any(each.isalpha() and not each.isascii() for each in entry["text"])

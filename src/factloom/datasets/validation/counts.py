@@ -8,10 +8,10 @@ from typing import Any
 from factloom import console
 from factloom.datasets.readers.articles import read_articles
 from factloom.datasets.readers.mentions import read_mentions
-from factloom.datasets.records import NA, OnFault
+from factloom.datasets.records import NA
 from factloom.datasets.validation.faults import Faults
 from factloom.errors import InputError
-from factloom.io.rows import RowError
+from factloom.io.rows import OnFault, RowError
 
 
 def count_relations(path: Path, on_fault: OnFault | None = None) -> dict[str, int]:

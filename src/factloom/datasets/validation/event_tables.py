@@ -8,9 +8,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from factloom.datasets.readers.articles import read_articles
-from factloom.datasets.records import Article, OnFault
+from factloom.datasets.records import Article
 from factloom.datasets.tables import ArticleWriter
 from factloom.datasets.validation.intake import Intake
+from factloom.io.rows import OnFault
 from factloom.settings.datasets import Split
 
 

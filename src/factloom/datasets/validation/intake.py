@@ -12,11 +12,12 @@ import pandas as pd
 
 from factloom import console
 from factloom.datasets.manifest import Manifest
-from factloom.datasets.records import Article, Fault, OnFault, RelationExample
+from factloom.datasets.records import Article, RelationExample
 from factloom.datasets.splits import Owners, assign, is_from_article, is_sampled
 from factloom.datasets.validation.checks import Survey, each, not_among, within
 from factloom.datasets.validation.faults import Faults
 from factloom.errors import InputError
+from factloom.io.rows import Fault, OnFault
 from factloom.settings.datasets import Split
 
 SPLITS: tuple[Split, ...] = ("train", "val", "test")

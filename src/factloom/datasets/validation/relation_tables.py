@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from factloom.datasets.readers.mentions import read_mentions
-from factloom.datasets.records import NA, OnFault, RelationExample
+from factloom.datasets.records import NA, RelationExample
 from factloom.datasets.tables import MentionWriter
 from factloom.datasets.validation.intake import Intake
+from factloom.io.rows import OnFault
 from factloom.settings.datasets import Split
 
 
