@@ -14,10 +14,13 @@ from factloom.datasets.catalog.fetch import fetch
 from factloom.datasets.readers.articles import read_articles
 from factloom.datasets.records import Article
 from factloom.events.detector import all_sentences
-from factloom.extraction.event_reading import Places, read_input
-from factloom.files import write_json_lines
-from factloom.registry.loading import load_predictor
+from factloom.extraction.events import as_article
+from factloom.extraction.steps import Extractor
+from factloom.extraction.writing import event_record
+from factloom.io.articles import documents_from
+from factloom.registry.loading import load_model
 from factloom.settings.datasets import DatasetSettings
+from factloom.text.document import Sentence
 
 _LEAD = 6  # sentences
 
@@ -33,12 +36,12 @@ def as_text(article: Article) -> tuple[str, dict[int, range]]:
     return text, places
 
 
-def aligned(ours: Places, theirs: dict[int, range]) -> dict[int, int]:
+def aligned(ours: Sequence[Sentence], theirs: dict[int, range]) -> dict[int, int]:
     """Each labelled sentence is the one of ours that holds its middle. Our others are negative."""
     numbers = {n: -n for n in range(1, len(ours) + 1)}
     for number, place in reversed(theirs.items()):
         middle = place[len(place) // 2]
-        numbers |= {n: number for n, (start, end) in enumerate(ours, 1) if start <= middle <= end}
+        numbers |= {n: number for n, own in enumerate(ours, 1) if own.start <= middle <= own.end}
     return numbers
 
 
@@ -72,9 +75,9 @@ def main() -> None:
     )
     parser.add_argument("--split", choices=["val", "test"], default="test")
     arguments = parser.parse_args()
-    model = load_predictor(arguments.model, task="events")
+    model = load_model(arguments.model, task="events")
     with tempfile.TemporaryDirectory() as scratch:
-        raw, file = Path(scratch) / "raw", Path(scratch) / "articles.jsonl"
+        raw = Path(scratch) / "raw"
         fetch(
             "events",
             "ecbplus",
@@ -83,10 +86,12 @@ def main() -> None:
             raw,
         )
         test = list(read_articles(raw / f"{arguments.split}.jsonl"))
-        texts = list(map(as_text, test))
-        write_json_lines(file, ({"text": text} for text, _ in texts))
-        articles, places = read_input(file, "en")
-    numbers = [aligned(ours, theirs) for ours, (_, theirs) in zip(places or (), texts, strict=True)]
+    texts = list(map(as_text, test))
+    documents = list(Extractor(events=model).fill(documents_from([t for t, _ in texts], "en")))
+    articles = list(map(as_article, documents))
+    numbers = [
+        aligned(d.sentences, theirs) for d, (_, theirs) in zip(documents, texts, strict=True)
+    ]
 
     def events(clusters: Sequence[Sequence[Sequence[int]]], split_here: bool = True) -> Events:
         return [
@@ -97,9 +102,7 @@ def main() -> None:
 
     gold = events([article.clusters or () for article in test], split_here=False)
     systems = {
-        "The whole chain": events(
-            [r["pred_clusters"] for r in model.find(articles, whole=True).records]
-        ),
+        "The whole chain": events([event_record(each)["pred_clusters"] for each in documents]),
         "The first three sentences as one event": events([[a.sentence_no[:3]] for a in articles]),
         "All sentences as one event": events([[a.sentence_no] for a in articles]),
         "Given the event sentences": events([r["pred_clusters"] for r in model.group(test)], False),

@@ -15,9 +15,10 @@ from factloom.datasets.catalog.derived import join_tokens
 from factloom.datasets.catalog.starter.wikipedia import Document, read_named
 from factloom.datasets.labelled import LabelledText
 from factloom.datasets.readers.docred import DocRedParser
-from factloom.extraction.extraction import Fact
+from factloom.extraction.steps import Extractor
 from factloom.io.articles import documents_from
-from factloom.registry.loading import load_predictor
+from factloom.registry.loading import load_model
+from factloom.text.document import Fact
 from factloom.text.names import words_of
 
 Counts = tuple[int, int, int, int]  # right facts, facts given, labels found, labels
@@ -50,9 +51,9 @@ def as_plain_text(facts: list[Fact], text: LabelledText) -> Counts:
     for fact in facts:
         met = {
             (head, fact.relation, tail)
-            for sentence, _, h, t in fact.evidence
-            for head in owners[*words_of(sentence.text[h.start : h.end])]
-            for tail in owners[*words_of(sentence.text[t.start : t.end])]
+            for each in fact.evidence
+            for head in owners[*words_of(each.text[slice(*each.head)])]
+            for tail in owners[*words_of(each.text[slice(*each.tail)])]
         }.intersection(text.facts)
         right += bool(met)
         found |= met
@@ -101,11 +102,11 @@ def main() -> None:
     options = parser.parse_args()
     names = options.documents.with_name("pid2name.json")
     documents = read_named(options.documents, names)[:: options.every]
-    model, texts = load_predictor(options.model, task="relations"), list(map(whole, documents))
+    model, texts = load_model(options.model, task="relations"), list(map(whole, documents))
     thresholds = options.thresholds or [model.settings.threshold]
     given = [with_human_entities(model, text, thresholds) for text in texts]
     plain = documents_from((" ".join(map(join_tokens, d["sents"])) for d in documents), "en")
-    found = [reading.facts for reading in model.read(plain, min(thresholds))]
+    found = [each.facts for each in Extractor([model], threshold=min(thresholds)).fill(plain)]
     print_header("Entities", "Threshold", "Precision", "Recall", "F1")
     print_row("human", "by types alone", *figures(by_types(texts)))
     for n, threshold in enumerate(thresholds):

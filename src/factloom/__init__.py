@@ -10,8 +10,7 @@ from factloom.errors import InputError
 if TYPE_CHECKING:
     from os import PathLike
 
-    from factloom.events.predictor import EventPredictor
-    from factloom.relations.predictor import RelationPredictor
+    from factloom.extraction.steps import LoadedModel
 
 __all__ = ["InputError", "load"]
 __version__ = "0.1.0"
@@ -21,11 +20,11 @@ old_names.install()
 
 def load(
     model: str | PathLike[str], *, device: str = "auto", task: str | None = None
-) -> RelationPredictor | EventPredictor:
+) -> LoadedModel:
     """Load a saved model folder, a registry URI such as `models:/pare@champion`, or `starter`.
 
     `task`, "relations" or "events", says which starter; a model of another task is refused.
     """
-    from factloom.registry.loading import load_predictor
+    from factloom.registry.loading import load_model
 
-    return load_predictor(str(model), device, task=task)
+    return load_model(str(model), device, task=task)

@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 import factloom
-from factloom.extraction import choosing
+from factloom.extraction import taggers as tagging
 from factloom.project import Project
 from factloom.registry.connection import connected
 from tests.encoders import sample_rows
@@ -28,9 +28,9 @@ TEXTS = [
 @pytest.fixture
 def default_tagger(project, tagger):
     """A folder with the default NER model's name, which the server finds too."""
-    shutil.copytree(tagger, project / choosing.DEFAULT_MODEL)
+    shutil.copytree(tagger, project / tagging.DEFAULT_MODEL)
     yield
-    choosing.named_tagger.cache_clear()
+    tagging.named_tagger.cache_clear()
 
 
 def answers(post, rows, key="inputs", **params):

@@ -5,19 +5,20 @@ import numpy as np
 import pytest
 
 import factloom
-from factloom.extraction.choosing import named_tagger, remembered
-from factloom.extraction.extraction import as_mention
-from factloom.extraction.extractor import Extractor
-from factloom.extraction.finding import SheetFinder
+from factloom.extraction.entities import EntityFinder, NameSheet, remembered
+from factloom.extraction.facts import as_example
 from factloom.extraction.labelling import Labeller
-from factloom.extraction.tagged import TaggedFinder
-from factloom.io.articles import Document
-from factloom.io.knowledge import Entity, Knowledge
+from factloom.extraction.models import Model
+from factloom.extraction.steps import Extractor
+from factloom.extraction.taggers import named_tagger
+from factloom.io.knowledge import Knowledge
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema
 from factloom.settings.datasets import DatasetSettings
 from factloom.starters import folder_of
+from factloom.text.document import Document, Entity, Tag
+from tests.own_text.mentions import found_in
 
 NAMES = {"Ada": "PER", "Bo": "PER", "Acme": "ORG", "Zeta": "ORG"}
 ENTITIES = {name: Entity(name, name, kind) for name, kind in NAMES.items()}
@@ -53,9 +54,14 @@ def articles(*texts):
     return [Document(str(n), text, "en") for n, text in enumerate(texts)]
 
 
+def extractor(model, entities, **options):
+    model = model if isinstance(model, Model) else Model.of("relations", model)
+    return Extractor([model], entities=EntityFinder(NameSheet(entities)), **options)
+
+
 def triples(model, text):
     return [
-        f.triple for f in Extractor(model, SheetFinder(ENTITIES.values())).facts(articles(text))
+        fact.triple for fact in extractor(model, ENTITIES.values()).pooled_facts(articles(text))
     ]
 
 
@@ -106,11 +112,9 @@ def test_the_schema_outlasts_one_mistyped_name():
     ],
 )
 def test_fragments_are_no_entities(text, tagged, kind, name):
-    class Tagger(TaggedFinder):
-        def tag(self, texts, language):
-            return [[(start := text.index(tagged), start + len(tagged), tagged, kind)]]
-
-    assert [found.entity.name for found in Tagger().find([text])[0]] == [name] * bool(name)
+    start = text.index(tagged)
+    finder = EntityFinder(tagger=lambda *_: [Tag(0, start, start + len(tagged), kind)])
+    assert [found.entity.name for found in found_in(finder, text)[0]] == [name] * bool(name)
 
 
 def test_a_surname_is_not_remembered_as_an_alias():
@@ -119,7 +123,7 @@ def test_a_surname_is_not_remembered_as_an_alias():
 
 
 def labelled(facts, model, *texts):
-    labeller = Labeller(Knowledge(ENTITIES, facts), model=model)
+    labeller = Labeller(Knowledge(ENTITIES, facts), model=Model.of("relations", model))
     rows = [
         (r["article"], r["h"]["id"], r["relation"], r["t"]["id"])
         for r in labeller.rows(articles(*texts))
@@ -150,12 +154,12 @@ def test_a_link_that_the_teacher_knows_by_another_name_is_not_called_na():
 def test_evidence_comes_in_the_order_of_the_models_attention():
     model = factloom.load(Path(__file__).parents[1] / "formats/2/rival")
     texts = [f"a {cue} b" for cue in ("saw", "founded", "works for", "was born in")]
-    extractor = Extractor(model, SheetFinder([Entity(n, n) for n in "ab"]), threshold=0)
+    reader = extractor(model, [Entity(n, n) for n in "ab"], threshold=0)
     orders = []
-    for fact in extractor.facts(articles("\n\n".join(texts))):
-        bag = sorted(map(as_mention, fact.evidence))
+    for fact in reader.pooled_facts(articles("\n\n".join(texts))):
+        bag = sorted(as_example(fact.head, fact.tail, each) for each in fact.evidence)
         (weighed,) = model.evidence(bag, [model.labels.index(fact.relation) - 1])
-        orders.append([each.sentence.text for each in fact.evidence])
+        orders.append([each.text for each in fact.evidence])
         assert orders[-1] == [each["text"] for each in weighed]
     assert any(order != texts for order in orders)
 
@@ -166,11 +170,11 @@ def test_a_relation_whose_facts_all_differ_in_their_types_fits_any():
 
 
 def test_reading_in_batches_does_not_warn_of_ambiguous_names_in_each(capsys):
-    finder = SheetFinder(Entity(name, name, "PER", ("Ek",)) for name in ("Al Ek", "Bo Ek"))
-    extractor = Extractor(Scripted({("a", "knows", "b"): 1}), finder)
-    assert len(list(extractor.readings(articles("Ek left.")))) == 1
+    entities = [Entity(name, name, "PER", ("Ek",)) for name in ("Al Ek", "Bo Ek")]
+    reader = extractor(Scripted({("a", "knows", "b"): 1}), entities)
+    assert len(list(reader.fill(articles("Ek left.")))) == 1
     assert "fit several entities" not in capsys.readouterr().err
-    extractor.facts(articles("Ek left."))
+    reader.pooled_facts(articles("Ek left."))
     assert "fit several entities" in capsys.readouterr().err
 
 

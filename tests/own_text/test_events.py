@@ -123,7 +123,7 @@ def test_event_sentences_give_a_submission_and_a_strange_language_a_warning(pred
     write_json_lines(
         tmp_path / "test.txt", [{"id": 9, "sentence_no": [3, 8], "sentences": EVENTS[:1] * 2}]
     )
-    assert "1 in es" in predict("test.txt", "out.zip", "--language", "es").err
+    assert "articles in es" in predict("test.txt", "out.zip", "--language", "es").err
     stored = zipfile.ZipFile(tmp_path / "out.zip").read("submission.json")
     assert json.loads(stored) == {"id": 9, "pred_clusters": [[3, 8]]}
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 import factloom
-from factloom.extraction import choosing, ner
+from factloom.extraction import taggers as tagging
+from factloom.extraction.entities import EntityFinder
 from factloom.files import write_json_lines
 from factloom.relations.schema import Schema
+from tests.own_text.mentions import found_in
 from tests.projects import cli
 
 MANUAL = Path(__file__).parents[2] / "docs/own-text.md"
@@ -31,7 +33,7 @@ def followed(tmp_path_factory, encoder, tagger):
     (folder / "facts.csv").write_text(FACTS)
     small = {"train": ["--set", f"encoder={encoder}", "--set", "train.epochs=1"]}
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choosing, "DEFAULT_MODEL", tagger)
+        patch.setattr(tagging, "DEFAULT_MODEL", tagger)
         section = MANUAL.read_text(encoding="utf-8").split("## Label and train")[1].split("##")[0]
         lines = re.findall(r"^factloom (.*)", section, re.MULTILINE)
         outcomes = [cli(*words, *small.get(words[1], [])) for words in map(shlex.split, lines)]
@@ -101,15 +103,17 @@ def test_facts_carry_evidence_from_all_articles_and_the_models_scores(extract, f
 
 
 def test_ner_reads_past_its_length_and_leaves_out_an_unclear_short_name(tagger):
-    finder = ner.NerFinder(tagger, "cpu")
+    finder = EntityFinder(tagger=tagging.TransformersTagger(tagger, "cpu"))
     sentences = ["Mira Osk " + "and " * 90 + "Tellby", "Tom Osk waved, and Osk left."]
-    names = [[item.entity.id for item in items] for items in finder.find(sentences)]
+    names = [[item.entity.id for item in items] for items in found_in(finder, *sentences)]
     assert (names, finder.ambiguous) == ([["Mira Osk", "Tellby"], ["Tom Osk"]], {"Osk": 1})
 
 
 def test_ner_keeps_a_name_whole_at_its_apostrophe(tagger):
-    [[item]] = ner.NerFinder(tagger, "cpu").find(["and Tom’Mira left"])
-    assert (item.start, item.end, item.entity.id) == (4, 12, "Tom'Mira")
+    [[item]] = found_in(
+        EntityFinder(tagger=tagging.TransformersTagger(tagger, "cpu")), "and Tom’Mira left"
+    )
+    assert (*item.span, item.entity.id) == (4, 12, "Tom'Mira")
 
 
 def test_text_becomes_neither_formula_nor_markup(extract):
@@ -147,24 +151,26 @@ def test_refusals(extract, encoder):
 
 
 def test_with_no_flags_a_model_knows_its_names_and_facts(extract, tagger, tmp_path, monkeypatch):
-    monkeypatch.setattr(choosing, "DEFAULT_MODEL", tagger)
+    monkeypatch.setattr(tagging, "DEFAULT_MODEL", tagger)
     (tmp_path / "new.txt").write_text("Mira Osk founded Tellby. Tom Osk left Tellby.")
     assert extract("--language", "en", articles="new.txt").json["entities"] == 3
     assert [(f["head"], f["relation"]) for f in found() if f["known"]] == [("Mira Osk", "founded")]
     spanish = extract("--language", "es", articles="new.txt")
-    assert (spanish.json["entities"], "1 in es" in spanish.err) == (2, True)
+    assert (spanish.json["entities"], "articles in es" in spanish.err) == (2, True)
 
 
 def test_a_model_that_remembers_nothing_needs_a_tagger_for_the_language(followed, tagger, tmp_path):
     model = Path(__file__).parents[1] / "formats/1/relations"
     command = "relations", "extract", model, followed[0] / "articles", "-o", tmp_path / "f.jsonl"
     refused = cli(*command, "--language", "es")
-    assert (refused.status, "there are articles in es: 2" in refused.err) == (2, True)
+    assert (refused.status, "is in es" in refused.err) == (2, True)
     assert cli(*command, "--ner", tagger, "--json").json["new_facts"] is None
 
 
 def test_stanza_finds_entities_in_each_articles_language(extract, taggers, tmp_path):
     rows = [{"text": "Mira salió del puerto de Varnholt .", "language": "es"}]
     write_json_lines(tmp_path / "es.jsonl", rows)
-    assert extract("--ner", f"stanza:{taggers}", articles="es.jsonl").status == 0
+    assert (
+        extract("--ner", f"stanza:{taggers}", "--language", "es", articles="es.jsonl").status == 0
+    )
     assert {fact["head"] for fact in found()} == {"Mira", "Varnholt"}

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factloom.extraction.finding import SheetFinder
+from factloom.extraction.entities import EntityFinder, NameSheet
 from factloom.io.knowledge import Entity
 from factloom.text.matching import Matcher
+from tests.own_text.mentions import found_in
 
 
 @pytest.mark.parametrize(
@@ -57,10 +58,12 @@ def test_the_matcher_agrees_with_a_plain_search(names, text):
 
 
 def test_a_shared_name_is_settled_by_its_article():
-    finder = SheetFinder(Entity(name, f"{name} Byrd", "", ("Byrd",)) for name in ("Ada", "Tom"))
+    finder = EntityFinder(
+        NameSheet(Entity(name, f"{name} Byrd", "", ("Byrd",)) for name in ("Ada", "Tom"))
+    )
 
     def ids(*sentences):
-        return [[item.entity.id for item in found] for found in finder.find(sentences)]
+        return [[item.entity.id for item in found] for found in found_in(finder, *sentences)]
 
     assert ids("Byrd spoke.", "Tom Byrd left.") == [["Tom"], ["Tom"]]
     assert ids("Byrd spoke.") == [[]]

@@ -16,7 +16,7 @@ from ruamel.yaml import YAML
 import factloom
 from factloom import starters
 from factloom.datasets.tables import load_mentions
-from factloom.extraction import choosing
+from factloom.extraction import taggers as tagging
 from factloom.files import write_json_lines
 from factloom.pipeline import flow_settings
 from factloom.store import server
@@ -36,7 +36,7 @@ def _miniature_starters(encoder, tagger, tmp_path, monkeypatch):
     rates = {"train.learning_rate": 3e-3, "train.head_learning_rate": 3e-3, "train.epochs": 12}
     assert train(folder / "train.jsonl", folder / "relations", encoder=encoder, **rates).status == 0
     monkeypatch.setattr(starters, "__file__", str(folder / "__init__.py"))
-    monkeypatch.setattr(choosing, "DEFAULT_MODEL", tagger)
+    monkeypatch.setattr(tagging, "DEFAULT_MODEL", tagger)
 
 
 def shrink(encoder):

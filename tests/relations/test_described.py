@@ -9,14 +9,15 @@ from scipy.special import expit, logit
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import factloom
+from factloom.extraction.steps import Extractor
 from factloom.files import read_json, write_json_lines
-from factloom.io.articles import Document
 from factloom.learning.runtime import choose_runtime
 from factloom.registry import storing
 from factloom.relations.descriptions import Claim, read_descriptions
 from factloom.relations.models import described
 from factloom.relations.models.described import Described
 from factloom.settings.relations import ARCHITECTURES, DescribedSettings
+from factloom.text.document import Document
 from tests import encoders
 from tests.projects import CUES, aliases, cli, relation_rows, repro, set_params
 
@@ -220,9 +221,9 @@ def test_a_wording_given_both_ways_makes_a_relation_symmetric(entailer, tmp_path
 
 @pytest.mark.usefixtures("_literal")
 def test_reading_in_batches_says_once_how_entities_are_found(model, capsys):
-    predictor = factloom.load(model)
+    extractor = Extractor([factloom.load(model)])
     for _ in range(2):
-        (reading,) = predictor.read([Document("a", ARTICLE, "en")])
+        (reading,) = extractor.fill([Document("a", ARTICLE, "en")])
         assert {fact.triple for fact in reading.facts} == FACTS
     assert capsys.readouterr().err.count("No --entities or --ner") == 1
 

@@ -4,13 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from factloom.datasets.records import Article
-from factloom.extraction.event_writing import write_events
-from factloom.extraction.extraction import Fact
-from factloom.extraction.finding import Found
-from factloom.extraction.page import write_page
-from factloom.extraction.scanning import Sighting
-from factloom.io.knowledge import Entity
-from factloom.text.sentences import Sentence
+from factloom.extraction.writing import GroupedArticle, event_writer, write_fact_page
+from factloom.text.document import Entity, Evidence, Fact, Span
 
 pytestmark = pytest.mark.servers
 
@@ -28,21 +23,22 @@ ROWS = [
 def fact(head, relation, tail, known, texts):
     ends = [Entity(n, n, TYPES.get(n, "PER"), ALIASES.get(n, ())) for n in (head, tail)]
 
-    def sighting(text):
-        found = (Found(text.index(e.name), text.index(e.name) + len(e.name), e) for e in ends)
-        return Sighting(Sentence("a.txt", 0, len(text), text), "en", *found)
+    def evidence(text):
+        spans = (Span(text.index(e.name), text.index(e.name) + len(e.name)) for e in ends)
+        return Evidence("a.txt", 0, len(text), text, *spans)
 
-    return Fact(ends[0], relation, ends[1], 0.9, known, list(map(sighting, texts)))
+    return Fact(ends[0], relation, ends[1], 0.9, list(map(evidence, texts)), known=known)
 
 
 @pytest.fixture
 def page(browser, tmp_path):
     """The facts page. The events page lies beside it."""
-    write_page(tmp_path / "facts.html", [fact(*row) for row in ROWS])
+    write_fact_page(tmp_path / "facts.html", [fact(*row) for row in ROWS])
     texts = ["A new mill opened in York.", "O’Brien left New York."]
     articles = [Article(n, (1,), (text,)) for n, text in enumerate(texts)]
     records = [{"id": article.id, "pred_clusters": [[1]]} for article in articles]
-    write_events(tmp_path / "events.html", articles, records, None)
+    path = tmp_path / "events.html"
+    event_writer(path)(path, list(map(GroupedArticle.of_sentences, articles, records)))
     with browser.new_page() as page:
         page.goto((tmp_path / "facts.html").as_uri())
         yield page

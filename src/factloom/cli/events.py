@@ -127,23 +127,34 @@ def predict(
 ) -> None:
     """Group each article's sentences by event."""
     from factloom.cli import bad_rows
+    from factloom.datasets.readers.articles import read_articles
     from factloom.events.review import write_review
-    from factloom.extraction.event_reading import read_input
-    from factloom.extraction.event_writing import write_events
-    from factloom.registry.loading import load_predictor
+    from factloom.extraction import events
+    from factloom.extraction.steps import Extractor, ReadAhead
+    from factloom.extraction.writing import GroupedArticle, event_writer
+    from factloom.io.articles import given_language, read_documents
+    from factloom.registry.loading import load_model
 
     options.check_outputs(outputs, [file], to_review)
-    with bad_rows.skipping(file, skip_bad_rows) as on_fault:
-        articles, places = read_input(file, language or "", on_fault)
-    bad_rows.check_any(articles, file)
-    predictor = load_predictor(model, device, precision, batch_tokens, task="events")
-    found = predictor.find(articles, whole=places is not None)
-    for output in outputs:
-        write_events(output, articles, found.records, places)
+    writers = {output: event_writer(output) for output in outputs}
+    code = given_language(language or "")
+    if events.holds_whole_articles(file):
+        documents = ReadAhead(bad_rows.reader(read_documents, skip_bad_rows, language=code)(file))
+        loaded = load_model(model, device, precision, batch_tokens, task="events")
+        extractor = Extractor(events=loaded, language=code, questions=bool(to_review))
+        grouped = list(map(GroupedArticle.of_document, extractor.fill(documents)))
+        groupings = extractor.groupings
+    else:
+        rows = bad_rows.reader(read_articles, skip_bad_rows, labelled=False)(file)
+        articles = [article._replace(language=article.language or code) for article in rows]
+        loaded = load_model(model, device, precision, batch_tokens, task="events")
+        records, groupings = events.group_sentences(loaded, articles)
+        grouped = list(map(GroupedArticle.of_sentences, articles, records))
+    for output, write in writers.items():
+        write(output, grouped)
     if to_review:
-        threshold = predictor.decision.threshold
-        write_review(to_review, found.articles, found.scores, threshold, review_size)
-    show({"predictions": str(outputs[-1]), "articles": len(articles)}, as_json)
+        write_review(to_review, *events.joined(groupings), loaded.decision.threshold, review_size)
+    show({"predictions": str(outputs[-1]), "articles": len(grouped)}, as_json)
 
 
 @app.command()

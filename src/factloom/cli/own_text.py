@@ -1,5 +1,6 @@
 """`factloom relations label` and `extract`, which start from a user's own articles."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -48,7 +49,7 @@ def label(
 ) -> None:
     """Make training data from articles and known facts."""
     from factloom.cli import bad_rows
-    from factloom.extraction.dataset import labeller_for
+    from factloom.extraction.labelling import labeller_for
     from factloom.files import write_json_lines
     from factloom.io.articles import read_documents
     from factloom.io.knowledge import read_knowledge
@@ -58,9 +59,9 @@ def label(
     options.check_outputs([output], [articles, facts, entities], sheet=coverage)
     knowledge, teacher = read_knowledge(facts, entities), None
     if model:
-        from factloom.registry.loading import load_predictor
+        from factloom.registry.loading import load_model
 
-        teacher = load_predictor(model, task="relations")
+        teacher = load_model(model, task="relations")
     labeller = labeller_for(knowledge, na_share, ner, teacher)
     documents = bad_rows.reader(read_documents, skip_bad_rows, language=language or "")(articles)
     write_json_lines(output, labeller.rows(documents))
@@ -98,36 +99,59 @@ def extract(
 ) -> None:
     """Find facts in articles, with their evidence."""
     from factloom.cli import bad_rows
-    from factloom.extraction.extraction import as_mention
-    from factloom.extraction.finding import Finder, SheetFinder
-    from factloom.extraction.writing import writer_for
+    from factloom.extraction.entities import EntityFinder, NameSheet
+    from factloom.extraction.facts import as_example
+    from factloom.extraction.steps import Extractor, ReadAhead
+    from factloom.extraction.taggers import named_tagger
+    from factloom.extraction.writing import FoundEntities, fact_writer
     from factloom.io.articles import read_documents
     from factloom.io.knowledge import read_knowledge
-    from factloom.registry.loading import load_predictor
+    from factloom.registry.loading import load_model
     from factloom.relations.review import write_questions
 
     if entities and ner:
         raise InputError("--entities and --ner are two ways to find entities. Give one of them.")
     options.check_outputs(outputs, [articles, facts, entities], to_review, found_entities)
-    writers = {output: writer_for(output) for output in outputs}
+    writers = {output: fact_writer(output) for output in outputs}
     given = read_knowledge(facts, entities)
     read = bad_rows.reader(read_documents, skip_bad_rows, language=language or "")
-    documents = list(read(articles))  # a bad one stops us before the work
-    predictor = load_predictor(model, device, precision, batch_tokens, task="relations")
+    documents = ReadAhead(read(articles))
+    loaded = load_model(model, device, precision, batch_tokens, task="relations")
+    finder = EntityFinder(NameSheet(given.entities.values())) if entities else None
+    if ner:
+        from factloom.learning.runtime import choose_runtime
 
-    from factloom.extraction.choosing import extractor_for, named_tagger
-
-    finder: Finder | None = SheetFinder(given.entities.values()) if entities else None
-    finder = named_tagger(ner, predictor.runtime) if ner else finder
-    known, questions = given if facts else None, review_size if to_review else 0
-    extractor = extractor_for(predictor, documents, threshold, finder, known, questions)
-    found = extractor.facts(documents)
+        runtime = replace(choose_runtime(device, precision, batch_tokens), only_predicts=True)
+        finder = EntityFinder(tagger=named_tagger(ner, runtime))
+    extractor = Extractor(
+        [loaded],
+        language=language or "",
+        entities=finder,
+        threshold=threshold,
+        known=given.facts if facts else None,
+        questions=review_size if to_review else 0,
+    )
+    seen = FoundEntities()
+    found = extractor.pooled_facts(documents, seen.add)
     for output, write in writers.items():
-        write(output, found, predictor.version)
+        write(output, found)
     if found_entities:
-        extractor.write_entities(found_entities)
+        seen.write(found_entities)
     if to_review:
-        asked = ((f.relation, f.score, [*map(as_mention, f.evidence)]) for f in extractor.uncertain)
+        asked = (
+            (f.relation, f.score, [as_example(f.head, f.tail, each) for each in f.evidence])
+            for f in extractor.uncertain
+        )
         write_questions(to_review, asked)
-    new = sum(not fact.known for fact in found) if facts or predictor.knowledge else None
-    show(extractor.counts() | {"facts": len(found), "new_facts": new}, as_json)
+    marks_new = facts or any(each.known is not None for each in extractor.finders)
+    counts = {
+        "articles": seen.articles,
+        "articles_left_out": len(extractor.unread),
+        "ambiguous_names": len(extractor.ambiguous),
+        "sentences_left_out": len(extractor.long_sentences),
+        "entities": len(seen.entities),
+        "bags": sum(each.pairs for each in extractor.finders),
+        "facts": len(found),
+        "new_facts": sum(not fact.known for fact in found) if marks_new else None,
+    }
+    show(counts, as_json)

@@ -39,7 +39,8 @@ def add(
         raise InputError("name the articles to add, or give --reread.")
     if articles and not articles.exists():  # before a store is made, and the slow imports
         raise InputError(f"cannot read {articles}: there is no such file or folder.")
-    from factloom.registry.loading import load_predictor
+    from factloom.extraction.steps import Extractor
+    from factloom.registry.loading import load_model
     from factloom.store.adding import Addition
     from factloom.store.database import Store
 
@@ -48,8 +49,8 @@ def add(
         unread = addition.unread(articles, language or "") if articles else []
         if unread or reread:
             models = {"relations": relations, "events": events}
-            loaded = [load_predictor(m, device, precision, task=task) for task, m in models.items()]
-            addition.run(unread, loaded[0], loaded[1], reread)
+            loaded = [load_model(m, device, precision, task=task) for task, m in models.items()]
+            addition.run(unread, Extractor(loaded[:1], loaded[1], language=language or ""), reread)
         report = addition.report()
     lists = {} if as_json else {key: report.pop(key) for key in ("top_facts", "top_events")}
     show(report, as_json)

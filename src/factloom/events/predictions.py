@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from factloom.datasets.records import Article
 from factloom.io import fields
 from factloom.io.json_records import json_records
 from factloom.io.rows import BadRow, parse_rows
@@ -17,6 +18,15 @@ _FORM = 'A line looks like {"id": 7, "pred_clusters": [[1, 4], [2]]}.'
 def by_id(records: Iterable[Mapping[str, Any]]) -> dict[str, Clusters]:
     """A predictor's records, as the metrics take them."""
     return {str(record["id"]): record["pred_clusters"] for record in records}
+
+
+def sentences_of(article: Article, clusters: Clusters) -> list[dict[str, Any]]:
+    """Each sentence with its event, counted from 1; None for one that is in no event."""
+    events = {number: n for n, cluster in enumerate(clusters, start=1) for number in cluster}
+    return [
+        {"sentence_no": number, "event": events.get(number), "text": text}
+        for number, text in zip(article.sentence_no, article.sentences, strict=True)
+    ]
 
 
 def read_clusters(path: Path) -> dict[str, Clusters]:

@@ -26,13 +26,9 @@ from factloom.events.measures import conll_f1
 from factloom.events.pairs import Pairs, gather
 from factloom.events.predictions import by_id
 from factloom.events.tools import Tools
-from factloom.extraction.event_reading import in_sentences
-from factloom.extraction.event_writing import with_sentences
 from factloom.files import read_json, write_json_lines
-from factloom.io.articles import documents_from
 from factloom.io.rows import given_file
 from factloom.learning import saved
-from factloom.learning.languages import check_languages
 from factloom.learning.network import Network
 from factloom.learning.restoring import reporting_damage, restore_vocabulary
 from factloom.learning.runtime import Runtime
@@ -166,17 +162,6 @@ class EventPredictor(ABC):
             return self.group(read_articles(given_file(rows), labelled=False))
         return self.group(articles_from(rows))
 
-    def extract(self, texts: Any, threshold: float | None = None) -> list[dict[str, Any]]:
-        """The events of plain articles: one string or record with `text`, or any number of them.
-
-        Sentences are linked above `threshold`, by default the model's own.
-        """
-        if threshold is not None and not 0 < threshold < 1:
-            raise InputError(f"threshold: found {threshold!r}. Give a number between 0 and 1.")
-        articles, places = in_sentences(documents_from(texts))
-        found = self.find(articles, whole=True, threshold=threshold)
-        return with_sentences(articles, found.records, places)
-
     def group(self, articles: Iterable[Article]) -> list[dict[str, Any]]:
         readable = self.tools.readable(articles)
         try:
@@ -191,8 +176,6 @@ class EventPredictor(ABC):
         if whole and self.detector is None:
             _check_sizes(articles, "sentences, and the model has no detector to pick among them")
             note("The model has no detector, so every sentence is grouped as an event sentence.")
-        if not self.settings.translate:
-            check_languages((a.language for a in articles), self.languages, self.vocabulary)
         readable, written = self.tools.readable(articles), list(articles)
         try:
             if whole and articles and self.detector and self.embedder:
@@ -210,9 +193,7 @@ class EventPredictor(ABC):
         )
         grouped = {record["id"]: record for record in decision.records(readable, scores)}
         records = [grouped.get(a.id, {"id": a.id, "pred_clusters": []}) for a in articles]
-        return Grouping(
-            written, scores, [r | {"model": self.version} for r in records] if whole else records
-        )
+        return Grouping(written, scores, records)
 
     def forget(self) -> None:
         """Drop what is kept of the sentences seen, which would grow without end in a server."""

@@ -1,67 +1,228 @@
-"""Extracted facts as JSON Lines, a CSV sheet or a web page."""
+"""Facts, entities and events as records, and as JSON Lines, sheets and web pages."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from factloom.datasets.records import Article
 from factloom.errors import InputError
-from factloom.extraction.extraction import Fact
-from factloom.extraction.page import write_page
+from factloom.events.predictions import sentences_of
+from factloom.events.submission import write_submission
+from factloom.extraction.events import as_article
 from factloom.files import write_json_lines
+from factloom.io.knowledge import ALIAS_SEPARATOR
 from factloom.io.sheets import write_csv
+from factloom.pages import write_page
+from factloom.text.document import Document, Entity, Evidence, Fact
+from factloom.text.matching import plain
+from factloom.text.names import key_of
 
 CSV_SENTENCES = 5  # at their longest, these still fit one cell of a spreadsheet
+PAGE_SENTENCES = 20
 
-Writer = Callable[[Path, Sequence[Fact], str], None]  # the last is the model's version
+_FACT_COLUMNS = (
+    *("head", "relation", "tail", "head_name", "tail_name", "score", "known"),
+    *("sentences", "evidence", "head_type", "tail_type", "model", "status"),
+)
+_EVENT_COLUMNS = ("article", "sentence_no", "event", "sentence", "language", "start", "end")
+# Of 300 or more characters between two names, about 80 stay at each end, in whole words.
+_LONG_MIDDLE = re.compile(r"(.{80}\S{0,20})(.{140,}?)(\S{0,20}.{80})", re.DOTALL)
 
-_COLUMNS = ("head", "relation", "tail", "head_name", "tail_name", "score", "known")
-_ABOUT = ("head_type", "tail_type", "model")
+
+def fact_record(fact: Fact) -> dict[str, Any]:
+    return {
+        "head": fact.head.id,
+        "relation": fact.relation,
+        "tail": fact.tail.id,
+        "head_name": fact.head.name,
+        "tail_name": fact.tail.name,
+        "score": fact.score,
+        "status": fact.status,
+        "known": fact.known,
+        "head_type": fact.head.type,
+        "tail_type": fact.tail.type,
+        "model": fact.model,
+        "evidence": list(map(evidence_record, fact.evidence)),
+    }
 
 
-def writer_for(path: Path) -> Writer:
-    writers: dict[str, Writer] = {".jsonl": _write_lines, ".csv": _write_sheet, ".html": write_page}
+def evidence_record(evidence: Evidence) -> dict[str, Any]:
+    return {
+        "article": evidence.article,
+        "start": evidence.start,
+        "end": evidence.end,
+        "text": evidence.text,
+        "head_pos": list(evidence.head),
+        "tail_pos": list(evidence.tail),
+        "status": evidence.status,
+    } | _source(evidence)
+
+
+def _source(of: Evidence | Document) -> dict[str, str]:
+    return {key: value for key, value in (("date", of.date), ("url", of.url)) if value}
+
+
+def fact_writer(path: Path) -> Callable[[Path, Sequence[Fact]], None]:
+    writers = {".jsonl": _write_fact_lines, ".csv": _write_fact_sheet, ".html": write_fact_page}
+    return _writer(path, writers)
+
+
+def _writer(path: Path, writers: Mapping[str, Any]) -> Any:
     if path.suffix.lower() not in writers:
-        raise InputError(f"cannot tell what to write to {path}. End it in {', '.join(writers)}.")
+        endings = ", ".join(filter(None, writers))
+        raise InputError(f"cannot tell what to write to {path}. End it in {endings}.")
     return writers[path.suffix.lower()]
 
 
-def _values(fact: Fact) -> tuple[Any, ...]:
-    head, relation, tail, score, known, _ = fact
-    return head.id, relation, tail.id, head.name, tail.name, score, known
+def _write_fact_lines(path: Path, facts: Sequence[Fact]) -> None:
+    write_json_lines(path, map(fact_record, facts))
 
 
-def _about(fact: Fact, version: str) -> tuple[str, ...]:
-    return fact.head.type, fact.tail.type, version
-
-
-def as_record(fact: Fact, version: str) -> dict[str, Any]:
-    evidence = [
-        {
-            "article": sentence.article,
-            "start": sentence.start,
-            "end": sentence.end,
-            "text": sentence.text,
-            "head_pos": [head.start, head.end],
-            "tail_pos": [tail.start, tail.end],
+def _write_fact_sheet(path: Path, facts: Sequence[Fact]) -> None:
+    def row(fact: Fact) -> list[Any]:
+        quoted = (
+            f"{each.text} [{', '.join((each.article, *_source(each).values()))}]"
+            for each in fact.evidence[:CSV_SENTENCES]
+        )
+        cells = fact_record(fact) | {
+            "score": f"{fact.score:.4f}",
+            "status": fact.status or "",
+            "known": {True: "yes", False: "no", None: ""}[fact.known],
+            "sentences": len(fact.evidence),
+            "evidence": "\n".join(quoted),
         }
-        for sentence, _, head, tail in fact.evidence
+        return [cells[column] for column in _FACT_COLUMNS]
+
+    write_csv(path, _FACT_COLUMNS, map(row, facts))
+
+
+def write_fact_page(path: Path, facts: Sequence[Fact]) -> None:
+    """One searchable page, which needs no other file."""
+    write_page(
+        path,
+        "facts.html",
+        facts=((fact, [(e, marked(e)) for e in fact.evidence[:PAGE_SENTENCES]]) for fact in facts),
+        marks_new=any(fact.known is not None for fact in facts),
+        names=_names(facts),
+        versions=sorted({fact.model for fact in facts} - {""}),
+    )
+
+
+def _names(facts: Sequence[Fact]) -> dict[str, list[str]]:
+    """Each entity's name, its aliases, and whatever else the evidence calls it."""
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for fact in facts:
+        for entity in (fact.head, fact.tail):
+            names[entity.id] |= dict.fromkeys((entity.name, *entity.aliases))
+        for evidence in fact.evidence:
+            ends = (fact.head, evidence.head), (fact.tail, evidence.tail)
+            for (entity, span), is_reference in zip(ends, evidence.references, strict=True):
+                if not is_reference:
+                    names[entity.id][evidence.text[span.start : span.end]] = None
+    return {key: list(spellings) for key, spellings in names.items()}
+
+
+def marked(evidence: Evidence) -> list[tuple[str, str]]:
+    """Its text in pieces, each with a role: "head", "tail", "middle" if it is folded, or none."""
+    text, pieces, done = evidence.text, [], 0
+    for (start, end), role in sorted([(evidence.head, "head"), (evidence.tail, "tail")]):
+        if done and (long := _LONG_MIDDLE.fullmatch(text, done, start)):
+            pieces += [(long[1], ""), (long[2], "middle"), (long[3], "")]
+        else:
+            pieces.append((text[done:start], ""))
+        pieces.append((text[start:end], role))
+        done = end
+    return [*pieces, (text[done:], "")]
+
+
+class FoundEntities:
+    """The entities of the articles seen so far, with how often each spelling names them."""
+
+    def __init__(self) -> None:
+        self.articles = 0
+        self.entities: dict[str, Entity] = {}
+        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(self, document: Document) -> None:
+        self.articles += 1
+        for entity, sentence, (start, end), *_, is_reference in document.mentions:
+            if is_reference:
+                continue
+            self.entities.setdefault(entity.id, entity)
+            self._spellings[entity.id][plain(document.sentences[sentence].text[start:end])] += 1
+
+    def write(self, path: Path) -> None:
+        """An entity sheet, the most mentioned first."""
+        rows = []
+        for key, spellings in sorted(self._spellings.items(), key=lambda item: -item[1].total()):
+            _, name, kind, given, _ = self.entities[key]
+            # An alias holds in every article, and "Osk" is Mira Osk only in those that say so.
+            alike = (each for each in spellings if key_of(each, kind) == key_of(name, kind))
+            names = dict.fromkeys((*map(plain, given), *alike))
+            aliases = ALIAS_SEPARATOR.join(each for each in names if each != plain(name))
+            rows.append((key, name, kind, aliases, spellings.total()))
+        write_csv(path, ("id", "name", "type", "aliases", "mentions"), rows)
+
+
+class GroupedArticle(NamedTuple):
+    """One article of `events predict`."""
+
+    record: dict[str, Any]  # its line of JSON
+    sentences: list[dict[str, Any]]
+    language: str
+
+    @classmethod
+    def of_document(cls, document: Document) -> "GroupedArticle":
+        record = event_record(document)
+        return cls(record, record["sentences"], document.language)
+
+    @classmethod
+    def of_sentences(cls, article: Article, record: dict[str, Any]) -> "GroupedArticle":
+        return cls(record, sentences_of(article, record["pred_clusters"]), article.language)
+
+
+def event_record(document: Document) -> dict[str, Any]:
+    article = as_article(document)
+    clusters = [[article.sentence_no[n] for n in event.sentences] for event in document.events]
+    sentences = [
+        each
+        | {"start": sentence.start, "end": sentence.end}
+        | (_source(document) if each["event"] else {})
+        for each, sentence in zip(sentences_of(article, clusters), document.sentences, strict=True)
     ]
-    values = *_values(fact), *_about(fact, version)
-    return dict(zip((*_COLUMNS, *_ABOUT), values, strict=True), evidence=evidence)
+    about = {"id": document.id, "pred_clusters": clusters, "model": document.event_model}
+    return about | {"sentences": sentences}
 
 
-def _write_lines(path: Path, facts: Sequence[Fact], version: str) -> None:
-    write_json_lines(path, (as_record(fact, version) for fact in facts))
+def event_writer(path: Path) -> Callable[[Path, Sequence[GroupedArticle]], None]:
+    lines = dict.fromkeys((".jsonl", ".json", ".ndjson", ".txt", ""), _write_event_lines)
+    others = {".csv": _write_event_sheet, ".html": _write_event_page, ".zip": _write_submission}
+    return _writer(path, lines | others)
 
 
-def _row(fact: Fact) -> tuple[object, ...]:
-    *names, score, known = _values(fact)
-    first = (sighting.sentence for sighting in fact.evidence[:CSV_SENTENCES])
-    evidence = "\n".join(f"{sentence.text} [{sentence.article}]" for sentence in first)
-    answer = {True: "yes", False: "no", None: ""}[known]
-    return *names, f"{score:.4f}", answer, len(fact.evidence), evidence
+def _write_event_lines(path: Path, articles: Sequence[GroupedArticle]) -> None:
+    write_json_lines(path, (article.record for article in articles))
 
 
-def _write_sheet(path: Path, facts: Sequence[Fact], version: str) -> None:
-    rows = ((*_row(fact), *_about(fact, version)) for fact in facts)
-    write_csv(path, (*_COLUMNS, "sentences", "evidence", *_ABOUT), rows)
+def _write_submission(path: Path, articles: Sequence[GroupedArticle]) -> None:
+    records = (article.record for article in articles)
+    write_submission(
+        path, [{k: v for k, v in each.items() if k != "sentences"} for each in records]
+    )
+
+
+def _write_event_page(path: Path, articles: Sequence[GroupedArticle]) -> None:
+    listed = [each.record | {"sentences": each.sentences} for each in articles]
+    write_page(path, "events.html", articles=listed)
+
+
+def _write_event_sheet(path: Path, articles: Sequence[GroupedArticle]) -> None:
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for record, sentences, language in articles:
+            for each in sentences:
+                labelled = record["id"], each["sentence_no"], each["event"] or "", each["text"]
+                yield *labelled, language, each.get("start", ""), each.get("end", "")
+
+    write_csv(path, _EVENT_COLUMNS, rows())

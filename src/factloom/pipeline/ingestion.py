@@ -44,16 +44,18 @@ class Shard:
         from factloom.store.findings import read
 
         with _TURN:
-            return *read(self.documents, *_predictors(self.models, self.versions)), self.rereading
+            return *read(self.documents, _extractor(self.models, self.versions)), self.rereading
 
 
 @lru_cache(maxsize=1)
-def _predictors(models: tuple[str, ...], versions: tuple[str, ...]) -> tuple[Any, Any]:
+def _extractor(models: tuple[str, ...], versions: tuple[str, ...]) -> Any:
     """The versions are in the cache's key, since a worker outlives a champion."""
+    from factloom.extraction.steps import Extractor
+
     relations, events = (
-        loading.load_predictor(model, task=task) for task, model in zip(TASKS, models, strict=True)
+        loading.load_model(model, task=task) for task, model in zip(TASKS, models, strict=True)
     )
-    return relations, events
+    return Extractor([relations], events)
 
 
 class Ingestion:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from factloom.environment import switch_off_telemetry
 from factloom.errors import InputError
@@ -15,8 +15,11 @@ from factloom.project import Project
 from factloom.registry.connection import connected
 from factloom.registry.versions import RegisteredModel, saved_folder
 from factloom.settings.params import TASKS
-from factloom.starters import folder_of
+from factloom.starters import folder_of, is_starter
 from factloom.tasks import task_of
+
+if TYPE_CHECKING:
+    from factloom.extraction.steps import LoadedModel
 
 _VERSION_URI = re.compile(r"models:/(?P<name>[^/@]+)[/@](?P<reference>[^/@]+)/?")
 
@@ -66,6 +69,28 @@ def load_predictor(
 
         runtime = choose_runtime(device, precision, batch_tokens)
         return task_of(found).load(folder, runtime, **overrides)
+
+
+def load_model(
+    model: str,
+    device: str = "auto",
+    precision: str = "auto",
+    batch_tokens: int | None = None,
+    *,
+    task: str | None = None,
+) -> "LoadedModel":
+    """A model that reads articles. A starter loads its model for a language when that is met."""
+    from factloom.extraction.steps import LoadedModel
+
+    def load(name: str | Path) -> Any:
+        return load_predictor(str(name), device, precision, batch_tokens, task=task)
+
+    if is_starter(model) and task in TASKS:
+        return LoadedModel.starter(str(task), load)
+    predictor = load(model)
+    return LoadedModel.of(
+        task or ("relations" if hasattr(predictor, "labels") else "events"), predictor
+    )
 
 
 def export(model: str, out: Path) -> None:

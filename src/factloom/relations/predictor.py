@@ -3,15 +3,14 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from factloom.console import progress, unless_said
+from factloom.console import progress
 from factloom.datasets.readers.mentions import mentions_from, read_mentions
 from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
@@ -27,12 +26,6 @@ from factloom.relations.predictions import Scores, to_records
 from factloom.relations.schema import Schema
 from factloom.settings.relations import ARCHITECTURES, CommonSettings
 from factloom.settings.section import parse
-
-if TYPE_CHECKING:
-    from factloom.extraction.extraction import Judged, Reading
-    from factloom.extraction.finding import Finder
-    from factloom.extraction.scanning import Scanned
-    from factloom.io.articles import Document
 
 
 def model_class(settings: CommonSettings) -> Any:
@@ -51,6 +44,7 @@ class RelationPredictor(ABC):
     languages: Sequence[str] = ()  # that the training data named
     knowledge: dict[str, Any] | None = None  # the entities and facts that `label` found
     schema = Schema()
+    entity_types: Sequence[str] = ()  # that its own tagger finds
     finds_with = ""  # the tagger that `extract` takes for it, in place of the default one
 
     @classmethod
@@ -84,16 +78,6 @@ class RelationPredictor(ABC):
         """For each column of the scores, one pair's sentences, the weightiest first."""
         return [[quoted(mention, 1 / len(bag)) for mention in bag] for _ in columns]
 
-    def tagger(self) -> "Finder | None":
-        """Its own way to find entities, if it has one."""
-        return None
-
-    def judge(self, articles: Iterable["Scanned"]) -> Iterator["Judged"]:
-        """The scores of the articles' pairs."""
-        from factloom.extraction.pooling import judge_bags
-
-        yield judge_bags(self, articles)
-
     @staticmethod
     def load(folder: Path, runtime: Runtime, **overrides: Any) -> "RelationPredictor":
         """A saved model of any architecture."""
@@ -122,30 +106,6 @@ class RelationPredictor(ABC):
             return list(to_records(self.score(mentions)))
         listed = list(mentions)
         return list(self.explain(listed, self.score(listed)))
-
-    def extract(self, texts: Any, threshold: float | None = None) -> list[dict[str, Any]]:
-        """The facts of plain articles: one string or record with `text`, or any number of them."""
-        from factloom.extraction.choosing import extractor_for
-        from factloom.extraction.writing import as_record
-        from factloom.io.articles import documents_from
-
-        documents = list(documents_from(texts))
-        facts = extractor_for(self, documents, threshold).facts(documents)
-        return [as_record(fact, self.version) for fact in facts]
-
-    def read(
-        self, documents: Iterable["Document"], threshold: float | None = None
-    ) -> Iterator["Reading"]:
-        """The entities and facts of each article by itself."""
-        from factloom.extraction.choosing import extractor_for
-
-        listed = list(documents)
-        with unless_said(self._said):  # a store reads batch after batch
-            return extractor_for(self, listed, threshold).readings(listed)
-
-    @cached_property
-    def _said(self) -> set[str]:
-        return set()
 
     def explain(
         self, mentions: Sequence[RelationExample], scores: Scores

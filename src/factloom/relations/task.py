@@ -41,7 +41,7 @@ def prepare_dataset(job: RelationJob, step: str) -> None:
     with replacing_folder(job.project.labelled(job.name)) as out:
         (out / ".keep").write_text("Rows labelled from articles and facts.\n", encoding="utf-8")
         if job.dataset.articles:
-            from factloom.extraction.dataset import label_dataset
+            from factloom.extraction.labelling import label_dataset
 
             label_dataset(job.dataset, job.project.raw(job.task, job.name), out)
 

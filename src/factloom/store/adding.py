@@ -12,11 +12,12 @@ from sqlalchemy import Connection
 
 from factloom.console import progress, warn
 from factloom.errors import InputError
+from factloom.extraction.steps import Extractor
 from factloom.io.articles import Document
 from factloom.store import entities, events, facts, queries, stories
 from factloom.store import tables as t
 from factloom.store.database import Store, chunks, insert, insert_one
-from factloom.store.findings import Findings, articles_in, digest, read
+from factloom.store.findings import articles_in, digest, read
 from factloom.text.tally import Tally
 
 BATCH = 32  # articles
@@ -65,32 +66,31 @@ class Addition:
                 rows = db.execute(columns.where(t.articles.c.id.in_(some)).order_by("id")).all()
             yield [Document(*row[:3], date=row.date, title=row.title) for row in rows]
 
-    def run(self, unread: Sequence[Document], relations: Any, events: Any, reread: bool) -> None:
+    def run(self, unread: Sequence[Document], extractor: Extractor, reread: bool) -> None:
         with progress(None, "adding", "articles", total=len(unread), leave=False) as bar:
             for batch in chunks(unread, BATCH):
-                self.write(*read(batch, relations, events))
+                self.write(*read(batch, extractor))
                 bar.update(len(batch))
-        for old in self.outdated((relations.version, events.version)) if reread else ():
-            self.write(*read(old, relations, events), rereading=True)
+        (relations,), events = extractor.versions("")
+        for old in self.outdated((relations, events)) if reread else ():
+            self.write(*read(old, extractor), rereading=True)
 
-    def write(self, batch: list[Findings], failures: list[str], rereading: bool = False) -> None:
+    def write(self, batch: list[Document], failures: list[str], rereading: bool = False) -> None:
         for message in failures:
             self.fail(message)
         with self._store.writing() as db:
-            stored = _stored(db, (findings.reading.document for findings in batch))
+            stored = _stored(db, batch)
             # Another writer may have added an article meanwhile, or changed one that we reread.
-            due = [
-                f for f in batch if _is_same(stored.get(_id(f)), f.reading.document) == rereading
-            ]
+            due = [f for f in batch if _is_same(stored.get(_id(f)), f) == rereading]
             self._counts["unchanged"] += len(batch) - len(due)
-            documents = [] if rereading else [findings.reading.document for findings in due]
+            documents = [] if rereading else due
             vectors, stale = stories.vectors(db, documents, set(stored)), set()
             for n, findings in enumerate(due):
                 former = stored.get(_id(findings))
                 if rereading:
                     self._counts["reread"] += 1
                 else:
-                    self._place(db, findings.reading.document, vectors[n], former)
+                    self._place(db, findings, vectors[n], former)
                 stale |= self._record(db, findings, same_text=rereading)
             facts.recount(db, stale)
 
@@ -110,13 +110,16 @@ class Addition:
         self._counts["changed" if former else "new_articles"] += 1
         self._counts["reprints"] += not former and _is_reprint(db, name, place)
 
-    def _record(self, db: Connection, findings: Findings, same_text: bool) -> set[int]:
+    def _record(self, db: Connection, findings: Document, same_text: bool) -> set[int]:
         this = t.articles.c.name == _id(findings)
-        models = {"relation_model": findings.relation_model, "event_model": findings.event_model}
+        models = {
+            "relation_model": "".join(findings.relation_models),
+            "event_model": findings.event_model,
+        }
         db.execute(t.articles.update().where(this).values(models))
-        article, reading = db.execute(_STATE.where(this)).one(), findings.reading
+        article, reading = db.execute(_STATE.where(this)).one(), findings
         found = {end.id: end for fact in reading.facts for end in (fact.head, fact.tail)}
-        found = {each.entity.id: each.entity for some in reading.found for each in some} | found
+        found = {each.entity.id: each.entity for each in reading.mentions} | found
         ids = entities.resolve(db, article, list(found.values()))
         new, stale = facts.record(db, article, findings, ids, same_text)
         self._facts += new
@@ -150,8 +153,8 @@ class Addition:
         }
 
 
-def _id(findings: Findings) -> str:
-    return findings.reading.document.id
+def _id(findings: Document) -> str:
+    return findings.id
 
 
 def _digest(document: Document) -> str:

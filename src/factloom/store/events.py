@@ -11,8 +11,8 @@ from sqlalchemy import Connection
 
 from factloom.store import tables as t
 from factloom.store.database import insert, insert_one
-from factloom.store.findings import Findings
 from factloom.store.stories import Vector, cosine, stems, unit
+from factloom.text.document import Document
 from factloom.text.names import kind_of
 
 THRESHOLD = 0.15  # chosen on training and validation topics, by benchmarks.store_accuracy
@@ -26,7 +26,7 @@ def _vector(text: str) -> Vector:
     return unit({stem[:5]: 1.0 for stem, _ in stems(text)})
 
 
-def link(db: Connection, article: Any, findings: Findings, ids: dict[str, str]) -> list[int]:
+def link(db: Connection, article: Any, findings: Document, ids: dict[str, str]) -> list[int]:
     """Replace the article's event sentences, and return the events that are new."""
     own = t.sentences.c.article == article.id
     before = sql.select(t.sentences.c.text, t.sentences.c.event, t.events.c.story).join(t.events)
@@ -35,8 +35,8 @@ def link(db: Connection, article: Any, findings: Findings, ids: dict[str, str]) 
     db.execute(t.participants.delete().where(t.participants.c.article == article.id))
     db.execute(t.sentences.delete().where(own))
     told, new = _told(db, article.story), []
-    for sentences in findings.events:
-        texts = [sentence["text"] for sentence in sentences]
+    for (sentences,) in findings.events:
+        texts = [findings.sentences[n].text for n in sentences]
         vectors = list(map(_vector, texts))
         event = next(filter(None, map(inherited.get, texts)), None) or _likest(vectors, told)
         if not event:
@@ -76,18 +76,17 @@ def _title(text: str) -> str:
 def _write(
     db: Connection,
     owner: dict[str, int],
-    sentences: list[Any],
-    found: Findings,
+    sentences: Iterable[int],
+    found: Document,
     ids: dict[str, str],
 ) -> None:
-    named = dict(zip((s.start for s in found.reading.sentences), found.reading.found, strict=True))
-    rows = []
-    for sentence in sentences:
-        values = {key: sentence[key] for key in ("start", "end", "text")}
+    named, rows = found.mentions_by_sentence(), []
+    for n in sentences:
+        values = {key: getattr(found.sentences[n], key) for key in ("start", "end", "text")}
         shared = owner | {"sentence": insert_one(db, t.sentences, **owner, **values)}
         rows += [
             shared | {"entity": ids[entity.id], "local": entity.id, "start": start, "end": end}
-            for start, end, entity in named.get(sentence["start"], ())
+            for entity, _, (start, end), *_ in named[n]
             if kind_of(entity.type) != "VALUE"
         ]
     insert(db, t.participants, rows)

@@ -6,10 +6,9 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.extraction.extraction import Fact
 from factloom.store import tables as t
 from factloom.store.database import chunks, insert, insert_one
-from factloom.store.findings import Findings
+from factloom.text.document import Document, Fact
 
 _BY_TRIPLE = t.facts.select().where(
     *(t.facts.c[part] == sql.bindparam(part) for part in ("head", "relation", "tail"))
@@ -35,7 +34,7 @@ def find_or_add(db: Connection, head: str, relation: str, tail: str, day: str) -
 
 
 def record(
-    db: Connection, article: Any, findings: Findings, ids: dict[str, str], same_text: bool
+    db: Connection, article: Any, findings: Document, ids: dict[str, str], same_text: bool
 ) -> tuple[list[int], set[int]]:
     """Replace the article's evidence. Returns the new facts, and those that need `recount`.
 
@@ -48,7 +47,7 @@ def record(
     if stale:
         db.execute(t.evidence.delete().where(own, t.evidence.c.fact.not_in(kept)))
     new, rows, counted = [], [], set()
-    for fact in findings.reading.facts:
+    for fact in findings.facts:
         ends = ids[fact.head.id], ids[fact.tail.id]
         row, is_new = find_or_add(db, ends[0], fact.relation, ends[1], article.seen)
         source = {"fact": row["id"], "origin": article.origin}
@@ -65,14 +64,15 @@ def record(
         db.execute(_UPDATE, {"fact": row["id"]} | figures | seen)
         counted.add(row["id"])
         new += [row["id"]] * is_new
-        shared = source | {"article": article.id, "model": findings.relation_model}
+        shared = source | {"article": article.id, "model": fact.model}
         rows += [shared | each for each in _evidence(fact)]
     insert(db, t.evidence, rows)
     return new, set(stale)
 
 
 def _evidence(fact: Fact) -> Iterable[dict[str, Any]]:
-    for sentence, _, head, tail in fact.evidence:
+    for sentence in fact.evidence:
+        head, tail = sentence.head, sentence.tail
         yield {
             **{"head": fact.head.id, "tail": fact.tail.id, "score": fact.score},
             **{"start": sentence.start, "end": sentence.end, "text": sentence.text},

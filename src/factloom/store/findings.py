@@ -3,29 +3,20 @@
 import hashlib
 import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from dateutil import parser
 
 from factloom.errors import InputError, RunError
-from factloom.extraction.extraction import Reading
+from factloom.extraction.steps import Extractor
 from factloom.io.articles import Document, read_documents
 from factloom.io.fields import shown
 
 LONGEST_NAME = 300  # characters; PostgreSQL cannot index much more
-
-
-class Findings(NamedTuple):
-    reading: Reading
-    events: list[list[dict[str, Any]]]  # the sentences of each, with `start`, `end` and `text`
-    relation_model: str
-    event_model: str
 
 
 def digest(*texts: str) -> str:
@@ -70,29 +61,15 @@ def _day(written: str) -> str:
     raise InputError(f"the date {shown(written)} is not one certain day. Write it as 2024-01-31.")
 
 
-def read(
-    documents: Sequence[Document], relations: Any, events: Any
-) -> tuple[list[Findings], list[str]]:
-    """The findings, and a message for each article on which a model failed."""
+def read(documents: Sequence[Document], extractor: Extractor) -> tuple[list[Document], list[str]]:
+    """The filled articles, and a message for each on which a model failed."""
     try:
-        readings = list(relations.read(list(documents)))
-        records = [{"id": d.id, "text": d.text, "language": d.language or None} for d in documents]
-        versions = str(relations.version), str(events.version)
-        pairs = zip(readings, events.extract(records), strict=True)
-        return [Findings(reading, _events(record), *versions) for reading, record in pairs], []
+        return list(extractor.fill(documents)), []
     except (RunError, OSError, MemoryError):  # the machine's fault, and no article's
         raise
     except Exception as error:
         if len(documents) == 1:
             problem = error if isinstance(error, InputError) else repr(error)
             return [], [f"article {shown(documents[0].id)}: {problem}"]
-    alone = [read([document], relations, events) for document in documents]
+    alone = [read([document], extractor) for document in documents]
     return [f for found, _ in alone for f in found], [m for _, failed in alone for m in failed]
-
-
-def _events(record: dict[str, Any]) -> list[list[dict[str, Any]]]:
-    events = defaultdict(list)
-    for sentence in record["sentences"]:
-        if sentence["event"] is not None:
-            events[sentence["event"]].append(sentence)
-    return list(events.values())

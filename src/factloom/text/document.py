@@ -56,6 +56,15 @@ class Entity(NamedTuple):
         return kind_of(self.type) == "VALUE"
 
 
+class Tag(NamedTuple):
+    """What a tagger marks in a sentence, before the article's names are joined into entities."""
+
+    sentence: int
+    start: int  # characters of that sentence's text
+    end: int
+    type: str
+
+
 class Mention(NamedTuple):
     entity: Entity
     sentence: int  # its index in the document's sentences
@@ -78,6 +87,10 @@ class Evidence(NamedTuple):
     language: str = ""
     date: str = ""  # of the article
     url: str = ""
+    references: tuple[bool, bool] = (False, False)  # whether the head, and the tail, is no name
+
+    def reversed(self) -> "Evidence":
+        return self._replace(head=self.tail, tail=self.head, references=self.references[::-1])
 
 
 class Fact(NamedTuple):
@@ -132,11 +145,12 @@ class Document:
             grouped[mention.sentence].append(mention)
         return grouped
 
-    def add_mention(
+    def mention(
         self, entity: Entity, sentence: int, span: Span, *, is_reference: bool = False
-    ) -> None:
+    ) -> Mention:
+        """A mention with its offsets in the article. It is not added to `mentions`."""
         start, end = self.sentences[sentence].in_article(span)
-        self.mentions.append(Mention(entity, sentence, span, start, end, is_reference))
+        return Mention(entity, sentence, span, start, end, is_reference)
 
     def evidence(self, head: Mention, tail: Mention, status: Status | None = None) -> Evidence:
         """The sentences from one mention to the other, as one piece of evidence."""
@@ -149,6 +163,6 @@ class Document:
             for each in (head, tail)
         )
         place = self.id, sentences[0].start, sentences[-1].end
-        return Evidence(
-            *place, text, next(spans), next(spans), status, self.language, self.date, self.url
-        )
+        source = self.language, self.date, self.url
+        references = head.is_reference, tail.is_reference
+        return Evidence(*place, text, next(spans), next(spans), status, *source, references)

@@ -2,11 +2,10 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from factloom.text.cleaning import nfc, tidy, visible
-from factloom.text.document import Document
+from factloom.text.document import Document, Sentence
 from factloom.text.matching import Matcher
 
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
@@ -19,14 +18,7 @@ _QUOTATION_OR_INCHES = re.compile(r'(?<![\d¼-¾⅐-⅞])("[^"]*"?)|"')
 _MAX_DECOMPOSED = 4  # characters that compose into one
 
 
-class Sentence(NamedTuple):
-    article: str
-    start: int  # [start, end) characters of the article's own text
-    end: int
-    text: str  # `tidy` of that stretch
-
-
-def split_sentences(document: Document, names: Matcher | None = None) -> list[Sentence]:
+def split_sentences(document: Document, names: Sequence[Matcher] = ()) -> list[Sentence]:
     """Everything visible lands in one sentence. A blank line ends one; a line end does not.
 
     No sentence ends inside one of `names`.
@@ -34,7 +26,7 @@ def split_sentences(document: Document, names: Matcher | None = None) -> list[Se
     text, sentences, start = visible(document.text, " "), [], 0
 
     def sentence(first: int, last: int) -> Sentence:
-        return Sentence(document.id, first, last, tidy(document.text[first:last]))
+        return Sentence(first, last, tidy(document.text[first:last]))
 
     for stop in (*(match.end() for match in _PARAGRAPH_BREAK.finditer(text)), len(text)):
         paragraph = []
@@ -51,9 +43,12 @@ def split_sentences(document: Document, names: Matcher | None = None) -> list[Se
     return sentences
 
 
-def _around_names(pieces: list[Sentence], whole: str, names: Matcher) -> Iterator[tuple[int, int]]:
+def _around_names(
+    pieces: list[Sentence], whole: str, names: Sequence[Matcher]
+) -> Iterator[tuple[int, int]]:
     """The spans of the pieces of a paragraph, joined where they part inside a name."""
-    inside = {at for start, end, _ in names.find(whole) for at in range(start + 1, end)}
+    matches = (match for matcher in names for match in matcher.find(whole))
+    inside = {at for start, end, _ in matches for at in range(start + 1, end)}
     first, at = None, 0
     for piece in pieces:
         first = piece.start if first is None else first

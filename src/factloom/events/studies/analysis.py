@@ -7,10 +7,9 @@ from typing import Any
 from factloom.datasets.records import Article
 from factloom.events.clustering import linked
 from factloom.events.measures import conll_f1
-from factloom.events.predictions import Clusters, by_id
+from factloom.events.predictions import Clusters, by_id, sentences_of
 from factloom.events.predictor import EventPredictor
 from factloom.events.studies.sampling import held_out, sample
-from factloom.extraction.event_writing import sentences_of
 from factloom.settings.training import StudySettings
 
 _ARTICLES, _WORST, _LONGEST_SHOWN = 1000, 5, 12

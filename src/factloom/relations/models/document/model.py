@@ -1,7 +1,6 @@
 """The `document` architecture."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -10,12 +9,8 @@ import numpy as np
 import torch
 
 from factloom.console import progress
-from factloom.datasets.labelled import LabelledText, Place, texts_of
+from factloom.datasets.labelled import LabelledText, texts_of
 from factloom.datasets.records import Id, RelationExample
-from factloom.extraction.extraction import Judged
-from factloom.extraction.finding import Finder, Found
-from factloom.extraction.scanning import Scanned, Sighting
-from factloom.extraction.tagged import Span, TaggedFinder
 from factloom.learning.batching import by_token_budget
 from factloom.learning.encoder import Encoder
 from factloom.learning.restoring import restore
@@ -23,13 +18,11 @@ from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.models.document.loss import DocumentNetwork
 from factloom.relations.models.document.network import InferenceHead, StatementHead
-from factloom.relations.models.document.reader import EncodedText, WindowScores
+from factloom.relations.models.document.reader import EncodedText
 from factloom.relations.models.document.windows import tokenise, windows_of
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.settings.relations import DocumentSettings
-from factloom.text.matching import plain
-from factloom.text.sentences import Sentence
 
 _TEXTS_AT_ONCE = 16
 
@@ -54,7 +47,6 @@ class DocumentModel(RelationPredictor):
         kind = InferenceHead if statuses is None else StatementHead
         head = kind(encoder.width, encoder.word_width, len(labels) - 1, len(entity_types))
         self.network = DocumentNetwork(encoder, head)
-        self._latest: tuple[list[str], EncodedText] | None = None
 
     @classmethod
     def prepare(
@@ -106,14 +98,6 @@ class DocumentModel(RelationPredictor):
             for each, own in zip(tokens, by_text, strict=True)
         ]
 
-    def encode_article(self, sentences: list[str]) -> EncodedText:
-        if self._latest is None or self._latest[0] != sentences:
-            self._latest = sentences, self.encode([sentences])[0]
-        return self._latest[1]
-
-    def tagger(self) -> Finder | None:
-        return _OwnTagger(self) if self.entity_types else None
-
     def score(self, mentions: Iterable[RelationExample], *, quiet: bool = False) -> Scores:
         rows = list(mentions)
         pairs: dict[tuple[str, str], tuple[Id, Id]] = {}
@@ -138,48 +122,3 @@ class DocumentModel(RelationPredictor):
                         if (n := number.get(pair)) is not None:
                             values[n] = np.maximum(values[n], scores)
         return values
-
-    def judge(self, articles: Iterable[Scanned]) -> Iterator[Judged]:
-        for article in articles:
-            found = [(n, each) for n, own in enumerate(article.found) for each in own]
-            entities = {each.entity.id: each.entity for _, each in found}
-            if len(entities) < 2:
-                continue
-            listed, number = list(entities.values()), {key: n for n, key in enumerate(entities)}
-            places = [Place(n, f.start, f.end, number[f.entity.id]) for n, f in found]
-            texts = [plain(sentence.text) for sentence in article.sentences]
-            for window in self.encode_article(texts).scores(places):
-                pairs = [(listed[head], listed[tail]) for head, tail in window.pairs.tolist()]
-                yield Judged(pairs, window.scores, partial(_evidence, article, listed, window))
-
-
-class _OwnTagger(TaggedFinder):
-    def __init__(self, model: DocumentModel) -> None:
-        super().__init__()
-        self._model = model
-
-    def tag(self, texts: list[str], language: str) -> list[list[Span]]:
-        read = self._model.encode_article(texts)
-        spans: list[list[Span]] = [[] for _ in texts]
-        for n, start, end, _, kind, _ in read.names():
-            spans[n].append((start, end, texts[n][start:end], kind))
-        return spans
-
-
-def _evidence(
-    article: Scanned, entities: list[Any], window: WindowScores, row: int, column: int
-) -> list[Sighting]:
-    return [
-        _stretch(article, *((p.sentence, Found(p.start, p.end, entities[p.entity])) for p in ends))
-        for *ends, _ in window.support(row, column)
-    ]
-
-
-def _stretch(article: Scanned, *ends: tuple[int, Found]) -> Sighting:
-    """The sentences from one mention to the other, as one."""
-    first, last = sorted(n for n, _ in ends)
-    own = article.sentences[first : last + 1]
-    whole = Sentence(own[0].article, own[0].start, own[-1].end, " ".join(s.text for s in own))
-    shifts = {first: 0, last: len(whole.text) - len(own[-1].text)}
-    head, tail = (Found(f.start + shifts[n], f.end + shifts[n], f.entity) for n, f in ends)
-    return Sighting(whole, article.document.language, head, tail)
