@@ -23,8 +23,9 @@ _STEPS = {4: 0.335, 2: 0.996}
 def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> None:
     """`encoder`, at `revision`, is the one that the model's training started from.
 
-    Its changes are rounded to 8, 4 or 2 bits, the most that fit the budget, and the head to float16.
-    So measure the compact model and not the full one. It does not remember what it trained on, which can take more room than the weights.
+    Its changes are rounded to 8, 4 or 2 bits, the most that fit the budget, and the head to
+    float16. So measure the compact model and not the full one. It does not remember what it
+    trained on, which can take more room than the weights.
     """
     card = saved.read_card(full)
     if "stock" in card:

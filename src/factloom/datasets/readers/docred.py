@@ -44,9 +44,9 @@ class DocRedParser(Parser[RelationExample]):
             if not any({head, tail} <= sentence.entities.keys() for sentence in sentences):
                 self.left_out[_APART] += len(relations)
         rows = self._mentions(title, language_of_row(row, self.language), sentences, labels, line)
-        if not self.labelled:
+        if labels is None:
             return rows
-        text = _whole(title, len(entities), sentences, labels or {}, _shares(row))
+        text = _whole(title, len(entities), sentences, labels, _shares(row))
         whole = json.dumps(_with_statements(text, row["labels"]))
         return (row if n else row._replace(whole=whole) for n, row in enumerate(rows))
 

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 _PREPARED = "texts.json"
 _ALIKE = 0.3  # the overlap at which a new relation starts as an old one
-_FACTS_TO_CALIBRATE = 100
+_ENOUGH_TO_CALIBRATE = 50  # true facts, and as many false ones
 _BY_RELATION = ("classifier", "inference", "relation_status")  # the weights with a row for each
 _TAGGER = ("shapes", "norm", "tagger", "spelling")  # the weights that both kinds of head share
 
@@ -236,11 +236,11 @@ def _calibrate(
 ) -> bool:
     """Scale the classifier so that a score of 0.9 is right nine times in ten."""
     truth = np.array([[name in own for name in model.labels[1:]] for own in gold.values()])
-    if truth.sum() < _FACTS_TO_CALIBRATE:
-        return False
     scores = model.score_texts(texts, list(gold), quiet=True)
     # The mass of plainly false pairs would otherwise decide the fit.
     in_question = scores > 0.01
+    if np.bincount(truth[in_question], minlength=2).min() < _ENOUGH_TO_CALIBRATE:
+        return False
     scale, shift = platt(logit(scores[in_question].clip(max=1 - 1e-12)), truth[in_question])
     classifier = model.network.head.classifier
     classifier.weight.mul_(scale)
