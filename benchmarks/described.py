@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measuring import print_header, print_row
-from benchmarks.starter import Counts, figures
+from benchmarks.redocred import Counts, figures
 from factloom.datasets.catalog.derived import join_tokens
 from factloom.extraction.entities import EntityFinder
 from factloom.extraction.facts import as_example, cooccurrences

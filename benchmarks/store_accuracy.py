@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
+from factloom.extraction.extraction import Reading
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.cluster import pair_confusion_matrix
@@ -18,7 +19,6 @@ from benchmarks import news
 from benchmarks.measuring import print_header, print_row
 from factloom.datasets.records import Article
 from factloom.events import metrics
-from factloom.extraction.extraction import Reading
 from factloom.io.articles import Document
 from factloom.registry.loading import load_predictor
 from factloom.store import events, stories, tables

@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.measuring import print_header, print_row
 from factloom.datasets.catalog.derived import join_tokens
-from factloom.datasets.catalog.starter.wikipedia import Document, read_named
 from factloom.datasets.labelled import LabelledText
 from factloom.datasets.readers.docred import DocRedParser
 from factloom.extraction.steps import Extractor
+from factloom.files import read_json
 from factloom.io.articles import documents_from
 from factloom.registry.loading import load_model
 from factloom.text.document import Fact
@@ -24,7 +24,19 @@ from factloom.text.names import words_of
 Counts = tuple[int, int, int, int]  # right facts, facts given, labels found, labels
 
 
-def whole(document: Document) -> LabelledText:
+_UNNAMED = {"P569": "date of birth", "P570": "date of death", "P571": "inception"}
+
+
+def read_named(path: Path) -> list[dict[str, Any]]:
+    """The documents, with Wikidata's English names for the relations."""
+    names = {key: entry[0] for key, entry in read_json(path.with_name("pid2name.json")).items()}
+    documents = read_json(path)
+    for label in (label for document in documents for label in document["labels"]):
+        label["r"] = names.get(label["r"]) or _UNNAMED.get(label["r"], label["r"])
+    return documents
+
+
+def whole(document: dict[str, Any]) -> LabelledText:
     first = next(DocRedParser("", "en", True).parse(document, 0))
     return LabelledText.of_json(json.loads(first.whole))
 
@@ -45,15 +57,19 @@ def with_human_entities(model: Any, text: LabelledText, thresholds: list[float])
 def as_plain_text(facts: list[Fact], text: LabelledText) -> Counts:
     """A fact is right if its evidence has the names of two entities with that label."""
     owners = defaultdict(set)
-    for sentence, start, end, entity, _ in text.places:
+    for sentence, start, end, entity, *_ in text.places:
         owners[*words_of(text.sentences[sentence][start:end])].add(entity)
+
+    def named(written: str, name: str) -> set[int]:
+        return owners[*words_of(written)] or owners[*words_of(name)]  # a pronoun has no owner
+
     right, found = 0, set()
     for fact in facts:
         met = {
             (head, fact.relation, tail)
             for each in fact.evidence
-            for head in owners[*words_of(each.text[slice(*each.head)])]
-            for tail in owners[*words_of(each.text[slice(*each.tail)])]
+            for head in named(each.text[slice(*each.head)], fact.head.name)
+            for tail in named(each.text[slice(*each.tail)], fact.tail.name)
         }.intersection(text.facts)
         right += bool(met)
         found |= met
@@ -98,10 +114,9 @@ def main() -> None:
     )
     parser.add_argument("--model", default="starter")
     parser.add_argument("--thresholds", type=float, nargs="+", default=[])
-    parser.add_argument("--every", type=int, default=1, help="5 gives the dev file's held-out part")
+    parser.add_argument("--every", type=int, default=1, help="read only every nth document")
     options = parser.parse_args()
-    names = options.documents.with_name("pid2name.json")
-    documents = read_named(options.documents, names)[:: options.every]
+    documents = read_named(options.documents)[:: options.every]
     model, texts = load_model(options.model, task="relations"), list(map(whole, documents))
     thresholds = options.thresholds or [model.settings.threshold]
     given = [with_human_entities(model, text, thresholds) for text in texts]
@@ -113,6 +128,10 @@ def main() -> None:
         print_row("human", str(threshold), *figures(own[n] for own in given))
         kept = ([fact for fact in own if fact.score > threshold] for own in found)
         print_row("its own", str(threshold), *figures(map(as_plain_text, kept, texts)))
+        kept = ([fact for fact in own if fact.score > threshold] for own in found)
+        shared = (t._replace(facts=[f for f in t.facts if f[1] in model.labels]) for t in texts)
+        label = "its own, on the labels of its relations"
+        print_row(label, str(threshold), *figures(map(as_plain_text, kept, shared)))
 
 
 if __name__ == "__main__":

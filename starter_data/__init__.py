@@ -1,0 +1,1 @@
+"""The relation starters' training data. `python -m starter_data --help` explains."""
