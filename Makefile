@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 	--constraint constraints.txt $(addprefix --find-links ,$(PIP_FIND_LINKS))
 
-.PHONY: install run test test-servers lint bench
+.PHONY: install run test test-starters test-servers lint bench
 
 install: $(VENV)/installed
 
@@ -20,6 +20,9 @@ run: install
 
 test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+test-starters: install
+	$(BIN)/python -m pytest -m starters
 
 $(VENV)/servers/bin/weed:
 	micromamba create --yes --quiet --prefix $(abspath $(VENV))/servers --channel conda-forge \

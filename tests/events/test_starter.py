@@ -35,7 +35,7 @@ def test_it_has_the_presets_settings_and_names_its_encoders_revision(tmp_path):
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 2**20
 
 
-@pytest.mark.servers  # it downloads the encoder
+@pytest.mark.starters
 def test_it_finds_the_events_of_an_article(tmp_path):
     (tmp_path / "fire.txt").write_text(ARTICLE)
     command = "factloom", "events", "predict", "starter", "fire.txt", "-o", "events.jsonl"

@@ -29,7 +29,7 @@ def test_it_has_the_presets_settings_and_a_card_that_is_its_own(tmp_path):
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 16e6
 
 
-@pytest.mark.servers  # it downloads the encoder
+@pytest.mark.starters
 def test_it_finds_the_readmes_facts_and_no_others(tmp_path):
     (tmp_path / "article.txt").write_text(re.search(r'echo "(.*)" > article.txt', README)[1])
     command = "factloom", "relations", "extract", "starter", "article.txt", "-o", "facts.jsonl"

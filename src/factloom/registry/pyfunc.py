@@ -20,8 +20,8 @@ MAX_CHARACTERS = 1_000_000  # of text in one request to a server
 MAX_PAIRS = 125_000  # of its event sentences, which is what the longest article has
 _SERVING = "_MLFLOW_IS_IN_SERVING_ENVIRONMENT"
 
-_OF_ARTICLES = {"text", "id", "language", "date", "title"}
-_ONLY_OF_ARTICLES = ["language", "date", "title"]
+_OF_ARTICLES = {"text", "id", "language", "date", "title", "url"}
+_ONLY_OF_ARTICLES = ["language", "date", "title", "url"]
 
 
 class Refusal(MlflowException):

@@ -23,7 +23,7 @@ _REQUIREMENTS = (
     "typing-extensions",
 )
 
-_ARTICLE = ("text", "id", "language", "date", "title")
+_ARTICLE = ("text", "id", "language", "date", "title", "url")
 # `event_clusters` is unused, but the server fails on a ragged list that is not declared.
 _ROW = {"relations": ("h", "t", "token"), "events": ("sentences", "sentence_no", "event_clusters")}
 

@@ -16,14 +16,14 @@ class PromotionSettings(Section):
     confidence: float = Field(default=0.95, gt=0, lt=1)
     """The width of that two-sided interval."""
     samples: int = Field(default=1000, ge=100)
-    """Bootstrap resamples of the validation bags or articles."""
+    """Bootstrap resamples of the held-out bags or articles."""
 
 
 class IngestSettings(Section):
     articles: str = Field(default="new_articles", min_length=1)
     """A folder of `.txt` files, or a file of articles."""
     store: str = Field(default="store.db", min_length=1)
-    """A SQLite file, or a `postgresql://` URL. Prefect shows it: put a password in PGPASSWORD."""
+    """A SQLite file, or a `postgresql://` URL. Keep a password out of git: set PGPASSWORD."""
     relations: str | None = None
     """A model. Default: the task's first champion in params.yaml, or else `starter`."""
     events: str | None = None

@@ -28,6 +28,7 @@ _TAKES_PARAMETERS = re.compile(r"/api/(deployments|flow_runs)/(?!.*set_state)")
 # MLflow opens for GenAI, where it shows no runs or models, until the browser remembers otherwise.
 _START_PAGE = """<script>
 localStorage["mlflow.workflowType_v1"] = '"machine_learning"';
+localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] = "true";
 location.replace("/#/experiments/%s/runs");
 </script>"""
 
