@@ -153,8 +153,8 @@ def test_mail_in_html_with_an_attachment(tmp_path, capsys):
 
 
 def test_markdown_loses_its_marks(tmp_path):
-    source = "\ufeff---\r\ntitle: 1984\r\npubDate: 12 de marzo de 2024\r\n---\r\n"
-    source += "**Ada** joined\r\n[Acme](https://a.example).\r\n```\r\nx\r\n```\r\n- One\r\n- Two"
+    source = "\ufeff--- \r\ntitle: 1984\r\npubDate: 12 de marzo de 2024\r\n---\r\n"
+    source += "**Ada**\x1bjoined\r\n[Acme](https://a.example).\r\n```\r\nx\r\n```\r\n- One\r\n- Two"
     assert read(tmp_path / "a.md", source) == [
         ("1984", "2024-03-12", "", ["Ada joined Acme.", "One", "Two"])
     ]

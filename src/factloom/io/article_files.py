@@ -35,8 +35,9 @@ _BLOCKS = (
     "address article blockquote br dd div dt figcaption h1 h2 h3 h4 h5 h6 hr li p pre section td th"
 )
 _BREAK = "\N{PARAGRAPH SEPARATOR}"
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x1?[0-9a-f]|[12]?\\d|3[01]);")
 _SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)(\S+) -->")
-_FRONT_MATTER = re.compile(r"---\r?\n(.*?)\n(?:---|\.\.\.)[ \r]*(?:\n|$)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\s*--- *\n(.*?)\n(?:---|\.\.\.) *(?:\n|$)", re.DOTALL)
 _ADDRESS_LINE = re.compile(r"(?:(?:source|url|link|fuente|fonte): *)?(https?://\S+)", re.I)
 _FILE_NAME_AS_TITLE = re.compile(r"untitled|word document|\(anonymous\)|.*\.(docx?|odt|pdf)", re.I)
 _BROWSERS = re.compile(r"Skia|cairo|Mozilla|Safari|wkhtmltopdf|Print To PDF", re.I)
@@ -80,7 +81,7 @@ def markup_text(markup: str) -> str:
     """The paragraphs of a piece of HTML that is all article, such as a feed's entry."""
     import lxml.html
 
-    encoded = b"<meta charset=utf-8><body>" + markup.encode(errors="replace")
+    encoded = b"<meta charset=utf-8><body>" + _CONTROLS.sub(" ", markup).encode(errors="replace")
     root = lxml.html.document_fromstring(encoded)
     for element in list(root.iter("script", "style", "title")):
         element.drop_tree()
@@ -92,6 +93,10 @@ def markup_text(markup: str) -> str:
 
 def _joined(paragraphs: Iterable[str]) -> str:
     return "\n\n".join(filter(None, (" ".join(each.split()) for each in paragraphs)))
+
+
+def _with_plain_spaces(text: str) -> str:
+    return re.sub("\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _article(text: str, title: Any = "", date: Any = "", url: Any = "") -> Record:
@@ -125,7 +130,7 @@ def _markdown(path: Path) -> Record:
     from markdown_it import MarkdownIt
     from ruamel.yaml import YAML, YAMLError
 
-    source, stated = _plain_text(path)["text"], {}
+    source, stated = _with_plain_spaces(_plain_text(path)["text"]), {}
     if len(source) > 2 * MAX_CHARACTERS:
         raise Unreadable(f"has over {MAX_CHARACTERS:,} characters. Split it.")
     if front := _FRONT_MATTER.match(source):
@@ -140,11 +145,8 @@ def _markdown(path: Path) -> Record:
     heading = re.search(r"<h1>.*?</h1>", html[:5000], re.DOTALL)
     title = stated.get("title") or (markup_text(heading[0]) if heading else "")
     found = _article(markup_text(html), title)
-    # What the front matter states may go by any of the names that JSON articles use.
-    return {key: value for key, value in stated.items() if key != "id"} | {
-        {"date": "dateline", "url": "address line"}.get(key, key): value
-        for key, value in found.items()
-    }
+    # Front matter may use any of the names that JSON articles do, such as `pubDate`.
+    return stated | {key: value for key, value in found.items() if value or key == "text"}
 
 
 def _web_page(path: Path) -> Record:
@@ -224,7 +226,7 @@ def _mail(path: Path) -> Record:
     if body is not None and body.get_content_subtype() == "html":
         text = markup_text(text)
     else:
-        lines = re.sub(r"(?m)^(?:> ?)+", "", text.replace("\r\n", "\n"))
+        lines = re.sub(r"(?m)^(?:> ?)+", "", _with_plain_spaces(text))
         text = _joined(re.split(r"\n\s*\n", lines))
     title = re.sub(r"(?i)^(?:(?:re|fwd?|rv|enc): *)+", "", str(message.get("Subject", "")))
     url = str(message.get("Archived-At") or message.get("Content-Location") or "").strip("<> ")

@@ -31,9 +31,8 @@ _OTHER_NAMES = {
     "title": "headline web_title titular título titulo manchete",
     "date": "published_at date_published date_publish pub_date published published_date "
     "publish_date publication_date web_publication_date published_on published_time publish_time "
-    "date_time fecha data seen_date created_at created timestamp dateline",
-    "url": "link web_url article_url canonical_link canonical_url permalink href enlace source "
-    "address_line",
+    "date_time fecha data seen_date created_at created timestamp",
+    "url": "link web_url article_url canonical_link canonical_url permalink href enlace source",
 }
 COLUMNS = sheets.Columns(
     ("text",),

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from factloom.console import warn
 from factloom.errors import shown
@@ -130,7 +131,7 @@ def row_labels(value: Any, what: str, labelled: bool) -> tuple[str, ...]:
 
 
 def _label_key(label: str) -> str:
-    return _SEPARATORS.sub("", label.casefold())
+    return _SEPARATORS.sub("", normalize("NFKC", label).casefold())
 
 
 def means_nothing(label: str) -> bool:

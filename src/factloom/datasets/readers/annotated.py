@@ -80,7 +80,7 @@ class AnnotatedParser(Parser[RelationExample]):
         composed, entities = fields.nfc(found.text), {}
         for key, (span, name, kind) in found.regions.items():
             span = spans.from_utf16(found.text, span) if self.counts_utf16 else span
-            start, end = spans.character_span(found.text, span, "entity", name)
+            start, end = spans.character_span(found.text, span, "entity", name, unit_is_known=True)
             self.doubt_span(composed, (start, end), "", line)
             entities[key] = _Entity(start, end, fields.tidy(composed[start:end]), kind)
         return self._examples(Document("", composed, found.language), entities, found.arrows, line)

@@ -31,13 +31,15 @@ def gap(first: Span, second: Span) -> int:
     return max(first[0], second[0]) - min(first[1], second[1])
 
 
-def character_span(text: str, span: Span, role: str, name: str = "") -> Span:
+def character_span(
+    text: str, span: Span, role: str, name: str = "", *, unit_is_known: bool = False
+) -> Span:
     """Where a span of `text` lies in `nfc(text)`.
 
     A name may be an alias, so a span that does not spell it is refused only if it would do so when
     counted in another way.
     """
-    if not fits(text, span, name) and (miscount := _miscount(text, span, name)):
+    if not fits(text, span, name) and (miscount := _miscount(text, span, name, unit_is_known)):
         _refuse(role, span, *miscount)
     _check_bounds(span, len(text), role, "characters")
     return settled(text, span, role)
@@ -96,10 +98,10 @@ def _key(text: str) -> str:
     return "".join(filter(str.isalnum, nfc(text).casefold())) or text.strip()
 
 
-def _miscount(text: str, span: Span, name: str) -> tuple[str, str] | None:
+def _miscount(text: str, span: Span, name: str, unit_is_known: bool) -> tuple[str, str] | None:
     """How a span that does not fit was counted, and the remedy, if that shows."""
     start, end = span
-    if fits(text, from_utf16(text, span), name):
+    if not unit_is_known and fits(text, from_utf16(text, span), name):
         return "counts UTF-16 units, of which an emoji has two", _CHARACTERS
     if fits(nfc(text), span, name):
         return "was counted before the text's accents were decomposed", "Save the text as NFC."
