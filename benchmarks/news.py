@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from factloom.datasets.catalog import ecbplus
+from factloom.datasets.catalog import derived
 from factloom.datasets.catalog.derived import join_tokens
 
 
@@ -35,7 +35,7 @@ def ecb(mirror: Path) -> list[Labelled]:
         for name in sorted(archive.namelist()):
             if found := re.search(r"(\d+)_\d+(ecb(?:plus)?)\.xml$", name):
                 document = ElementTree.fromstring(archive.read(name))
-                split, story = ecbplus._split(int(found[1])), found[1] + found[2]
+                split, story = derived._split_of_topic(int(found[1])), found[1] + found[2]
                 article = Labelled(found[0], split, story, _sentences(document), {})
                 read.append((article, _chains(document, article.id)))
     sizes = Counter(chain for _, own in read for some in own.values() for chain in some)
@@ -49,9 +49,9 @@ def _sentences(document: ElementTree.Element) -> dict[int, str]:
     sentences = groupby(document.iter("token"), key=lambda token: int(token.attrib["sentence"]))
     texts = {n: join_tokens(token.text or "" for token in tokens) for n, tokens in sentences}
     return {
-        number: ecbplus._rejoin_hyphens(text)
+        number: derived._rejoin_hyphens(text)
         for number, text in texts.items()
-        if text and not ecbplus._is_url([text])
+        if text and not derived._is_url([text])
     }
 
 

@@ -11,7 +11,7 @@ from scorch import scores
 
 from benchmarks.measuring import print_header, print_row
 from factloom.datasets.catalog.fetch import fetch
-from factloom.datasets.readers.articles import read_articles
+from factloom.datasets.readers.events import read_articles
 from factloom.datasets.records import Article
 from factloom.events.detector import all_sentences
 from factloom.extraction.events import as_article

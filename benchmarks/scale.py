@@ -88,11 +88,11 @@ def write_scores(folder: Path, bags: int) -> None:
 
 
 def score(folder: Path) -> None:
-    from factloom.datasets.readers.mentions import read_mentions
+    from factloom.datasets.readers.relations import read_examples
     from factloom.relations import metrics
     from factloom.relations.predictions import read_scores
 
-    gold = metrics.gold_facts(read_mentions(folder / "gold.jsonl"))
+    gold = metrics.gold_facts(read_examples(folder / "gold.jsonl"))
     metrics.score(gold, read_scores(folder / "pred.jsonl"))
 
 

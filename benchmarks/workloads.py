@@ -14,8 +14,8 @@ import numpy as np
 
 from factloom.datasets.catalog.fetch import fetch
 from factloom.datasets.manifest import Manifest
-from factloom.datasets.readers.articles import read_articles
-from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.readers.events import read_articles
+from factloom.datasets.readers.relations import read_examples
 from factloom.datasets.records import NA, Article
 from factloom.events import pairs
 from factloom.events.models.esci import Esci
@@ -71,7 +71,7 @@ def _training_records(task: Task, dataset: str) -> Iterator[Any]:
         raw = Path(scratch) / "raw"
         fetch(task, dataset, DatasetSettings(catalog=dataset, folder="none"), Path(scratch), raw)
         for name in Manifest.load(raw).files["train"]:
-            yield from read_articles(raw / name) if task == "events" else read_mentions(raw / name)
+            yield from read_articles(raw / name) if task == "events" else read_examples(raw / name)
 
 
 def _two_at_a_time(article: Article) -> Iterator[list[Article]]:

@@ -8,7 +8,7 @@ from prefect import Task, get_run_logger
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Failed, State
 
-from factloom.pipeline import InputError, PassingError, RunError, flow_settings
+from factloom.pipeline import InputError, RunError, TransientError, flow_settings
 
 Log = Callable[[str], None]
 
@@ -58,5 +58,5 @@ def as_task(name: str, work: Callable[[], Any]) -> Task[[], Any]:
         persist_result=False,
         retries=settings.retries,
         retry_delay_seconds=settings.retry_seconds,
-        retry_condition_fn=lambda task, task_run, state: isinstance(state.data, PassingError),
+        retry_condition_fn=lambda task, task_run, state: isinstance(state.data, TransientError),
     )

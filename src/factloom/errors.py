@@ -20,8 +20,8 @@ class RunError(RuntimeError):
     """A failure that is not the input's fault and needs no traceback, such as a full GPU."""
 
 
-class PassingError(RunError):
-    """A failure that may pass by itself, such as a host that is down."""
+class TransientError(RunError):
+    """A failure that may go away by itself, such as a host that is down."""
 
 
 def nearest(found: str, valid: Iterable[str]) -> str:
@@ -58,7 +58,7 @@ def _disk_is_full(error: BaseException) -> bool:
 
 
 @contextmanager
-def reported(passing_status: int = 1) -> Iterator[None]:
+def reported(transient_status: int = 1) -> Iterator[None]:
     """Turn an expected failure into one message on standard error and an exit status."""
     try:
         yield
@@ -68,8 +68,8 @@ def reported(passing_status: int = 1) -> Iterator[None]:
             status = 1
         elif isinstance(error, InputError):
             message, status = str(error), 2
-        elif isinstance(error, PassingError):
-            message, status = str(error), passing_status
+        elif isinstance(error, TransientError):
+            message, status = str(error), transient_status
         elif isinstance(error, RunError | OSError) and not isinstance(error, BrokenPipeError):
             message, status = str(error), 1
         else:

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from factloom.datasets.catalog import sources
-from factloom.datasets.catalog.entries import CATALOG, entry
+from factloom.datasets.catalog.entries import CATALOG, SHA256, entry
 from factloom.errors import InputError
 
 ENTRIES = {name: known for entries in CATALOG.values() for name, known in entries.items()}
@@ -37,7 +36,7 @@ def test_every_digest_is_used():
         for file in known.layouts[0]
         if file.sha256
     }
-    assert used == sources.SHA256
+    assert used == SHA256
     assert all(re.fullmatch("[0-9a-f]{64}", digest) for digest in used.values())
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from factloom.datasets.readers.articles import articles_from
-from factloom.datasets.readers.mentions import mentions_from, read_mentions
+from factloom.datasets.readers.events import articles_from
+from factloom.datasets.readers.relations import examples_from, read_examples
 from factloom.datasets.splits import train_and_val
 from factloom.errors import InputError
 from factloom.files import write_json_lines
@@ -37,7 +37,7 @@ def test_offsets_in_other_units_are_refused_with_their_unit(encoding, unit, caus
     at = len(("😀" * 6 + " ").encode(encoding)) // unit
     head, tail = {"name": "Al", "pos": [at, at + 2]}, {"name": "Bo", "pos": [at + 7, at + 9]}
     with pytest.raises(InputError, match=f"the head span .* counts {cause}"):
-        list(mentions_from([row(text="😀" * 6 + " Al met Bo at the old mill.", h=head, t=tail)]))
+        list(examples_from([row(text="😀" * 6 + " Al met Bo at the old mill.", h=head, t=tail)]))
 
 
 def test_swapped_names_and_cut_words_are_named():
@@ -106,7 +106,7 @@ def test_score_names_gold_relations_that_are_never_scored(scored, warning):
 
 def test_holding_out_warns_once(capsys):
     check(row(relation="none", h={"id": n, "pos": [0, 8]}) for n in range(50))
-    train, val = map(list, train_and_val(read_mentions, Path("rows.jsonl"), None))
+    train, val = map(list, train_and_val(read_examples, Path("rows.jsonl"), None))
     assert capsys.readouterr().err.count("count as relations") == 1
     assert val
     assert sorted(mention.head for mention in train + val) == list(range(50))
@@ -114,10 +114,10 @@ def test_holding_out_warns_once(capsys):
 
 def test_values_past_the_limit_are_refused():
     text = row()["text"].ljust(100_000)
-    assert len(list(mentions_from([row(text=text)]))) == 1
+    assert len(list(examples_from([row(text=text)]))) == 1
     for read, item in (
-        (mentions_from, row(text=text + ".")),
-        (mentions_from, row(text=None, token=["a"] * 50_001)),
+        (examples_from, row(text=text + ".")),
+        (examples_from, row(text=None, token=["a"] * 50_001)),
         (articles_from, {"id": 1, "sentences": [text + "."]}),
     ):
         with pytest.raises(InputError, match=r"row 1: .* has over 100,000 characters"):
@@ -131,7 +131,7 @@ def test_a_long_line_that_is_cut_off_is_refused_in_little_memory():
     tracemalloc.start()
     try:
         with pytest.raises(InputError, match="not valid JSON"):
-            list(read_mentions(Path("cut")))
+            list(read_examples(Path("cut")))
         assert tracemalloc.get_traced_memory()[1] < 30 * size
     finally:
         tracemalloc.stop()

@@ -8,10 +8,9 @@ import pytest
 
 from factloom.datasets.catalog import download as downloading
 from factloom.datasets.catalog.download import download
-from factloom.datasets.catalog.entries import CATALOG
+from factloom.datasets.catalog.entries import CATALOG, Entry, File
 from factloom.datasets.catalog.fetch import fetch
-from factloom.datasets.catalog.schema import Entry, File
-from factloom.errors import InputError, PassingError, RunError
+from factloom.errors import InputError, RunError, TransientError
 from factloom.settings.datasets import DatasetSettings
 
 BODY = b"some rows\n" * 1000
@@ -70,13 +69,13 @@ def test_passing_trouble_is_retried(server, tmp_path, trouble):
 def test_a_silent_host_times_out(server, tmp_path, monkeypatch):
     monkeypatch.setattr(downloading, "TIMEOUT_SECONDS", (5, 0.05))
     server.script = ["stall"] * downloading.ATTEMPTS
-    with pytest.raises(PassingError, match="did not answer in time"):
+    with pytest.raises(TransientError, match="did not answer in time"):
         download(server.url, tmp_path / "file")
 
 
 def test_a_cut_download_leaves_nothing_even_with_no_digest(server, tmp_path):
     server.script = ["cut"] * downloading.ATTEMPTS
-    with pytest.raises(PassingError, match="broke off"):
+    with pytest.raises(TransientError, match="broke off"):
         download(server.url, tmp_path / "file")
     assert list(tmp_path.iterdir()) == []
 
@@ -85,7 +84,7 @@ def test_a_missing_file_is_not_retried(server, tmp_path):
     server.script = [404]
     with pytest.raises(RunError, match="status 404") as caught:
         download(server.url, tmp_path / "file")
-    assert not isinstance(caught.value, PassingError)
+    assert not isinstance(caught.value, TransientError)
     assert len(server.requests) == 1
 
 
@@ -109,7 +108,7 @@ def test_only_a_damaged_file_is_downloaded_again(server, fetch_toy, tmp_path):
 
 def test_a_host_that_stays_down_gives_directions(server, fetch_toy, tmp_path):
     server.script = [503] * downloading.ATTEMPTS
-    with pytest.raises(PassingError) as caught:
+    with pytest.raises(TransientError) as caught:
         fetch_toy()
     assert f"Put these files in {tmp_path / 'data'}" in str(caught.value)
     assert f"b.txt  from {server.url}/b.txt" in str(caught.value)

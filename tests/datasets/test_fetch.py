@@ -4,7 +4,7 @@ import pytest
 
 from factloom.datasets.catalog.fetch import fetch
 from factloom.datasets.manifest import Manifest
-from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.readers.relations import read_examples
 from factloom.errors import InputError
 from factloom.settings.datasets import DatasetSettings
 from tests.datasets.test_readers_formats import FILES
@@ -163,7 +163,7 @@ def test_official_splits_hold_nothing_out(tmp_path, name, files, other, format):
     manifest = run(tmp_path, catalog=f"{name}_official")
     assert manifest.files == {"train": files[:1], "val": files[1:2], "test": files[2:]}
     assert (manifest.val_share, manifest.test_share) == (0, 0)
-    assert list(read_mentions(tmp_path / "raw" / files[0], manifest.format))
+    assert list(read_examples(tmp_path / "raw" / files[0], manifest.format))
 
 
 def test_the_sample_ignores_the_mirror(tmp_path):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from factloom.datasets.readers.articles import MAX_SENTENCES, articles_from, read_articles
+from factloom.datasets.readers.events import MAX_SENTENCES, articles_from, read_articles
 from factloom.datasets.records import Article
 from factloom.errors import InputError
 

@@ -3,8 +3,8 @@ import unicodedata
 
 import pytest
 
-from factloom.datasets.readers.labels import read_label_map
-from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.readers.opennre import read_label_map
+from factloom.datasets.readers.relations import read_examples
 from factloom.errors import InputError
 
 TABS = "m1\tm2\tZoë_Ruiz\tAcme\tworks_for\tZoë_Ruiz left Acme_Labs for Acme. ###END### \n"
@@ -65,14 +65,14 @@ def marked(mention):
 
 @pytest.mark.parametrize("format", FILES)
 def test_a_file_as_people_save_it_is_recognised_and_reads_the_same(save, format):
-    clean = [mention._replace(line=0) for mention in read_mentions(save(FILES[format]), format)]
+    clean = [mention._replace(line=0) for mention in read_examples(save(FILES[format]), format)]
     form = "NFC" if format == "relx_distant" else "NFD"  # its offsets count characters
     saved = "\ufeff\r\n" + unicodedata.normalize(form, FILES[format]).replace("\n", " \r\n\r\n")
-    assert [mention._replace(line=0) for mention in read_mentions(save(saved))] == clean
+    assert [mention._replace(line=0) for mention in read_examples(save(saved))] == clean
 
 
 def test_tabs(save):
-    (mention,) = read_mentions(save(TABS))
+    (mention,) = read_examples(save(TABS))
     assert (mention.head, mention.tail, mention.relations) == ("m1", "m2", ("works_for",))
     assert marked(mention) == "[Zoë Ruiz] left Acme_Labs for {Acme}."
 
@@ -94,12 +94,12 @@ def test_tabs(save):
     ],
 )
 def test_tabs_find_the_names(save, head, tail, text, expected):
-    (mention,) = read_mentions(save(f"1\t2\t{head}\t{tail}\tNA\t{text}"))
+    (mention,) = read_examples(save(f"1\t2\t{head}\t{tail}\tNA\t{text}"))
     assert marked(mention) == expected
 
 
 def test_semeval(save):
-    first, second = read_mentions(save(SEMEVAL, "RELX_de.txt"))
+    first, second = read_examples(save(SEMEVAL, "RELX_de.txt"))
     assert marked(first) == "Bei {Acme} arbeitet ([Zoë])."
     assert (first.head, first.tail, first.group, first.language) == (
         "12#head",
@@ -113,18 +113,18 @@ def test_semeval(save):
 
 def test_semeval_reports_a_sentence_with_no_name(save, capsys):
     path = save(SEMEVAL.replace("Ada", " "))
-    assert [mention.group for mention in read_mentions(path)] == ["12"]
+    assert [mention.group for mention in read_examples(path)] == ["12"]
     assert "no name between their tags: 1" in capsys.readouterr().err
 
 
 def test_relx_distant(save):
-    (mention,) = read_mentions(save(FILES["relx_distant"], "RELX_distant_de.json"))
+    (mention,) = read_examples(save(FILES["relx_distant"], "RELX_distant_de.json"))
     assert marked(mention) == "{Zoë Ruiz} führt [Acme]."
     assert (mention.head, mention.relations, mention.language) == ("Q1", ("P169",), "de")
 
 
 def test_docred(save, capsys):
-    mentions = list(read_mentions(save(FILES["docred"])))
+    mentions = list(read_examples(save(FILES["docred"])))
     assert [(m.head, m.tail, marked(m), m.relations) for m in mentions] == [
         ("Ada#0", "Ada#1", "Ada said that [Ada] runs {Acme}", ("P1", "P2")),
         ("Ada#1", "Ada#0", "Ada said that {Ada} runs [Acme]", ("NA",)),
@@ -150,9 +150,9 @@ def test_docred(save, capsys):
     ],
 )
 def test_labels_may_be_missing_only_when_none_are_needed(save, content):
-    assert {m.relations for m in read_mentions(save(content), labelled=False)} == {()}
+    assert {m.relations for m in read_examples(save(content), labelled=False)} == {()}
     with pytest.raises(InputError, match="line 1"):
-        list(read_mentions(save(content)))
+        list(read_examples(save(content)))
 
 
 @pytest.mark.parametrize(
@@ -172,13 +172,13 @@ def test_labels_may_be_missing_only_when_none_are_needed(save, content):
 )
 def test_a_refusal_names_the_cause(save, content, message):
     with pytest.raises(InputError, match=message):
-        list(read_mentions(save(content)))
+        list(read_examples(save(content)))
 
 
 @pytest.mark.parametrize("content", [TABS, SEMEVAL, json.dumps(DISTANT)])
 def test_a_broken_first_line_does_not_hide_the_format(save, content):
     faults = []
-    assert list(read_mentions(save("My export\n" + content), on_fault=faults.append))
+    assert list(read_examples(save("My export\n" + content), on_fault=faults.append))
     assert [fault.line for fault in faults] == [1]
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factloom.datasets.readers.articles import read_articles
-from factloom.datasets.readers.mentions import read_mentions
-from factloom.datasets.tables import ArticleWriter, MentionWriter
+from factloom.datasets.readers.events import read_articles
+from factloom.datasets.readers.relations import read_examples
+from factloom.datasets.tables import ArticleWriter, ExampleWriter
 from factloom.errors import InputError
 from factloom.io.json_records import json_records
 from factloom.io.rows import BadRow, parse_rows
@@ -121,7 +121,7 @@ def test_any_value_in_any_place_is_stored_or_refused(tmp_path, good):
     (tmp_path / "odd.json").write_text("\n".join(lines))
 
     events = "sentences" in good
-    read, writer = (read_articles, ArticleWriter) if events else (read_mentions, MentionWriter)
+    read, writer = (read_articles, ArticleWriter) if events else (read_examples, ExampleWriter)
     faults = []
     with writer(tmp_path / "odd.parquet") as table:
         records = list(read(tmp_path / "odd.json", on_fault=faults.append))

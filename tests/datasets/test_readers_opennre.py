@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factloom.datasets.readers.mentions import mentions_from, read_mentions
+from factloom.datasets.readers.relations import examples_from, read_examples
 from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 
@@ -56,7 +56,7 @@ def test_every_form_gives_the_same_mention(tmp_path, line):
     expected = RelationExample(
         7, "org#007", TEXT, 0, 8, 16, 25, ("works for",), "", "", "PER", "", "train.txt", 2
     )
-    assert list(read_mentions(save(tmp_path, "", line))) == [expected]
+    assert list(read_examples(save(tmp_path, "", line))) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_every_form_gives_the_same_mention(tmp_path, line):
     ],
 )
 def test_labels(changes, labels):
-    assert next(mentions_from([row(**changes)])).relations == labels
+    assert next(examples_from([row(**changes)])).relations == labels
 
 
 @pytest.mark.parametrize(
@@ -79,12 +79,12 @@ def test_labels(changes, labels):
     [("english.txt", None, "en"), ("english.txt", "German", "de"), ("train.txt", "it", "it")],
 )
 def test_language(tmp_path, name, key, language):
-    assert next(read_mentions(save(tmp_path, row(language=key), name=name))).language == language
+    assert next(read_examples(save(tmp_path, row(language=key), name=name))).language == language
 
 
 def test_a_missing_id_falls_back_to_the_name_and_then_to_the_span():
     entities = {"h": {"id": None, "name": "Ms Ruiz", "pos": [0, 8]}, "t": {"pos": [16, 25]}}
-    (mention,) = mentions_from([row(**entities)])
+    (mention,) = examples_from([row(**entities)])
     assert (mention.head, mention.tail) == ("Ms Ruiz", "Acme Labs")
 
 
@@ -93,7 +93,7 @@ def test_a_name_may_be_an_alias_of_its_span(alias):
     rows = [row(), token_row()]
     for item in rows:
         item["t"]["name"] = alias
-    assert [names(mention)[1] for mention in mentions_from(rows)] == ["Acme Labs"] * 2
+    assert [names(mention)[1] for mention in examples_from(rows)] == ["Acme Labs"] * 2
 
 
 @pytest.mark.parametrize(
@@ -128,11 +128,11 @@ def test_a_name_may_be_an_alias_of_its_span(alias):
 def test_a_bad_row_is_refused_or_skipped(tmp_path, line, kind, message):
     path = save(tmp_path, row(), line, row())
     with pytest.raises(InputError, match=r"train\.txt line 2: ") as refusal:
-        list(read_mentions(path))
+        list(read_examples(path))
     assert message in str(refusal.value)
 
     faults = []
-    assert [mention.line for mention in read_mentions(path, on_fault=faults.append)] == [1, 3]
+    assert [mention.line for mention in read_examples(path, on_fault=faults.append)] == [1, 3]
     assert faults == [(kind, "train.txt", 2, str(refusal.value))]
 
 
@@ -140,20 +140,20 @@ def test_a_bad_row_is_refused_or_skipped(tmp_path, line, kind, message):
 def test_an_empty_file(tmp_path, content):
     path, faults = save(tmp_path, content), []
     with pytest.raises(InputError, match="no rows"):
-        list(read_mentions(path))
-    assert list(read_mentions(path, on_fault=faults.append)) == faults == []
+        list(read_examples(path))
+    assert list(read_examples(path, on_fault=faults.append)) == faults == []
 
 
 def test_rows_in_memory_are_numbered():
     with pytest.raises(InputError, match=r'^row 3: the row has no "h"'):
-        list(mentions_from([row(), row(), row(h=None)]))
+        list(examples_from([row(), row(), row(h=None)]))
     with pytest.raises(InputError, match="list of rows"):
-        list(mentions_from(row()))
+        list(examples_from(row()))
 
 
 def test_rows_from_a_data_frame():
     framed = row(language=np.nan, h={"id": np.int64(7), "pos": np.array([0, 8]), "type": "PER"})
-    assert list(mentions_from([framed])) == list(mentions_from([row()]))
+    assert list(examples_from([framed])) == list(examples_from([row()]))
 
 
 WORDS = st.lists(st.text("aeñéÅ한😀#.", min_size=1, max_size=4), min_size=1, max_size=4)
@@ -171,6 +171,6 @@ def test_spans_still_cover_their_names(head, between, tail, form):
         "h": {"name": first, "pos": [0, len(first)]},
         "t": {"name": second, "pos": [len(text) - len(second), len(text)]},
     }
-    for mention in mentions_from([by_token, by_character]):
+    for mention in examples_from([by_token, by_character]):
         assert mention.text == " ".join(head + between + tail)
         assert names(mention) == (" ".join(head), " ".join(tail))

@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 from openpyxl import Workbook
 
-from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.readers.relations import read_examples
 from factloom.errors import InputError
 from tests.datasets.test_readers_formats import marked
 
@@ -50,7 +50,7 @@ def read(tmp_path):
     def mentions(content, name="export.json", **options):
         text = content if isinstance(content, str) else json.dumps(content)
         (tmp_path / name).write_bytes(text.encode())
-        return [(marked(m), m.relations) for m in read_mentions(tmp_path / name, **options)]
+        return [(marked(m), m.relations) for m in read_examples(tmp_path / name, **options)]
 
     return mentions
 
@@ -98,7 +98,7 @@ def test_deepke_as_people_save_it(read, tmp_path):
     assert read([dict(zip(header, row, strict=True))]) == expected
     book = Workbook()
     book.active.append(header), book.active.append(row), book.save(tmp_path / "train.xlsx")
-    assert [marked(mention) for mention in read_mentions(tmp_path / "train.xlsx")] == [
+    assert [marked(mention) for mention in read_examples(tmp_path / "train.xlsx")] == [
         expected[0][0]
     ]
     no_offset = DEEPKE.replace(",0,", ",,").replace(",runs,", ",None,")

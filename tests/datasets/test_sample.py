@@ -3,7 +3,7 @@ from itertools import combinations
 
 import pytest
 
-from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.readers.relations import examples_from
 from factloom.relations.metrics import gold_facts
 from tests.encoders import sample_rows
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parametrize("name", ["sample_en", "sample_multi"])
 
 @pytest.mark.parametrize("split", SPLITS)
 def test_each_split_has_facts_backwards_and_wrong_pairs(name, split):
-    rows = list(mentions_from(sample_rows(name, split), labelled=True))
+    rows = list(examples_from(sample_rows(name, split), labelled=True))
     gold, pairs = gold_facts(rows), defaultdict(set)
     for row in rows:
         pairs[row.text].add((row.head, row.tail))

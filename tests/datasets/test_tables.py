@@ -3,7 +3,7 @@ import pytest
 
 from factloom.datasets import tables
 from factloom.datasets.records import Article, RelationExample
-from factloom.datasets.tables import ArticleWriter, MentionWriter, load_articles, load_mentions
+from factloom.datasets.tables import ArticleWriter, ExampleWriter, load_articles, load_mentions
 from factloom.errors import InputError
 
 MENTIONS = [
@@ -29,7 +29,7 @@ def write(writer, path, records):
 @pytest.mark.parametrize("copies", [0, 1, 5])
 @pytest.mark.parametrize(
     ("writer", "load", "records"),
-    [(MentionWriter, load_mentions, MENTIONS), (ArticleWriter, load_articles, ARTICLES)],
+    [(ExampleWriter, load_mentions, MENTIONS), (ArticleWriter, load_articles, ARTICLES)],
 )
 def test_round_trip_in_row_groups(tmp_path, monkeypatch, writer, load, records, copies):
     monkeypatch.setattr(tables, "_GROUP_ROWS", len(records))
@@ -41,7 +41,7 @@ def test_round_trip_in_row_groups(tmp_path, monkeypatch, writer, load, records, 
 
 
 def test_entity_ids_are_stored_as_text(tmp_path):
-    path = write(MentionWriter, tmp_path / "a.parquet", [MENTIONS[0]._replace(head=1, tail=2)])
+    path = write(ExampleWriter, tmp_path / "a.parquet", [MENTIONS[0]._replace(head=1, tail=2)])
     assert next(load_mentions(path))[:2] == ("1", "2")
 
 
@@ -50,9 +50,9 @@ def test_a_failed_write_keeps_the_earlier_table(tmp_path):
         yield MENTIONS[0]
         raise InputError("a bad row")
 
-    path = write(MentionWriter, tmp_path / "a.parquet", MENTIONS)
+    path = write(ExampleWriter, tmp_path / "a.parquet", MENTIONS)
     with pytest.raises(InputError):
-        write(MentionWriter, path, broken())
+        write(ExampleWriter, path, broken())
     assert list(load_mentions(path)) == MENTIONS
     assert list(tmp_path.iterdir()) == [path]
 
@@ -67,7 +67,7 @@ def test_only_a_table_of_the_right_kind_and_version_is_loaded(tmp_path):
         list(load_mentions(path))
 
     with pytest.raises(InputError, match="not a table of articles"):
-        list(load_articles(write(MentionWriter, path, MENTIONS)))
+        list(load_articles(write(ExampleWriter, path, MENTIONS)))
 
     table = pq.read_table(path)
     for version, lacking in (b"1", ["article", "reviewed", "whole"]), (b"2", ["whole"]):

@@ -4,11 +4,10 @@ from unittest import mock
 import pytest
 from google.auth.exceptions import RefreshError
 
+from factloom.datasets import translators
 from factloom.datasets.records import Article
-from factloom.datasets.translation import google, local
-from factloom.datasets.translation.memory import Memory
-from factloom.datasets.translation.translator import in_english
-from factloom.errors import InputError, PassingError, RunError
+from factloom.datasets.translation import Memory, in_english
+from factloom.errors import InputError, RunError, TransientError
 from factloom.files import write_json_lines
 from factloom.settings.datasets import TranslationSettings
 from tests.projects import cli, read_lines, settings
@@ -22,7 +21,7 @@ ENGLISH = Article(2, (1,), ("Already English.",), language="en")
 @pytest.fixture
 def service(monkeypatch):
     monkeypatch.setenv("GOOGLE_API_KEY", KEY)
-    monkeypatch.setattr(google, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(translators, "FIRST_WAIT_SECONDS", 0)
     with stand_in() as state:
         yield state
 
@@ -58,7 +57,7 @@ def test_a_quota_error_or_a_crash_loses_no_finished_sentence(translate, service,
     service.faults += [None, DAILY]
     with pytest.raises(RunError, match=r"Daily Limit.*kept") as stopped:
         translate()
-    assert not isinstance(stopped.value, PassingError)
+    assert not isinstance(stopped.value, TransientError)
     assert (service.requests, len(service.sent)) == (2, 128)
     with (tmp_path / "memory.jsonl").open("a") as memory:
         memory.write('{"engine": "goo')
@@ -68,9 +67,9 @@ def test_a_quota_error_or_a_crash_loses_no_finished_sentence(translate, service,
     assert len(read_lines(tmp_path / "memory.jsonl")) == 1 + len(TEXTS)
 
 
-def test_passing_faults_are_retried_but_not_for_ever(translate, service):
-    service.faults += [(503, "Unavailable")] * google.ATTEMPTS
-    with pytest.raises(PassingError, match="503"):
+def test_transient_faults_are_retried_but_not_for_ever(translate, service):
+    service.faults += [(503, "Unavailable")] * translators.ATTEMPTS
+    with pytest.raises(TransientError, match="503"):
         translate()
     service.faults += [RATE, (429, "Slow down"), (500, "Backend Error")]
     translate()
@@ -93,7 +92,7 @@ def test_expired_credentials_are_no_outage(translate, retryable):
         pytest.raises(RunError, match="cannot reach" if retryable else "Log in again"),
     ):
         translate()
-    assert request.call_count == (google.ATTEMPTS if retryable else 1)
+    assert request.call_count == (translators.ATTEMPTS if retryable else 1)
 
 
 def test_names_keep_letters_that_the_tokenizer_lacks(translator, capsys):
@@ -102,7 +101,7 @@ def test_names_keep_letters_that_the_tokenizer_lacks(translator, capsys):
     pieces = ["<pad>", "</s>", "<unk>", *"▁é:", *string.ascii_letters]
     tokenizer = T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
     with mock.patch.object(AutoTokenizer, "from_pretrained", return_value=tokenizer):
-        backend = local.Local(TranslationSettings(model=translator))
+        backend = translators.Local(TranslationSettings(model=translator))
     [batch] = backend.batches(["José Muñoz vio aquí a Søren 马"])
     with mock.patch.object(backend._model, "generate", side_effect=lambda ids, **_: ids):
         [echo] = backend.translate("es", batch)

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from factloom.datasets.readers.articles import articles_from
+from factloom.datasets.readers.events import articles_from
 from factloom.datasets.records import Article
 from factloom.events.evaluation import pair_curve
 from factloom.events.models.esci import Esci, EsciHead

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import factloom
-from factloom.datasets.readers.articles import articles_from
+from factloom.datasets.readers.events import articles_from
 from factloom.datasets.tables import ArticleWriter
 from factloom.events import context, training
 from factloom.events.models import linear

@@ -1,7 +1,7 @@
 import pytest
 from ruamel.yaml import YAML
 
-from factloom.errors import InputError, PassingError
+from factloom.errors import InputError, TransientError
 from factloom.pipeline.graph import read_stages, select
 from factloom.pipeline.orchestration import open_run
 from factloom.project import Project
@@ -68,5 +68,5 @@ def test_added_data_that_the_remote_lacks_is_a_passing_fault(tmp_path, monkeypat
     (root / "data").mkdir()
     added = {"outs": [{"path": "facts", "hash": "md5", "md5": "a" * 32 + ".dir"}]}
     YAML().dump(added, root / "data/facts.dvc")
-    with open_run(None, None, {}, True, print) as run, pytest.raises(PassingError):
+    with open_run(None, None, {}, True, print) as run, pytest.raises(TransientError):
         run.transfer("pull", print)

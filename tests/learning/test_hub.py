@@ -14,7 +14,7 @@ import torch
 from huggingface_hub import constants
 
 import factloom
-from factloom.errors import InputError, PassingError
+from factloom.errors import InputError, TransientError
 from factloom.files import read_json, write_json
 from factloom.learning.encoder import Encoder
 from factloom.learning.vocabulary import Vocabulary
@@ -105,7 +105,7 @@ print(*sys.modules)"""
 
 def test_a_cut_download_is_transient_and_the_next_attempt_works(hub, model):
     hub.cuts = True
-    with pytest.raises(PassingError, match=r"cannot download .*org/stock.* closed connection"):
+    with pytest.raises(TransientError, match=r"cannot download .*org/stock.* closed connection"):
         factloom.load(model)
     hub.cuts = False
     assert_predicts_as_recorded(model)
@@ -114,13 +114,17 @@ def test_a_cut_download_is_transient_and_the_next_attempt_works(hub, model):
 def test_a_proxy_that_cannot_be_used_is_named(hub, model, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{hub.server_port}")
     monkeypatch.setitem(sys.modules, "socksio", None)
-    with pytest.raises(PassingError, match="SOCKS proxy"):
+    with pytest.raises(TransientError, match="SOCKS proxy"):
         factloom.load(model)
 
 
 @pytest.mark.parametrize(
     ("status", "kind", "reason"),
-    [(401, InputError, "no such model"), (403, InputError, "no such"), (503, PassingError, "503")],
+    [
+        (401, InputError, "no such model"),
+        (403, InputError, "no such"),
+        (503, TransientError, "503"),
+    ],
 )
 def test_only_an_outage_is_worth_retrying(hub, model, status, kind, reason):
     hub.status = status

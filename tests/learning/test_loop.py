@@ -6,8 +6,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from factloom.datasets.readers.articles import articles_from
-from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.readers.events import articles_from
+from factloom.datasets.readers.relations import examples_from
 from factloom.errors import InputError, RunError
 from factloom.events import pairs
 from factloom.events import training as esci
@@ -37,7 +37,7 @@ def prepared(task, encoder, **train):
     vocabulary = Vocabulary.of_encoder(encoder)
     train = TrainSettings(**{"device": "cpu", "learning_rate": 1e-3, "batch_size": 8} | train)
     if task == "relations":
-        rows = mentions_from(sample_rows("sample_en", "train")[:40], labelled=True)
+        rows = examples_from(sample_rows("sample_en", "train")[:40], labelled=True)
         settings = RelationSettings(encoder=encoder, train=train)
         return pare, bags.gather(rows, vocabulary), vocabulary, settings
     rows = articles_from(sample_rows("sample_events", "train")[:5], labelled=True)

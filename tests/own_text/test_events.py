@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 import factloom
-from factloom.datasets.readers.articles import read_articles
+from factloom.datasets.readers.events import read_articles
 from factloom.errors import InputError
 from factloom.files import write_json_lines
 from factloom.learning import saved

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.readers.relations import examples_from
 from factloom.datasets.records import Article
 from factloom.datasets.reviews import reviewed_articles, reviewed_mentions
 from factloom.errors import InputError
@@ -14,7 +14,7 @@ from factloom.relations.predictions import Scores
 from tests.encoders import sample_rows
 from tests.projects import answer, cli, relation_rows, settings
 
-BORN, WORKS, FOUNDED, NOTHING, HELD = mentions_from(relation_rows(5), labelled=True)
+BORN, WORKS, FOUNDED, NOTHING, HELD = examples_from(relation_rows(5), labelled=True)
 UNSEEN = BORN._replace(head="007", tail="=1+1", text="=" + BORN.text[1:], relations=())
 
 

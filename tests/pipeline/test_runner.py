@@ -10,7 +10,7 @@ import pytest
 from dvc.repo import Repo
 
 from factloom.environment import for_children
-from factloom.pipeline import InputError, PassingError, dvc, open_run
+from factloom.pipeline import InputError, TransientError, dvc, open_run
 from factloom.pipeline.graph import Stage
 from factloom.pipeline.progress import Progress
 from tests.flows.harness import eventually, exits_with, is_alive, toy_project
@@ -53,7 +53,7 @@ def test_a_flow_goes_on_without_an_optional_dataset(status, tmp_path, monkeypatc
     set_params(root, {"relations.datasets.gone": gone, "flows.retries": 1})
     with open_run(None, None, {}, False, print) as run:
         if status == 75:  # the flow's retry comes first
-            with pytest.raises(PassingError):
+            with pytest.raises(TransientError):
                 run.bring_up_to_date(next(s for s in run.stages if s.key == "gone"), print)
         ran = {each.name: run.bring_up_to_date(each, print) for each in run.stages}
     assert ran == {name: not name.endswith("gone") for name in ran}

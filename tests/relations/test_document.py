@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import factloom
 from factloom.datasets.labelled import LabelledText, Place, whole_texts_of
-from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.readers.relations import read_examples
 from factloom.files import write_json_lines
 from factloom.learning.vocabulary import SpecialIds
 from factloom.relations.models.document.loss import training_windows
@@ -117,7 +117,7 @@ def test_rows_get_the_scores_that_their_sentence_does(model):
 
 def test_every_weight_gets_a_gradient_and_batching_changes_nothing(trained):
     model = factloom.load(trained / "model")
-    texts = list(whole_texts_of(read_mentions(trained / "train.jsonl")))[:2]
+    texts = list(whole_texts_of(read_examples(trained / "train.jsonl")))[:2]
     texts[1].sentences[1] += " and so on"
     parts = model.vocabulary, model.labels[1:], model.entity_types, 32
     windows = [
@@ -185,7 +185,7 @@ def test_only_a_document_model_can_be_started_from(trained, tmp_path):
 
 
 def test_a_reviewers_answer_overrules_a_documents_label(trained):
-    rows = [row for row in read_mentions(trained / "train.jsonl") if row.group == "0"]
+    rows = [row for row in read_examples(trained / "train.jsonl") if row.group == "0"]
     denied = [row._replace(relations=("NA",), reviewed=True) for row in rows]
     assert [relation for _, relation, _ in next(whole_texts_of(denied)).facts] == ["based_in"]
 

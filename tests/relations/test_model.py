@@ -5,7 +5,7 @@ import pytest
 import torch
 from transformers import AutoModel
 
-from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.readers.relations import examples_from
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import gather
@@ -35,7 +35,7 @@ def as_the_paper_does(model, encoder, pad_weights):
 
     `pad_weights` gives, for a text's length, how much each position counts that follows it.
     """
-    bags, head = gather(mentions_from(ROWS), model.vocabulary), model.network.head
+    bags, head = gather(examples_from(ROWS), model.vocabulary), model.network.head
     ids = torch.zeros(len(bags), 512, dtype=torch.long)
     for bag in range(len(bags)):
         text = joined((bags.sentences[row] for row in bags.members[bag]), model.vocabulary.special)
@@ -63,12 +63,12 @@ def middles_of_three_parts(length):
 def test_slots_are_the_papers_padding_at_their_own_positions(encoder, slots, pad_weights):
     model = predictor(encoder, pad_slots=slots)
     expected = as_the_paper_does(model, encoder, pad_weights)
-    np.testing.assert_allclose(model.score(mentions_from(ROWS)).values, expected, atol=1e-5)
+    np.testing.assert_allclose(model.score(examples_from(ROWS)).values, expected, atol=1e-5)
 
 
 def test_priming_scores_text_above_padding(encoder):
     model = predictor(encoder)
-    bags, network = gather(mentions_from(ROWS), model.vocabulary), model.network
+    bags, network = gather(examples_from(ROWS), model.vocabulary), model.network
     passages = [model.example(bags, bags.members[n], False) for n in range(len(bags))]
     tell_text_from_padding(network, passages[4:])
     text, padding = 0, 0
@@ -98,7 +98,7 @@ def test_the_names_are_averaged_over_every_mention(encoder):
 
 def test_the_full_head_weighs_padding_as_the_text_at_any_length(encoder):
     model = predictor(encoder, summary="full")
-    bags = gather(mentions_from(ROWS), model.vocabulary)
+    bags = gather(examples_from(ROWS), model.vocabulary)
     assert np.ptp(bags.lengths()) > 20
     with torch.no_grad():
         on_padding = [model.attend(bags, bags.members[n]).padding for n in range(len(bags))]

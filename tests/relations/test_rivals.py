@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 
 import factloom
 from factloom.datasets.annotation import Analysis, Annotator, Word
-from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.readers.relations import examples_from
 from factloom.files import write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
@@ -130,7 +130,7 @@ def test_pcnn_says_that_its_encoder_is_word_vectors():
 )
 @pytest.mark.parametrize("primed", [True, False])
 def test_priming_starts_each_label_at_its_share(sources, chosen, bias, primed, tmp_path):
-    rows = list(mentions_from(relation_rows(39, relations=("NA", "NA", "founded")), labelled=True))
+    rows = list(examples_from(relation_rows(39, relations=("NA", "NA", "founded")), labelled=True))
     still = {"epochs": 1, "head_learning_rate": 1e-9}
     encoder = sources[chosen.get("architecture", "pare")]
     wanted = RelationSettings(encoder=encoder, prime_classifier=primed, train=still, **chosen)
@@ -141,7 +141,7 @@ def test_priming_starts_each_label_at_its_share(sources, chosen, bias, primed, t
 
 def test_with_no_padding_the_shared_classifier_starts_at_the_mean_share(encoder, tmp_path):
     vocabulary = Vocabulary.of_encoder(encoder)
-    bags = gather(mentions_from(relation_rows(40), labelled=True), vocabulary)
+    bags = gather(examples_from(relation_rows(40), labelled=True), vocabulary)
     still = {"epochs": 1, "head_learning_rate": 1e-9}
     wanted = RelationSettings(encoder=encoder, summary="attention", pad_slots=0, train=still)
     training.train(bags, bags, vocabulary, wanted, tmp_path / "m")
@@ -154,7 +154,7 @@ def test_every_weight_gets_a_gradient(sources, tools, architecture):
     model = predictor(sources, architecture, **tools)
     if architecture == "reside":  # so that a path is near to one
         model.aliases = {name: ["was born in", "works for"] for name in model.labels[1:]}
-    bags = model.gather(mentions_from(rows_for(architecture), labelled=True))
+    bags = model.gather(examples_from(rows_for(architecture), labelled=True))
     plan, rng = model.plan(bags, bags), np.random.default_rng(0)
     batch = [plan.example(bag, rng) for bag in range(len(bags))]
     targets = torch.from_numpy(np.array([example.target for example in batch]))
@@ -231,7 +231,7 @@ def test_distre_meets_the_pair_before_the_text(encoder):
 
 def test_cils_second_view_changes_words_and_spares_the_pair(sources):
     model = predictor(sources, "cil")
-    bags, special = gather(mentions_from(ROWS), model.vocabulary), model.vocabulary.special
+    bags, special = gather(examples_from(ROWS), model.vocabulary), model.vocabulary.special
     example = model.example(bags, bags.members[0][:1], False)
     view = Noise(bags.sentences.values, special).added_to(example, np.random.default_rng(0)).noised
     pair = inside_names(example.ids, special.markers) | np.isin(example.ids, special.markers)

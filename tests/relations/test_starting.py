@@ -10,7 +10,7 @@ from torch import nn
 
 import factloom
 from factloom import starters
-from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.readers.relations import examples_from
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.predictor import model_class
@@ -20,7 +20,7 @@ from factloom.settings.section import parse
 from tests.projects import relation_rows
 
 FORMATS = Path(__file__).parents[1] / "formats"
-ROWS = list(mentions_from(relation_rows(192), labelled=True))
+ROWS = list(examples_from(relation_rows(192), labelled=True))
 
 
 def untrained(**chosen):

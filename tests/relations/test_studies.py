@@ -10,7 +10,7 @@ from scipy.stats import ttest_1samp
 from transformers import AutoModel, AutoTokenizer
 
 import factloom
-from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.readers.relations import examples_from
 from factloom.datasets.records import RelationExample
 from factloom.files import write_json
 from factloom.learning.runtime import choose_runtime
@@ -28,7 +28,7 @@ from tests.encoders import sample_rows
 from tests.projects import cli, relation_rows
 
 TEST, TRAIN = (
-    list(mentions_from(sample_rows("sample_en", s), labelled=True)) for s in ("test", "train")
+    list(examples_from(sample_rows("sample_en", s), labelled=True)) for s in ("test", "train")
 )
 
 

@@ -46,10 +46,10 @@ def train(
     """Train an event model with no pipeline."""
     from factloom.cli import bad_rows
     from factloom.cli.training import begin, finish
-    from factloom.datasets.readers.articles import read_articles
+    from factloom.datasets.readers.events import read_articles
     from factloom.datasets.reviews import reviewed_articles
     from factloom.datasets.splits import train_and_val
-    from factloom.datasets.translation.translator import in_english, shared_memory
+    from factloom.datasets.translation import in_english, shared_memory
     from factloom.events.pairs import gather
     from factloom.learning.vocabulary import Vocabulary
     from factloom.settings.events import EventSettings
@@ -127,7 +127,7 @@ def predict(
 ) -> None:
     """Group each article's sentences by event."""
     from factloom.cli import bad_rows
-    from factloom.datasets.readers.articles import read_articles
+    from factloom.datasets.readers.events import read_articles
     from factloom.events.review import write_review
     from factloom.extraction import events
     from factloom.extraction.steps import Extractor, ReadAhead
@@ -171,8 +171,8 @@ def translate(
 ) -> None:
     """Translate articles to English. No text leaves this machine unless you choose Google."""
     from factloom.cli import bad_rows
-    from factloom.datasets.readers.articles import as_row, read_articles
-    from factloom.datasets.translation.translator import in_english, shared_memory
+    from factloom.datasets.readers.events import as_row, read_articles
+    from factloom.datasets.translation import in_english, shared_memory
     from factloom.files import write_json_lines
     from factloom.settings.datasets import TranslationSettings
     from factloom.settings.params import parse_assignments
@@ -200,7 +200,7 @@ def score(
 ) -> None:
     """Measure predictions against gold clusters. Articles are matched by id."""
     from factloom.cli import bad_rows
-    from factloom.datasets.readers.articles import read_articles
+    from factloom.datasets.readers.events import read_articles
     from factloom.events import metrics
     from factloom.events.predictions import read_clusters
 
@@ -223,7 +223,7 @@ def compare(
 ) -> None:
     """Test whether two systems' predictions really differ."""
     from factloom.cli import bad_rows
-    from factloom.datasets.readers.articles import read_articles
+    from factloom.datasets.readers.events import read_articles
     from factloom.events import comparison, metrics
     from factloom.events.predictions import read_clusters
 

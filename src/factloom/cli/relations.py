@@ -53,13 +53,13 @@ def train(
     """Train PARE or a rival with no pipeline."""
     from factloom.cli import bad_rows
     from factloom.cli.training import begin, finish
-    from factloom.datasets.readers.mentions import read_mentions
+    from factloom.datasets.readers.relations import read_examples
     from factloom.datasets.reviews import reviewed_mentions
     from factloom.datasets.splits import train_and_val
     from factloom.settings.relations import CommonSettings
 
     settings = begin(CommonSettings, assignments, output)
-    splits = train_and_val(bad_rows.reader(read_mentions, skip_bad_rows), train, val)
+    splits = train_and_val(bad_rows.reader(read_examples, skip_bad_rows), train, val)
     if reviewed:
         validating = list(splits[1])
         splits = reviewed_mentions(splits[0], validating, reviewed), validating
@@ -125,7 +125,7 @@ def predict(
 ) -> None:
     """Score every relation for each entity pair of a file."""
     from factloom.cli import bad_rows
-    from factloom.datasets.readers.mentions import read_mentions
+    from factloom.datasets.readers.relations import read_examples
     from factloom.registry.loading import load_predictor
     from factloom.relations.predictions import to_records, write_predictions
     from factloom.relations.review import write_review
@@ -134,7 +134,7 @@ def predict(
     options.check_outputs([output], [file], to_review)
     changes = {} if pad_slots is None else parse_assignments([f"pad_slots={pad_slots}"])
     predictor = load_predictor(model, device, precision, batch_tokens, task="relations", **changes)
-    mentions: Any = bad_rows.reader(read_mentions, skip_bad_rows, labelled=False)(file)
+    mentions: Any = bad_rows.reader(read_examples, skip_bad_rows, labelled=False)(file)
     mentions = list(mentions) if evidence or to_review else mentions
     scores = predictor.score(mentions)
     records = predictor.explain(mentions, scores) if evidence else to_records(scores)
@@ -154,12 +154,12 @@ def score(
 ) -> None:
     """Measure predictions against gold labels."""
     from factloom.cli import bad_rows
-    from factloom.datasets.readers.mentions import read_mentions
+    from factloom.datasets.readers.relations import read_examples
     from factloom.relations import metrics
     from factloom.relations.predictions import read_scores, threshold_of
     from factloom.relations.unscored import warn_of_unscored
 
-    facts = metrics.gold_facts(bad_rows.reader(read_mentions, skip_bad_rows)(gold))
+    facts = metrics.gold_facts(bad_rows.reader(read_examples, skip_bad_rows)(gold))
     scores = read_scores(pred)
     warn_of_unscored(facts, scores, pred)
     threshold = threshold_of(scores, pred) if threshold is None else threshold
@@ -178,12 +178,12 @@ def compare(
 ) -> None:
     """Test whether two systems' predictions really differ."""
     from factloom.cli import bad_rows
-    from factloom.datasets.readers.mentions import read_mentions
+    from factloom.datasets.readers.relations import read_examples
     from factloom.relations import comparison, metrics
     from factloom.relations.predictions import read_scores, threshold_of
     from factloom.relations.unscored import warn_of_unscored
 
-    facts = metrics.gold_facts(bad_rows.reader(read_mentions, skip_bad_rows)(gold))
+    facts = metrics.gold_facts(bad_rows.reader(read_examples, skip_bad_rows)(gold))
     paths = [a, b, *(more or ())]
     systems = [read_scores(path) for path in paths]
     for path, scores in zip(paths, systems, strict=True):

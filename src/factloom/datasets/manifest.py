@@ -11,7 +11,7 @@ from factloom.settings.datasets import RelationFormat, Split, Task
 
 MANIFEST = "dataset.json"
 
-# What a published dataset is known to contain. The gate warns of it where it would refuse.
+# What a published dataset is known to contain. Data validation warns of these, and goes on.
 Quirk = Literal["partial_label_map", "shared_pairs"]
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from factloom.console import note, warn
-from factloom.datasets.readers.articles import articles_from
-from factloom.datasets.readers.mentions import mentions_from
+from factloom.datasets.readers.events import articles_from
+from factloom.datasets.readers.relations import examples_from
 from factloom.datasets.records import NA, Article, RelationExample
 from factloom.errors import InputError
 from factloom.io import fields
@@ -60,7 +60,7 @@ def answered_facts(sheets: Sequence[Path]) -> list[tuple[tuple[list[RelationExam
     """The sentences and the relation of each answered row, and whether the fact holds."""
 
     def unpack(data: Any, row: dict[str, str]) -> tuple[list[RelationExample], str]:
-        if not (rows := list(mentions_from(data))):
+        if not (rows := list(examples_from(data))):
             raise InputError("no sentence")
         return rows, fields.label(row["relation"], "the relation")
 

@@ -96,7 +96,7 @@ class _TableWriter(ExitStack):
         self._rows, self._characters = [], 0
 
 
-class MentionWriter(_TableWriter):
+class ExampleWriter(_TableWriter):
     _schema = _MENTIONS
 
     def write(self, record: RelationExample) -> None:

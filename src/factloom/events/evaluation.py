@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from factloom.datasets.readers.articles import MAX_SENTENCES
+from factloom.datasets.readers.events import MAX_SENTENCES
 from factloom.datasets.records import Article
 from factloom.datasets.splits import promotion_half, selection_half
 from factloom.datasets.tables import load_articles

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit
 
 from factloom.console import note
-from factloom.datasets.readers.articles import MAX_SENTENCES, articles_from, read_articles
+from factloom.datasets.readers.events import MAX_SENTENCES, articles_from, read_articles
 from factloom.datasets.records import Article
 from factloom.errors import InputError
 from factloom.events.baselines import trivial_clusterings

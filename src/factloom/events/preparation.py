@@ -5,7 +5,7 @@ from pathlib import Path
 
 from factloom.datasets.annotation import Annotator
 from factloom.datasets.tables import ArticleWriter, load_articles
-from factloom.datasets.translation.translator import in_english
+from factloom.datasets.translation import in_english
 from factloom.events.tools import Tools, annotation_file, sentence_keys
 from factloom.learning.digests import digest
 from factloom.project import Prepared

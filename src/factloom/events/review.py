@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from factloom.console import note
-from factloom.datasets.readers.articles import as_row
+from factloom.datasets.readers.events import as_row
 from factloom.datasets.records import Article
 from factloom.datasets.reviews import LONGEST_CELL, packed
 from factloom.io.sheets import write_csv

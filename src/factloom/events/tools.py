@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from factloom.datasets.annotation import Analysis, Annotator, Key, copy_taggers
 from factloom.datasets.records import Article
-from factloom.datasets.translation.translator import in_english
+from factloom.datasets.translation import in_english
 from factloom.datasets.word_vectors import CATALOG, WordVectors, locate, read_vectors
 from factloom.learning import saved
 from factloom.learning.digests import digest

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from factloom.datasets.readers.article_sheets import COLUMNS
+from factloom.datasets.readers.events import COLUMNS
 from factloom.datasets.records import Article
 from factloom.extraction.models import Model, warn_of_languages
 from factloom.io.articles import holds_articles

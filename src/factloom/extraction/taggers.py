@@ -7,7 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factloom.errors import InputError, PassingError
+from factloom.errors import InputError, TransientError
 from factloom.extraction.models import Model
 from factloom.learning import saved
 from factloom.learning.hub import quietly
@@ -120,7 +120,7 @@ def _load(name: str, device: str) -> Any:
     except (OSError, ValueError, SafetensorError) as error:
         reason = str(error).strip().splitlines()[0]
         if "couldn't connect" in reason:
-            raise PassingError(
+            raise TransientError(
                 f"cannot download the NER model {name!r}: the hub does not answer or has no such "
                 "model. Check the name and the connection, or give --ner FOLDER or --entities."
             ) from error

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from factloom.errors import InputError, PassingError, RunError, with_causes
+from factloom.errors import InputError, RunError, TransientError, with_causes
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
@@ -113,9 +113,9 @@ def _unusable(name: str, role: str, reason: str) -> InputError:
     )
 
 
-def _interrupted(name: str, role: str, error: BaseException) -> PassingError:
+def _interrupted(name: str, role: str, error: BaseException) -> TransientError:
     cause = next(filter(_is_network_fault, with_causes(error)), error)
-    return PassingError(
+    return TransientError(
         f"cannot download the {role} {name!r}: {_first_line(cause)}\n"
         "Check the connection and any proxy, and run again. Or give a folder that holds the model."
     )

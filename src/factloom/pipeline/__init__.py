@@ -3,7 +3,7 @@
 Projects keep their copies of those scripts when the library is upgraded, so these names stay.
 """
 
-from factloom.errors import InputError, PassingError, RunError, reported
+from factloom.errors import InputError, RunError, TransientError, reported
 from factloom.job import Job
 from factloom.pipeline import steps
 from factloom.pipeline.entry import project_stage, stage
@@ -40,7 +40,7 @@ __all__ = [  # noqa: RUF022
     "project_folder",
     # For both
     "InputError",
-    "PassingError",
+    "TransientError",
     "RunError",
     "reported",
 ]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from factloom import console
 from factloom.environment import for_children
-from factloom.errors import TRY_AGAIN_STATUS, InputError, PassingError, RunError
+from factloom.errors import TRY_AGAIN_STATUS, InputError, RunError, TransientError
 from factloom.pipeline.entry import STATUS_FILE_VARIABLE
 from factloom.pipeline.overrides import restore
 from factloom.pipeline.run_lock import taking_turn, working
@@ -66,7 +66,7 @@ def call(
                 log(line)
                 last_lines.append(line)
         if process.returncode:
-            kind = {2: InputError, TRY_AGAIN_STATUS: PassingError}.get(_stage_status(folder))
+            kind = {2: InputError, TRY_AGAIN_STATUS: TransientError}.get(_stage_status(folder))
             raise (kind or RunError)(_cause(list(last_lines)))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from factloom.datasets.catalog.entries import entry
-from factloom.datasets.catalog.places import data_files
+from factloom.datasets.catalog.own import data_files
 from factloom.errors import InputError, about
 from factloom.job import Job, jobs
 from factloom.pipeline.stamps import link_library, write_stamps

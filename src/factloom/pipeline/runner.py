@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from factloom.errors import InputError, PassingError, RunError
+from factloom.errors import InputError, RunError, TransientError
 from factloom.pipeline import dvc, graph, outcomes, remote
 from factloom.pipeline.dvc import Log
 from factloom.pipeline.graph import Stage
@@ -70,7 +70,7 @@ class Run:
 
     def _goes_without(self, stage: Stage, error: Exception, log: Log) -> bool:
         self._failures[stage.name] += 1
-        if isinstance(error, PassingError) and self._failures[stage.name] <= self.retries:
+        if isinstance(error, TransientError) and self._failures[stage.name] <= self.retries:
             return False
         if not (self.may_skip and stage.task and self.is_unfetched(stage)):
             return False
@@ -90,7 +90,7 @@ class Run:
             else:
                 dvc.call(self.project, ["push"], log)
         except RunError as error:
-            raise PassingError(str(error)) from None
+            raise TransientError(str(error)) from None
 
     def promotion_by(self, stage: Stage) -> tuple[str, str] | None:
         """A subject and a text, if this stage has just made a new champion."""

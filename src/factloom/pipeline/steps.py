@@ -26,7 +26,7 @@ def fetch(job: Job) -> None:
 @contextmanager
 def _naming_the_originals(job: Job) -> Iterator[None]:
     """Have messages name the user's files, since the next fetch overwrites a fix to a copy."""
-    from factloom.datasets.catalog.places import holds_no_data
+    from factloom.datasets.catalog.own import holds_no_data
 
     copy, own = str(job.project.raw(job.task, job.name)), os.path.normpath(job.dataset.folder)
     if holds_no_data(job.project.root / own):

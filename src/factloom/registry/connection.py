@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from factloom import access
 from factloom.environment import switch_off_telemetry
-from factloom.errors import InputError, PassingError, RunError
+from factloom.errors import InputError, RunError, TransientError
 from factloom.files import replacing_file
 from factloom.locks import holding
 from factloom.project import Project
@@ -165,7 +165,7 @@ def connected(project: Project | None) -> Iterator["MlflowClient"]:
         yield mlflow.MlflowClient()
     except MlflowException as error:
         if "Max retries exceeded" in error.message:
-            raise PassingError(
+            raise TransientError(
                 "the MLflow server at MLFLOW_TRACKING_URI does not answer."
             ) from error
         if "readonly database" in error.message:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from factloom.datasets.readers.labels import read_label_map
+from factloom.datasets.readers.opennre import read_label_map
 from factloom.datasets.records import NA
 from factloom.errors import InputError
 from factloom.learning import saved

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from factloom.console import progress
-from factloom.datasets.readers.mentions import mentions_from, read_mentions
+from factloom.datasets.readers.relations import examples_from, read_examples
 from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 from factloom.files import read_json
@@ -99,9 +99,9 @@ class RelationPredictor(ABC):
     ) -> list[dict[str, Any]]:
         """Score OpenNRE rows, or a file. Returns `head`, `tail` and `scores` for each pair."""
         if isinstance(rows, str | PathLike):
-            mentions = read_mentions(given_file(rows), labelled=False)
+            mentions = read_examples(given_file(rows), labelled=False)
         else:
-            mentions = mentions_from(rows)
+            mentions = examples_from(rows)
         if not evidence:
             return list(to_records(self.score(mentions)))
         listed = list(mentions)

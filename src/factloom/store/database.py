@@ -11,7 +11,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection, Table
 from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
 
-from factloom.errors import InputError, PassingError, RunError
+from factloom.errors import InputError, RunError, TransientError
 
 FORMAT = "1"  # the latest revision in migrations/versions/
 
@@ -75,7 +75,7 @@ class Store:
             if type(error.orig) is sqlite3.DatabaseError:  # another kind of file, or a damaged one
                 raise InputError(f"{problem} Name a store, or a new file.") from None
             if isinstance(error, sql.exc.OperationalError):
-                raise (RunError if self.path else PassingError)(problem) from error
+                raise (RunError if self.path else TransientError)(problem) from error
             raise
 
     def _prepare(self, create: bool) -> None:

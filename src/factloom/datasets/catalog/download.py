@@ -7,7 +7,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 from tenacity.wait import wait_exponential
 
 from factloom import console, files
-from factloom.errors import PassingError, RunError
+from factloom.errors import RunError, TransientError
 
 ATTEMPTS = 4
 FIRST_WAIT_SECONDS = 1.0
@@ -15,9 +15,9 @@ TIMEOUT_SECONDS = (10.0, 60.0)  # to connect, and between two pieces of the answ
 
 
 def download(url: str, path: Path, sha256: str | None = None) -> None:
-    """Raise PassingError if the host stays unreachable, and RunError if its answer is wrong."""
+    """Raise TransientError if the host stays unreachable, and RunError if its answer is wrong."""
     retrying = Retrying(
-        retry=retry_if_exception_type(PassingError),
+        retry=retry_if_exception_type(TransientError),
         stop=stop_after_attempt(ATTEMPTS),
         wait=wait_exponential(multiplier=FIRST_WAIT_SECONDS),
         before_sleep=_announce_retry,
@@ -40,19 +40,21 @@ def _transfer(url: str, path: Path, label: str) -> None:
             _check_status(url, response.status_code)
             _save(response, path, label)
     except requests.Timeout:
-        raise PassingError(f"{url} did not answer in time.") from None
+        raise TransientError(f"{url} did not answer in time.") from None
     except requests.exceptions.SSLError as error:
-        raise PassingError(f"no secure connection to {url}: {error}.") from None
+        raise TransientError(f"no secure connection to {url}: {error}.") from None
     except requests.exceptions.ChunkedEncodingError:
-        raise PassingError(f"the download of {url} broke off.") from None
+        raise TransientError(f"the download of {url} broke off.") from None
     except requests.RequestException as error:
-        raise PassingError(f"cannot reach {url} ({type(error).__name__}).") from None
+        raise TransientError(f"cannot reach {url} ({type(error).__name__}).") from None
 
 
 def _check_status(url: str, status: int) -> None:
     if status != 200:
-        may_pass = status in (408, 429) or status >= 500
-        raise (PassingError if may_pass else RunError)(f"{url} answered with status {status}.")
+        is_transient = status in (408, 429) or status >= 500
+        raise (TransientError if is_transient else RunError)(
+            f"{url} answered with status {status}."
+        )
 
 
 def _save(response: requests.Response, path: Path, label: str) -> None:

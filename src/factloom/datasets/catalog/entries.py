@@ -1,12 +1,102 @@
-"""The catalog: every dataset that `catalog:` can name in params.yaml."""
+"""The catalog: every dataset that `catalog:` can name in params.yaml, and where it is published."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 from urllib.parse import quote
 
-from factloom.datasets.catalog import sources
-from factloom.datasets.catalog.schema import Entry, File
+from factloom.datasets.manifest import Quirk
 from factloom.errors import InputError, nearest
-from factloom.settings.datasets import Split, Task
+from factloom.settings.datasets import RelationFormat, Split, Task
+
+_GITHUB = "https://raw.githubusercontent.com"
+
+OPENNRE = "https://thunlp.oss-cn-qingdao.aliyuncs.com/opennre/benchmark"
+GIDS = (
+    f"{_GITHUB}/SharmisthaJat/RE-DS-Word-Attention-Models"
+    "/ed2faedc30d58fbc7f61afe0e3615111e3317f77/Data/GIDS"
+)
+REDOCRED = f"{_GITHUB}/tonytan48/Re-DocRED/ccfb54f5ddf5836027c87badda10f6dfc56efaac/data"
+FEWREL = f"{_GITHUB}/thunlp/FewRel/278a2315d2138810a379cd8d5718914dc56e2582/data"
+RELX = f"{_GITHUB}/boun-tabi/RELX/8bb6109c881bd1efc127d43eaf638cbb3e80321c/Datasets"
+ECBPLUS = f"{_GITHUB}/cltl/ecbPlus/3aa071e12fd08fc0705b16bb1841e7a9c5c22420/ECB%2B_LREC2014"
+MEANTIME = (
+    f"{_GITHUB}/anastasia-zhukova/Diverse_CDCR_datasets"
+    "/f266ddc1654b91b4d45067bd66bf962c687a0604/MEANTIME-prep/output_data"
+)
+DOCRED = (  # a third party's copy of the authors' file
+    f"{_GITHUB}/SpikeStriker/732A81_text_mining_research_project"
+    "/749e2b5ed8d7b7b36b35d08aa2eb61028094ac35"
+)
+KNOWLEDGENET = f"{_GITHUB}/diffbot/knowledge-net/abc4ed3ebb88bfde8c1f02709371324ae6347ba0"
+
+# By "dataset/file". The others have no digest that we could confirm.
+SHA256 = {
+    "docred/train_annotated.json.gz": (
+        "0d01cd07cabd7f9077db6ea8628832cf60281b4228ec1ba54647f836a3b17d02"
+    ),
+    "knowledgenet/human_readable-v10-notest.zip": (
+        "062f9468713931272da41a0082c9c52c4a791e4d458d4fa4d15b106714cefd91"
+    ),
+    "redocred/pid2name.json": "eeedd25512a8e4c2bc06b78009836d27de81807bcba6ed929debd5cd713c07ea",
+    "gids/dev.tsv": "9f1255e65680cf25ef2944ce0dee3869a53afaec0451ea1d0b1a3ba593866da5",
+    "gids/test.tsv": "d8c5d14259f29c86a9b8de32507903f24107cf29f40dbae6a199e4588cd8e64d",
+    "gids/relation2id.txt": "1061444d452a0cce481400e17aa4f74a9fac5e613a9d432258c34a93f7e1ffd0",
+    "redocred/dev_revised.json": (
+        "051ee1d057204a5d08ef5502beacdadf191245b5eaf0e29ec2c607cf002c016f"
+    ),
+    "redocred/test_revised.json": (
+        "ea673b7ef91e16510d7eb88863d3903e47318dc5653ef361266f27ae3b84723c"
+    ),
+    "relx/RELX_en.txt": "6bce9ce923c069411c5671a346c52ec5a7f460b0df9373291c570a73e4168a45",
+    "relx/RELX_de.txt": "e71242725e42584d0b63fdd0d754cf021a3472bc496fe60fdb9b3deef9d46353",
+    "relx/RELX_es.txt": "c99ac0addad2ba1c760a240599507851cfebb82d79eec1568f82fe25b2a60065",
+    "relx/RELX_fr.txt": "7c69574f17dd47d9d9bf2b0cfbc442812506c8f0aec2542eb5461f696bc70196",
+    "relx_distant/RELX_distant_en.json": (
+        "cd331f2ce4811060a8c27b2cc732c67c0465cdd17a1fe7df4acf4e8fc3955ccb"
+    ),
+    "relx_distant/RELX_distant_de.json": (
+        "b139d1365721eaedd8fab4c08e1e953fa62f5ebe6e811adacea2314200b03e35"
+    ),
+    "relx_distant/RELX_distant_es.json": (
+        "7cc729bd4bc62639f5c430dd54f3849cc762db848267cab7dc6eb7924890c5c9"
+    ),
+    "relx_distant/RELX_distant_fr.json": (
+        "8e0bfcce01ac9c9880881c1cb13606dc419898f0bdbd56098362a57525f93300"
+    ),
+    "meantime/train/conll.csv": (
+        "ae60f9e6ccc210760408a2202384751be0e20f2391a6de5aba61b4d15bd52bef"
+    ),
+    "meantime/val/conll.csv": "2edb6cccff9eed951e18ca251d1ce326ac85c0c10afd19c95ebe9188f284ed0c",
+    "meantime/test/conll.csv": "3135a9ff096f13bc22f2661cc90e9cb1f909e6815994f3d599c79fdcd873d4e5",
+}
+
+DEFAULT_VAL_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    role: Split | Literal["labels", "other"]
+    url: str | None = None  # a file without one is never downloaded
+    sha256: str | None = None
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Entry:
+    licence: str
+    credit: str
+    layouts: tuple[tuple[File, ...], ...]  # the forms in which the set circulates
+    format: RelationFormat = "auto"
+    val_share: float = DEFAULT_VAL_SHARE  # each share applies only where its split has no file
+    test_share: float = 0.0
+    embedded: bool = False
+    borrowed: bool = False  # its files are other datasets', and named DATASET/FILE
+    obtain: str = ""  # how to get the files that have no URL
+    derivation: Literal["ecbplus", "meantime", "starter_base", "starter"] | None = None
+    label_fixes: dict[str, str] = field(default_factory=dict)
+    quirks: tuple[Quirk, ...] = ()
+
 
 _SPLITS: tuple[Split, ...] = ("train", "val", "test")
 _RELX_LANGUAGES = ("en", "de", "es", "fr")
@@ -20,7 +110,7 @@ def _published(dataset: str, base: str, *files: File) -> tuple[File, ...]:
         replace(
             file,
             url=f"{base}/{quote(file.name)}",
-            sha256=sources.SHA256.get(f"{dataset}/{file.name}"),
+            sha256=SHA256.get(f"{dataset}/{file.name}"),
         )
         for file in files
     )
@@ -29,7 +119,7 @@ def _published(dataset: str, base: str, *files: File) -> tuple[File, ...]:
 def _opennre(stem: str, splits: tuple[Split, ...]) -> tuple[File, ...]:
     data = (File(f"{stem}_{split}.txt", split) for split in splits)
     labels = File(f"{stem}_rel2id.json", "labels")
-    return _published(stem, f"{sources.OPENNRE}/{stem}", *data, labels)
+    return _published(stem, f"{OPENNRE}/{stem}", *data, labels)
 
 
 _SAMPLE = Entry(
@@ -41,15 +131,15 @@ _SAMPLE = Entry(
 
 _GIDS = _published(
     "gids",
-    sources.GIDS,
+    GIDS,
     File("test.tsv", "train"),  # `gids_official` has the authors' split
     File("dev.tsv", "test"),
     File("relation2id.txt", "labels"),
 )
 _GIDS_EDUCATION = "/people/person/education./education/education"
 _REDOCRED = (
-    *_published("redocred", sources.REDOCRED, File("dev_revised.json", "train")),
-    *_published("redocred", sources.FEWREL, File("pid2name.json", "other")),
+    *_published("redocred", REDOCRED, File("dev_revised.json", "train")),
+    *_published("redocred", FEWREL, File("pid2name.json", "other")),
 )
 _STARTER = Entry(
     licence="MIT and CC BY-SA 4.0, text CC BY-SA",
@@ -58,10 +148,10 @@ _STARTER = Entry(
         tuple(
             replace(*_published(dataset, base, File(name, "other")), name=f"{dataset}/{name}")
             for dataset, base, name in (
-                ("redocred", sources.REDOCRED, "dev_revised.json"),
-                ("redocred", sources.FEWREL, "pid2name.json"),
-                ("docred", sources.DOCRED, "train_annotated.json.gz"),
-                ("knowledgenet", sources.KNOWLEDGENET, "human_readable-v10-notest.zip"),
+                ("redocred", REDOCRED, "dev_revised.json"),
+                ("redocred", FEWREL, "pid2name.json"),
+                ("docred", DOCRED, "train_annotated.json.gz"),
+                ("knowledgenet", KNOWLEDGENET, "human_readable-v10-notest.zip"),
             )
         ),
     ),
@@ -71,12 +161,12 @@ _STARTER = Entry(
 )
 _RELX = _published(
     "relx",
-    f"{sources.RELX}/RELX",
+    f"{RELX}/RELX",
     *(File(f"RELX_{code}.txt", "train") for code in _RELX_LANGUAGES),
 )
 _RELX_DISTANT = _published(
     "relx_distant",
-    f"{sources.RELX}/RELX-Distant",
+    f"{RELX}/RELX-Distant",
     *(File(f"RELX_distant_{code}.json", "train") for code in _RELX_LANGUAGES),
 )
 _DISREX_LABELS = tuple(
@@ -86,7 +176,7 @@ _DISREX_LABELS = tuple(
 _DISREX_BY_SPLIT = tuple(File(f"disrex_{split}.txt", split) for split in _SPLITS)
 _DISREX_BY_LANGUAGE = tuple(File(f"{name}.txt", "train") for name in _DISREX_LANGUAGES)
 _MEANTIME = _published(
-    "meantime", sources.MEANTIME, *(File(f"{split}/conll.csv", "other") for split in _SPLITS)
+    "meantime", MEANTIME, *(File(f"{split}/conll.csv", "other") for split in _SPLITS)
 )
 _CASE = tuple(
     File(f"{prefix}-{split}.json", split, optional=split == "test")
@@ -170,9 +260,9 @@ def _official(name: str, base: str, *split_files: str) -> Entry:
     return replace(ours, layouts=((*data, *others),))
 
 
-_RELATIONS["gids_official"] = _official("gids", sources.GIDS, "train.tsv", "dev.tsv", "test.tsv")
+_RELATIONS["gids_official"] = _official("gids", GIDS, "train.tsv", "dev.tsv", "test.tsv")
 _RELATIONS["redocred_official"] = _official(
-    "redocred", sources.REDOCRED, "train_revised.json", "dev_revised.json", "test_revised.json"
+    "redocred", REDOCRED, "train_revised.json", "dev_revised.json", "test_revised.json"
 )
 
 _EVENTS = {
@@ -180,7 +270,7 @@ _EVENTS = {
     "ecbplus": Entry(
         licence="annotation CC BY 3.0",
         credit="Cybulska and Vossen 2014",
-        layouts=(_published("ecbplus", sources.ECBPLUS, File("ECB+.zip", "other")),),
+        layouts=(_published("ecbplus", ECBPLUS, File("ECB+.zip", "other")),),
         derivation="ecbplus",
     ),
     "meantime": Entry(

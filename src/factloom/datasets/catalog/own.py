@@ -1,9 +1,13 @@
-"""Gathering a user's own dataset."""
+"""A dataset's files on this machine: the user's own, and what an earlier fetch left."""
 
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from factloom.datasets.catalog import places
-from factloom.datasets.catalog.schema import DEFAULT_VAL_SHARE
+from factloom import console, files
+from factloom.datasets.catalog.entries import DEFAULT_VAL_SHARE
 from factloom.datasets.manifest import MANIFEST, Manifest
 from factloom.errors import InputError, nearest
 from factloom.files import printable
@@ -12,12 +16,58 @@ from factloom.settings.datasets import DatasetSettings, Split, Task
 _SINGLE = ("labels", "articles", "facts", "entities")  # each names one file, or one folder
 
 
-def gather(
+@dataclass(frozen=True)
+class Earlier:
+    """What an earlier fetch of the same dataset, or `dvc pull`, left in the output folder."""
+
+    folder: Path
+    sha256: dict[str, str]
+    altered: list[str]
+
+    @classmethod
+    def read(cls, folder: Path, catalog: str | None) -> Self:
+        with suppress(InputError):
+            if (manifest := Manifest.load(folder)).catalog == catalog:
+                return cls(folder, manifest.sha256, manifest.altered)
+        return cls(folder, {}, [])
+
+    def intact(self, name: str, published: str | None = None) -> Path | None:
+        """The file, if it has the published digest or else the one that was recorded for it."""
+        path, digest = self.folder / name, published or self.sha256.get(name)
+        return path if digest and path.is_file() and files.sha256(path) == digest else None
+
+    def announce_kept(self, name: str, empty_folder: Path) -> None:
+        console.note(f"{name}: {empty_folder} holds no data, so the files in {self.folder} stay.")
+
+
+def data_files(folder: Path) -> list[str]:
+    """The names of the files under `folder`, without hidden ones."""
+    found = files.files_under(folder) if folder.is_dir() else ()
+    return sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
+
+
+def is_hidden(name: Path) -> bool:
+    return any(part.startswith(".") for part in name.parts)
+
+
+def holds_no_data(folder: Path) -> bool:
+    """True of a folder as git restores it: absent, or with only notes and DVC's pointers."""
+    return all(name.startswith("README") or name.endswith(".dvc") for name in data_files(folder))
+
+
+def copy_all(found: dict[str, Path], target: Path) -> None:
+    # Not links: a user's later edit must not reach into DVC's output.
+    for name, path in found.items():
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, target / name)
+
+
+def gather_own(
     task: Task, name: str, dataset: DatasetSettings, folder: Path, out: Path, target: Path
 ) -> Manifest:
     """Copy the files that `dataset` names into `target`."""
-    earlier = places.Earlier.read(out, None)
-    restored = places.holds_no_data(folder) and earlier.sha256
+    earlier = Earlier.read(out, None)
+    restored = holds_no_data(folder) and earlier.sha256
     if restored and all(map(earlier.intact, earlier.sha256)):
         source = out
         earlier.announce_kept(name, folder)
@@ -28,7 +78,7 @@ def gather(
         patterns[key] = [value] if (value := getattr(dataset, key)) else []
     patterns["reviews"] = dataset.reviews
     names = _resolve(name, patterns, source, folder, kept=source == out)
-    places.copy_all({file: source / file for group in names.values() for file in group}, target)
+    copy_all({file: source / file for group in names.values() for file in group}, target)
     splits: tuple[Split, ...] = ("train", "val", "test")
     return Manifest(
         task=task,
@@ -55,9 +105,7 @@ def _resolve(
         where = f"dataset {name}, `{key}: {pattern}`"
         matches = [file for file in _match(pattern, source, where) if not kept or file != MANIFEST]
         if key == "articles" and (source / pattern).is_dir():
-            matches = [
-                Path(pattern, file).as_posix() for file in places.data_files(source / pattern)
-            ]
+            matches = [Path(pattern, file).as_posix() for file in data_files(source / pattern)]
         elif key in _SINGLE[1:] and matches and matches != [Path(pattern).as_posix()]:
             faults.append(f"{where}: give a name, not a pattern.")
         if not matches and key != "reviews":
@@ -89,10 +137,10 @@ def _match(pattern: str, folder: Path, where: str) -> list[str]:
         found = [file.relative_to(folder) for file in folder.glob(pattern) if file.is_file()]
     except ValueError as error:
         raise InputError(f"{where}: {error}.") from None
-    return sorted(file.as_posix() for file in found if not places.is_hidden(file))
+    return sorted(file.as_posix() for file in found if not is_hidden(file))
 
 
 def _advice(pattern: str, folder: Path) -> str:
-    if places.holds_no_data(folder):
+    if holds_no_data(folder):
         return "Put your files there, or run `dvc pull` in a fresh clone."
-    return nearest(pattern, places.data_files(folder)[:50])
+    return nearest(pattern, data_files(folder)[:50])

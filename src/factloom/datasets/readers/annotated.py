@@ -100,12 +100,12 @@ class AnnotatedParser(Parser[RelationExample]):
         pairs += [p for p in self._pairs(entities, starts) if (p[0].name, p[1].name) not in labels]
         if not pairs:
             self.left_out["texts with no pair of entities"] += 1
-        mentions: dict[tuple[str, str, int, int], RelationExample] = {}
+        examples: dict[tuple[str, str, int, int], RelationExample] = {}
         ends = [*starts[1:], len(document.text)]
         for head, tail in pairs:  # each in the sentences from the one entity to the other
             first = starts[bisect_right(starts, min(head.start, tail.start)) - 1]
             last = ends[bisect_left(ends, max(head.end, tail.end))]
-            mention = RelationExample(
+            example = RelationExample(
                 head.name,
                 tail.name,
                 fields.string(document.text[first:last].rstrip(), "the text of a relation"),
@@ -117,8 +117,8 @@ class AnnotatedParser(Parser[RelationExample]):
                 source=self.source,
                 line=line,
             )
-            mentions.setdefault((head.name, tail.name, first, last), mention)
-        return list(mentions.values())
+            examples.setdefault((head.name, tail.name, first, last), example)
+        return list(examples.values())
 
     def _pairs(self, entities: dict[str, _Entity], starts: list[int]) -> list[tuple[_Entity, ...]]:
         sentences: dict[int, dict[str, _Entity]] = defaultdict(dict)

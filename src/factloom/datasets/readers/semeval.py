@@ -61,7 +61,7 @@ class SemEvalParser(Parser[RelationExample]):
             label = label[: direction.start()]
             if direction[1]:
                 head, tail = tail, head
-        mention = RelationExample(
+        example = RelationExample(
             f"{sentence_id}#head",
             f"{sentence_id}#tail",
             fields.nfc(text),
@@ -74,7 +74,7 @@ class SemEvalParser(Parser[RelationExample]):
             line=line,
         )
         self.claim(sentence_id, "sentence id", line)
-        return [mention]
+        return [example]
 
 
 def _unmarked(marked: str) -> tuple[str, spans.Span, spans.Span]:

@@ -1,22 +1,31 @@
-"""Tab-separated rows with no offsets, as in GIDS and Riedel's NYT files."""
+"""Relation examples whose names have to be found in their sentence: tab-separated, or DeepKE's."""
 
 import re
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from factloom.datasets.readers.spans import Span, gap
-from factloom.datasets.records import RelationExample
+from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
-from factloom.io.fields import shown
+from factloom.io.fields import language_of_row, shown
 from factloom.io.rows import BadRow, Parser
-from factloom.io.sheets import unquoted
+from factloom.io.sheets import Columns, by_column, unquoted
 from factloom.text.matching import plain
 
-COLUMNS = "head id, tail id, head name, tail name, relation, text"
-_LAYOUT = f"The columns, with no title or header row above them, are: {COLUMNS}."
+TAB_COLUMNS = "head id, tail id, head name, tail name, relation, text"
+_LAYOUT = f"The columns, with no title or header row above them, are: {TAB_COLUMNS}."
 _END = "###END###"
 _MAX_CANDIDATES = 30  # occurrences of one name that are weighed against the other's
+
+DEEPKE_COLUMNS = Columns(
+    ("sentence", "head", "tail"),
+    ("relation", "head_offset", "tail_offset", "head_type", "tail_type", "language"),
+    {"sentence": ("text",)},
+)
+_DEEPKE_ROW = (
+    'A DeepKE row has "sentence", "relation", "head", "head_offset", "tail" and "tail_offset".'
+)
 
 
 class _Occurrence(NamedTuple):
@@ -26,14 +35,16 @@ class _Occurrence(NamedTuple):
 
 
 class TabsParser(Parser[RelationExample]):
+    """Rows with no offsets, as in GIDS and Riedel's NYT files."""
+
     def parse(self, row: str, line: int) -> list[RelationExample]:
         head, tail, head_name, tail_name, relation, text = self._cells(row)
-        heads = occurrences(head_name, text, "head", layout=_LAYOUT)
-        tails = occurrences(tail_name, text, "tail", layout=_LAYOUT)
-        head_span, tail_span = closest(heads, tails)
+        heads = _occurrences(head_name, text, "head", layout=_LAYOUT)
+        tails = _occurrences(tail_name, text, "tail", layout=_LAYOUT)
+        head_span, tail_span = _closest(heads, tails)
         for *_, (start, end) in heads + tails:
             text = text[:start] + text[start:end].replace("_", " ") + text[end:]
-        mention = RelationExample(
+        example = RelationExample(
             head or head_name,
             tail or tail_name,
             text,
@@ -44,7 +55,7 @@ class TabsParser(Parser[RelationExample]):
             source=self.source,
             line=line,
         )
-        return [mention]
+        return [example]
 
     def _cells(self, row: str) -> list[str]:
         cells = [
@@ -62,7 +73,7 @@ class TabsParser(Parser[RelationExample]):
         return [*cells[:5], text.strip() if marked else cells[5]]
 
 
-def occurrences(
+def _occurrences(
     name: str, text: str, role: str, near: int | None = None, layout: str = ""
 ) -> list[_Occurrence]:
     """Where a name stands in the text, whole words first; or the one place nearest to `near`."""
@@ -87,7 +98,7 @@ def occurrences(
     )
 
 
-def closest(heads: list[_Occurrence], tails: list[_Occurrence]) -> tuple[Span, Span]:
+def _closest(heads: list[_Occurrence], tails: list[_Occurrence]) -> tuple[Span, Span]:
     head, tail = min(product(heads[:_MAX_CANDIDATES], tails[:_MAX_CANDIDATES]), key=_badness)
     return head.span, tail.span
 
@@ -112,3 +123,43 @@ def _badness(pair: tuple[_Occurrence, _Occurrence]) -> tuple[int, bool, int, int
     head, tail = pair
     distance = gap(head.span, tail.span)
     return head.inside_word + tail.inside_word, distance < 0, head.respelt + tail.respelt, distance
+
+
+class DeepKeParser(Parser[RelationExample]):
+    """A row, of a sheet or in JSON, has a sentence, two names and perhaps where they start."""
+
+    def parse(self, row: Any, line: int) -> list[RelationExample]:
+        row = by_column(list(fields.mapping(row, "the row").values()), DEEPKE_COLUMNS.places(row))
+        text = fields.name(fields.required(row, "sentence", _DEEPKE_ROW), "the sentence")
+        head, tail = (
+            str(fields.identifier(fields.required(row, role, _DEEPKE_ROW), f"the {role}"))
+            for role in ("head", "tail")
+        )
+        places = _closest(
+            _occurrences(head, text, "head", _offset(row, "head_offset")),
+            _occurrences(tail, text, "tail", _offset(row, "tail_offset")),
+        )
+        labels = fields.row_labels(row.get("relation"), "relation", self.labelled)
+        example = RelationExample(
+            head,
+            tail,
+            text,
+            *places[0],
+            *places[1],
+            (NA,) if labels == ("None",) else labels,  # DeepKE's own word for it
+            language_of_row(row, self.language),
+            head_type=fields.name(row.get("head_type"), "the head type"),
+            tail_type=fields.name(row.get("tail_type"), "the tail type"),
+            source=self.source,
+            line=line,
+        )
+        return [example]
+
+
+def _offset(row: dict[str, Any], key: str) -> int | None:
+    value = row.get(key)
+    if value is None or not (digits := str(value).strip().removesuffix(".0")):
+        return None
+    if not digits.isdecimal() or len(digits) > 18:
+        raise BadRow(f"{key} is {shown(value)}. Give a whole number from 0, or leave it empty.")
+    return int(digits)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from factloom import console
-from factloom.datasets.readers.articles import read_articles
-from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.readers.events import read_articles
+from factloom.datasets.readers.relations import read_examples
 from factloom.datasets.records import NA
 from factloom.datasets.validation.faults import Faults
 from factloom.errors import InputError
@@ -20,7 +20,7 @@ def count_relations(path: Path, on_fault: OnFault | None = None) -> dict[str, in
     bags: dict[tuple[str, str], int] = {}
     relations: dict[str, int] = {}
     facts: set[tuple[int, int]] = set()
-    for mention in _checked(read_mentions, path, on_fault):
+    for mention in _checked(read_examples, path, on_fault):
         rows += 1
         bag = bags.setdefault(mention.pair, len(bags))
         for label in mention.relations:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from factloom.datasets.readers.articles import read_articles
+from factloom.datasets.readers.events import read_articles
 from factloom.datasets.records import Article
 from factloom.datasets.tables import ArticleWriter
 from factloom.datasets.validation.intake import Intake

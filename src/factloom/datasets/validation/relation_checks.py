@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from factloom.datasets.readers.labels import read_label_map
+from factloom.datasets.readers.opennre import read_label_map
 from factloom.datasets.records import NA
 from factloom.datasets.validation import overlap, relation_tables
 from factloom.datasets.validation.checks import Failure, Survey, among, each, never, place, within

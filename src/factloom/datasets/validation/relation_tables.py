@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from factloom.datasets.readers.mentions import read_mentions
+from factloom.datasets.readers.relations import read_examples
 from factloom.datasets.records import NA, RelationExample
-from factloom.datasets.tables import MentionWriter
+from factloom.datasets.tables import ExampleWriter
 from factloom.datasets.validation.intake import Intake
 from factloom.io.rows import OnFault
 from factloom.settings.datasets import Split
@@ -27,12 +27,12 @@ class RelationTables(NamedTuple):
 
 def convert(intake: Intake, corpus: Path) -> RelationTables:
     def read(path: Path, role: Split, on_fault: OnFault) -> Iterator[RelationExample]:
-        return read_mentions(path, intake.manifest.format, labelled=True, on_fault=on_fault)
+        return read_examples(path, intake.manifest.format, labelled=True, on_fault=on_fault)
 
     pairs, sentences, wholes, overlapping = array("q"), array("q"), array("q"), array("b")
     owners, codes = array("q"), array("i")
     names: dict[str, int] = {}
-    with intake.writers(MentionWriter, corpus) as writers:
+    with intake.writers(ExampleWriter, corpus) as writers:
         for split, row in intake.records(read):
             writers[split].write(row)
             for label in row.relations:

@@ -8,12 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from factloom.console import warn
-from factloom.datasets.readers import deepke, fewrel, semeval
+from factloom.datasets.readers import opennre, semeval, tabs
 from factloom.datasets.readers.annotated import AnnotatedParser, DoccanoParser, LabelStudioParser
 from factloom.datasets.readers.docred import DocRedParser
-from factloom.datasets.readers.opennre import OpenNreParser
-from factloom.datasets.readers.relx_distant import RelxDistantParser
-from factloom.datasets.readers.tabs import COLUMNS, TabsParser
 from factloom.datasets.records import RelationExample
 from factloom.errors import InputError, nearest
 from factloom.files import text_lines
@@ -26,62 +23,62 @@ if TYPE_CHECKING:
     from factloom.settings.datasets import RelationFormat
 
 _PARSERS: dict[str, type[Parser[RelationExample]]] = {
-    "opennre": OpenNreParser,
-    "tabs": TabsParser,
+    "opennre": opennre.OpenNreParser,
+    "tabs": tabs.TabsParser,
     "docred": DocRedParser,
     "semeval": semeval.SemEvalParser,
-    "relx_distant": RelxDistantParser,
+    "relx_distant": opennre.RelxDistantParser,
     "doccano": DoccanoParser,
     "label_studio": LabelStudioParser,
-    "deepke": deepke.DeepKeParser,
-    "fewrel": fewrel.FewRelParser,
+    "deepke": tabs.DeepKeParser,
+    "fewrel": opennre.FewRelParser,
 }
 _LOOK_AHEAD = 50  # lines or records in which to find one that shows the format
 
 
-def read_mentions(
+def read_examples(
     path: Path,
     format: RelationFormat = "auto",
     *,
     labelled: bool = True,
     on_fault: OnFault | None = None,
 ) -> Iterator[RelationExample]:
-    """Stream a file's mentions. A bad row raises InputError, or goes to `on_fault` if given."""
+    """Stream a file's examples. A bad row raises InputError, or goes to `on_fault` if given."""
     if format != "auto" and format not in _PARSERS:
         raise InputError(f"unknown format {format!r}. {nearest(format, ['auto', *_PARSERS])}")
     name, rows = _rows(path, format)
-    rows = fewrel.sentences(rows) if name == "fewrel" else rows
+    rows = opennre.fewrel_sentences(rows) if name == "fewrel" else rows
     parser = _PARSERS[name](path.name, language_of_file(path), labelled)
     if isinstance(parser, AnnotatedParser):
         rows = list(rows)
         parser.settle_unit(row for _, row in rows)
-    mention, labels = None, set[str]()
-    for mention in parse_rows(rows, parser.parse, path, on_fault):
-        labels.update(mention.relations)
-        yield mention
+    example, labels = None, set[str]()
+    for example in parse_rows(rows, parser.parse, path, on_fault):
+        labels.update(example.relations)
+        yield example
     doubt_relations(path, labels)
     for what, lines in parser.doubts.items():
         warn(f"{path}: {what}: {lines}.")
     for what, count in parser.left_out.items():
         warn(f"{path}: left out {what}: {count:,}.")
-    if mention is None and on_fault is None:
+    if example is None and on_fault is None:
         raise InputError(f"{path} has no sentence that mentions two entities. Give one that has.")
 
 
-def mentions_from(
+def examples_from(
     rows: Iterable[Mapping[str, Any]], *, labelled: bool = False
 ) -> Iterator[RelationExample]:
-    """The mentions of OpenNRE rows in memory. A value of None counts as absent."""
-    return parse_rows(memory_rows(rows), OpenNreParser("", "", labelled).parse)
+    """The examples of OpenNRE rows in memory. A value of None counts as absent."""
+    return parse_rows(memory_rows(rows), opennre.OpenNreParser("", "", labelled).parse)
 
 
 def _rows(path: Path, format: str) -> tuple[str, Rows]:
     """The format, settled, and the rows as its parser takes them. A pipe is read only once."""
     suffix = path.suffix.lower()
     if (format == "deepke" and suffix in SUFFIXES) or (
-        format == "auto" and (suffix == ".xlsx" or has_header(path, deepke.COLUMNS))
+        format == "auto" and (suffix == ".xlsx" or has_header(path, tabs.DEEPKE_COLUMNS))
     ):
-        return "deepke", read_sheet(path, deepke.COLUMNS)
+        return "deepke", read_sheet(path, tabs.DEEPKE_COLUMNS)
     lines: Rows = text_lines(path)
     if format == "auto":
         start, lines = _peek(lines)
@@ -117,7 +114,7 @@ def _format_of_record(record: Any) -> str | None:
         return None
     keys = record.keys()
     if "h" in keys or "t" in keys:
-        return "fewrel" if fewrel.is_sentence(record) else "opennre"
+        return "fewrel" if opennre.is_fewrel_sentence(record) else "opennre"
     if "vertexSet" in keys or "sents" in keys:
         return "docred"
     if "entity1" in keys or "entity1_indices" in keys:
@@ -128,12 +125,12 @@ def _format_of_record(record: Any) -> str | None:
         return "doccano"
     if {"sentence", "head", "tail"} <= set(map(str.lower, map(str, keys))):
         return "deepke"
-    return "fewrel" if fewrel.is_file(record) else None
+    return "fewrel" if opennre.is_fewrel_file(record) else None
 
 
 def _unknown_format(line: str) -> BadRow:
     return BadRow(
         f"{shown(line)} is in no known format. Give one JSON object a line, SemEval sentences, "
         "a .csv sheet with the columns sentence, relation, head and tail, "
-        f"or columns separated by tabs, not commas or semicolons ({COLUMNS})."
+        f"or columns separated by tabs, not commas or semicolons ({tabs.TAB_COLUMNS})."
     )

@@ -1,1 +1,0 @@
-"""Translating articles to English, with a memory so that no sentence is paid for twice."""
