@@ -15,9 +15,10 @@ from torch import Tensor, nn
 PROBE = np.r_[0, 4:214:7, 2]
 
 _OUTLIERS = 16
+_USUAL_TOKENS = 512  # in one call, for which oneDNN lays the weights out
 # A float32 of this size has a last place of 1. Adding it rounds a number, and leaves that number
 # plus 128 in the lowest byte.
-_ROUNDER = torch.tensor(1.5 * 2**23 + 128)
+_ROUNDER = 1.5 * 2**23 + 128
 
 
 class Int8Linear(nn.Module):
@@ -35,14 +36,14 @@ class Int8Linear(nn.Module):
         neighbours = weight[:, :-1:2] + weight[:, 1::2]
         self.scales = torch.maximum(_largest(weight), _largest(neighbours)).flatten() / 127
         codes = weight.div_(self.scales[:, None]).round_().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(codes, None)
+        self.packed = torch.ops.onednn.qlinear_prepack(codes, [_USUAL_TOKENS, linear.in_features])
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
 
     def forward(self, values: Tensor) -> Tensor:
         rows = values.reshape(-1, values.shape[-1])  # (tokens, inputs)
         ordinary = rows * self.ordinary
         step = _largest(ordinary).div_(127)
-        torch.addcmul(_ROUNDER, ordinary, step.reciprocal(), out=ordinary)
+        ordinary.mul_(step.reciprocal()).add_(_ROUNDER)
         codes = ordinary.view(torch.int32).to(torch.int8).view(torch.uint8)
         weights = (self.packed, self.scales, self.zeros, None)
         products = torch.ops.onednn.qlinear_pointwise(
