@@ -30,10 +30,11 @@ class Hub(BaseHTTPRequestHandler):
         file = STORED / "stock-4" / self.path.rpartition("/")[2]
         content = file.read_bytes() if file.exists() else b""
         self.send_response(self.server.status or (200 if content else 404))
-        self.send_header("X-Repo-Commit", COMMIT)
+        if content or self.server.explains:
+            self.send_header("X-Repo-Commit", COMMIT)
         self.send_header("ETag", hashlib.sha256(content).hexdigest())
         self.send_header("Content-Length", str(len(content)))
-        if not content and not self.server.status:
+        if not content and not self.server.status and self.server.explains:
             self.send_header("X-Error-Code", "EntryNotFound")
         self.end_headers()
         return content
@@ -50,7 +51,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.requests, server.status, server.cuts = [], None, False
+    server.requests, server.status, server.cuts, server.explains = [], None, False, True
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
     template = url + "/{repo_id}/resolve/{revision}/{filename}"
@@ -82,6 +83,11 @@ def assert_predicts_as_recorded(folder):
     predictions = factloom.load(folder).predict(RECORDED["rows"])
     for found, recorded in zip(predictions, RECORDED["predictions"], strict=True):
         assert found["scores"] == pytest.approx(recorded["scores"], abs=1e-5)
+
+
+def test_a_mirror_may_answer_a_bare_404_for_an_optional_file(hub, model):
+    hub.explains = False
+    assert_predicts_as_recorded(model)
 
 
 def test_a_cached_encoder_costs_no_request(hub, model):

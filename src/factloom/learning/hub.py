@@ -1,7 +1,7 @@
 """Finding a Hugging Face model's files: in a folder, in the hub's cache, or by downloading them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from factloom.errors import InputError, RunError, TransientError, with_causes
@@ -12,7 +12,7 @@ TOKENIZER = "tokenizer.json"
 
 # The optional files come first, so that a cut download never looks complete without them.
 _DOWNLOADS = (
-    *(CONFIG, "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     *("generation_config.json", TOKENIZER, WEIGHTS),
 )
 _ANY_WEIGHTS = {WEIGHTS, "pytorch_model.bin"}
@@ -46,13 +46,16 @@ def cached(name: str, revision: str | None = None) -> Path | None:
 
 def _download(name: str, revision: str | None, role: str) -> None:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError
+    from huggingface_hub.errors import HFValidationError
 
     try:
+        commit = Path(hf_hub_download(name, CONFIG, revision=revision)).parent.name
         for file in _DOWNLOADS:
-            with suppress(RemoteEntryNotFoundError):
-                # Later files come from the same commit as the first.
-                revision = Path(hf_hub_download(name, file, revision=revision)).parent.name
+            try:
+                hf_hub_download(name, file, revision=commit)
+            except OSError as error:
+                if 404 not in _statuses(error):  # which a mirror gives with no further word
+                    raise
     except Exception as error:  # httpx, its proxy support and Xet share no type of error
         if isinstance(error, OSError) and error.filename:  # a fault of the disk
             raise RunError(f"cannot write the {role} {name!r} to the cache: {error}") from error
@@ -126,9 +129,13 @@ def _is_network_fault(error: BaseException) -> bool:
     return is_of_client or isinstance(error, ConnectionError | TimeoutError)
 
 
-def _was_refused(error: BaseException) -> bool:
+def _statuses(error: BaseException) -> set[int | None]:
     responses = (getattr(cause, "response", None) for cause in with_causes(error))
-    return any(getattr(each, "status_code", None) in (401, 403, 404) for each in responses)
+    return {getattr(each, "status_code", None) for each in responses}
+
+
+def _was_refused(error: BaseException) -> bool:
+    return bool(_statuses(error) & {401, 403, 404})
 
 
 def _first_line(error: BaseException) -> str:
