@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
-from factloom.extraction.extraction import Reading
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.cluster import pair_confusion_matrix
@@ -19,12 +18,12 @@ from benchmarks import news
 from benchmarks.measuring import print_header, print_row
 from factloom.datasets.records import Article
 from factloom.events import metrics
-from factloom.io.articles import Document
 from factloom.registry.loading import load_predictor
 from factloom.store import events, stories, tables
 from factloom.store.adding import BATCH, Addition
 from factloom.store.database import Store, chunks
 from factloom.store.findings import Findings
+from factloom.text.document import Document, Event, Sentence
 from factloom.text.names import full_names
 
 TFIDF_THRESHOLD = 0.05  # the baseline's best on train, and on val
@@ -64,17 +63,18 @@ def grouped(articles: Sequence[news.Labelled], model: str | None) -> Groups:
 def stored(articles: Sequence[news.Labelled], groups: Groups) -> tuple[Any, Any]:
     """The story of each article and the event of each sentence, added in shuffled batches."""
 
-    def findings(article: news.Labelled) -> Findings:
-        found = [
-            [{"start": n, "end": n, "text": article.sentences[n]} for n in group]
-            for group in groups.get(article.id, [])
-        ]
-        document = Document(article.id, article.text, "en", date=article.date)
-        return Findings(Reading(document, [], [], []), found, "", "")
+    def filled(article: news.Labelled) -> Document:
+        """A sentence starts at its number, by which it is known again."""
+        index = {number: n for n, number in enumerate(article.sentences)}
+        sentences = [Sentence(number, number, text) for number, text in article.sentences.items()]
+        found = [Event(tuple(index[n] for n in group)) for group in groups.get(article.id, [])]
+        return Document(
+            article.id, article.text, "en", date=article.date, sentences=sentences, events=found
+        )
 
     with tempfile.TemporaryDirectory() as folder, Store(f"{folder}/s.db", create=True) as store:
         for batch in chunks(random.Random(0).sample(articles, len(articles)), BATCH):
-            Addition(store).write(list(map(findings, batch)), [])
+            Addition(store).write(Findings(list(map(filled, batch)), [], {}, set()))
         with store.reading() as db:
             story = dict(db.execute(sql.select(*tables.articles.c["name", "story"])).all())
             told = sql.select(tables.articles.c.name, *tables.sentences.c["start", "event"])

@@ -12,28 +12,26 @@ import statistics
 import string
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from datetime import date, timedelta
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
 from benchmarks.measuring import print_header, print_row
-from factloom.extraction.extraction import Fact, Reading
-from factloom.extraction.finding import Found
-from factloom.extraction.scanning import Sighting
-from factloom.io.articles import Document
-from factloom.io.knowledge import Entity
 from factloom.store import server, tables
 from factloom.store.adding import BATCH, Addition
 from factloom.store.database import Store, chunks
 from factloom.store.findings import Findings
-from factloom.text.sentences import Sentence
+from factloom.store.profiles import PROFILE
+from factloom.text.document import Document, Entity, Event, Fact, Sentence, Span, Status
 
 SMALL, ADDED = 1_000, 100
 _STEP = 1_000_000  # between the ids of one copy and the next
 _TAKEN = random.Random(0)
 WORDS = ["".join(_TAKEN.choices(string.ascii_lowercase, k=6)) for _ in range(30_000)]
+RELATIONS = sorted({name for sides in PROFILE.values() for side in sides for name in side})
 _ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 
@@ -41,7 +39,7 @@ def words(taken: random.Random, count: int, among: int = len(WORDS)) -> list[str
     return taken.choices(WORDS[:among], cum_weights=_ZIPF[:among], k=count)
 
 
-def article(number: int) -> Findings:
+def article(number: int) -> Document:
     """Twelve sentences, each with a fact. Four articles share a story's words and its names."""
     taken, story = random.Random(number), random.Random(f"story {number // 4}")
     names = [(f"{words(story, 1, 300)[0]} {story.choice(WORDS)}", "PER") for _ in range(6)]
@@ -50,26 +48,32 @@ def article(number: int) -> Findings:
     names += [(story.choice(names[:6])[0].split()[1], "PER")]
     places = [(name, "LOC") for name in {*words(taken, 4, 200), WORDS[0]}]
     entities = [Entity(name.title(), name.title(), kind) for name, kind in names + sorted(places)]
-    topic, text, sentences, found, facts = story.sample(WORDS, 25), "", [], [], {}
-    for _ in range(12):
+    topic, facts = story.sample(WORDS, 25), {}
+    day = date(2020, 1, 1) + timedelta(days=number // 4)
+    document = Document(str(number), "", "en", date=day.isoformat(), relation_models=["1"])
+    for index in range(12):
         head, tail = taken.sample(entities, 2)
         said = " ".join([head.name, tail.name, *taken.sample(topic, 5), *words(taken, 14)]) + "."
-        sentences.append(Sentence(str(number), len(text), len(text) + len(said), said))
-        text, gap = f"{text}{said} ", len(head.name) + 1
-        found.append([Found(0, gap - 1, head), Found(gap, gap + len(tail.name), tail)])
-        triple = head, words(taken, 1, 90)[0], tail
-        evidence = [Sighting(sentences[-1], "en", *found[-1])]
-        facts[triple] = Fact(*triple, taken.uniform(0.5, 1), None, evidence)
-    reading = Reading(Document(str(number), text, "en"), sentences, found, list(facts.values()))
-    return Findings(reading, [[each._asdict()] for each in sentences[:3]], "1", "1")
+        start, gap = len(document.text), len(head.name) + 1
+        document.sentences.append(Sentence(start, start + len(said), said))
+        document.text += f"{said} "
+        spans = Span(0, gap - 1), Span(gap, gap + len(tail.name))
+        ends = [document.mention(head, index, spans[0]), document.mention(tail, index, spans[1])]
+        document.mentions += ends
+        triple = head, taken.choices(RELATIONS, cum_weights=_ZIPF[: len(RELATIONS)])[0], tail
+        status: Status = "former" if taken.random() < 0.1 else "current"
+        evidence = [document.evidence(ends[0], ends[1], status)]
+        facts[triple] = Fact(*triple, taken.uniform(0.5, 1), evidence, status, "1")
+    document.facts, document.events = list(facts.values()), [Event((n,)) for n in range(3)]
+    return document
 
 
-def add(path: Path, articles: list[Findings]) -> None:
+def add(path: Path, articles: Sequence[Document]) -> None:
     with Store(str(path), create=True) as store:
         addition = Addition(store)
         for batch in chunks(articles, BATCH):
-            addition.write(list(batch), [])
-        addition.report()
+            addition.write(Findings(list(batch), [], {"1": RELATIONS}, set()))
+        assert not addition.report()["failed"]
 
 
 def multiply(path: Path, copies: int) -> None:
@@ -78,7 +82,7 @@ def multiply(path: Path, copies: int) -> None:
     shared = f"(SELECT id FROM facts WHERE head IN {places} AND tail IN {places})"
 
     def copied(table: str, column: str, target: str) -> str:
-        if target == "entities" or (table, column) == ("entities", "id"):
+        if target == "entities" or column == "found" or (table, column) == ("entities", "id"):
             return f"CASE WHEN {column} IN {places} THEN {column} ELSE {column} || ' ' || n END"
         if target == "facts":
             return f"{column} + CASE WHEN {column} IN {shared} THEN 0 ELSE n * {_STEP} END"
@@ -86,7 +90,7 @@ def multiply(path: Path, copies: int) -> None:
             return f"{column} + n * {_STEP}"
         if (table, column) == ("names", "key"):
             return "CASE WHEN role = 1 THEN key || n ELSE key END"
-        is_own = column in ("wording", "origin") or f"{table}.{column}" in (
+        is_own = column in ("wording", "origin", "given") or f"{table}.{column}" in (
             "articles.name",
             "terms.term",
         )
@@ -108,7 +112,7 @@ def multiply(path: Path, copies: int) -> None:
             only = {"names": f"entity NOT IN {places}", "terms": "n < 20"}.get(table.name, "1")
             source = f"SELECT {values} FROM ns CROSS JOIN {table.name} WHERE {only}"
             db.execute(f"{numbers} INSERT OR IGNORE INTO {table.name} ({columns}) {source}")
-        db.executescript(";".join([*indexes.values(), "PRAGMA journal_mode = WAL"]))
+        db.executescript(";".join(indexes.values()))
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
@@ -124,8 +128,8 @@ def measure(path: Path) -> list[object]:
             counts = (f"SELECT count(*) FROM {table}" for table in ("articles", "facts"))
             row: list[object] = [f"{db.exec_driver_sql(count).scalar():,}" for count in counts]
         get = server.application(store).test_client().get
-        name = article(0).reading.facts[0].head.name
-        for query in ({"q": name}, {"q": WORDS[0]}, {"q": WORDS[0], "relation": WORDS[89]}):
+        name = article(0).facts[0].head.name
+        for query in ({"q": name}, {"q": WORDS[0]}, {"q": WORDS[0], "relation": RELATIONS[-1]}):
             assert "<mark" in get("/", query_string=query).text
             times = [cpu_seconds(partial(get, "/", query_string=query)) for _ in range(5)]
             row.append(f"{statistics.median(times):.3f}")

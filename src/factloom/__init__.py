@@ -1,4 +1,4 @@
-"""Turn text into facts and events. `load` and `InputError` are the whole Python interface."""
+"""Turn text into facts and events. The interface is `load`, `open_store` and `InputError`."""
 
 from __future__ import annotations
 
@@ -11,11 +11,19 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from factloom.extraction.steps import LoadedModel
+    from factloom.store.reader import StoreReader
 
-__all__ = ["InputError", "load"]
+__all__ = ["InputError", "load", "open_store"]
 __version__ = "0.1.0"
 
 old_names.install()
+
+
+def open_store(store: str | PathLike[str]) -> StoreReader:
+    """Open a SQLite file or a postgresql:// URL, to read its facts, events and timelines."""
+    from factloom.store.reader import StoreReader
+
+    return StoreReader(str(store))
 
 
 def load(

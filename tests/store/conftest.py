@@ -1,9 +1,14 @@
+from functools import cache
+
 import pytest
 import sqlalchemy
+import typer.main
 
 from factloom.registry import loading
 from tests.servers.conftest import browser, running_postgres  # noqa: F401
 from tests.store import fakes
+
+built_once = cache(typer.main.get_command)  # or half of these tests' time would go to it
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +26,7 @@ def emptied(url):
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.servers)])
 def desk(request, tmp_path, monkeypatch):
     """An empty store with rule-following models, in each kind of database."""
-    monkeypatch.setattr(loading, "load_predictor", fakes.load_predictor)
+    monkeypatch.setattr(loading, "load_extractor", fakes.Extractor)
+    monkeypatch.setattr(typer.main, "get_command", built_once)
     url = emptied(request.getfixturevalue("server_url")) if request.param == "postgres" else None
     return fakes.Desk(tmp_path, url)

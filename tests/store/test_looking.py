@@ -9,9 +9,9 @@ import networkx
 import psutil
 import pytest
 import requests
-import sqlalchemy
 from playwright.sync_api import expect
 
+from factloom.errors import InputError
 from factloom.registry import loading
 from factloom.store import queries, server
 from factloom.store.database import Store
@@ -86,8 +86,7 @@ def test_filters_and_pages(get, monkeypatch):
 def test_the_page_answers_only_to_its_own_name_and_cannot_write(get, desk):
     assert get(headers={"Host": "elsewhere.invalid"}).status_code == 400
     assert get().headers["Content-Security-Policy"].startswith("default-src 'none'")
-    refusals = (sqlalchemy.exc.InternalError, RuntimeError)
-    with Store(desk.address) as store, pytest.raises(refusals, match=r"read.?only"):  # noqa: SIM117
+    with Store(desk.address) as store, pytest.raises(InputError, match=r"read.?only"):  # noqa: SIM117
         with store.reading() as db:
             db.exec_driver_sql("DELETE FROM words")
 
@@ -138,7 +137,7 @@ def test_the_command_serves_on_loopback(desk):
 
 @pytest.mark.servers
 def test_a_name_is_looked_up_in_a_browser(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "load_predictor", fakes.load_predictor)
+    monkeypatch.setattr(loading, "load_extractor", fakes.Extractor)
     (desk := fakes.Desk(tmp_path)).add(**ARTICLES)
     with serving(desk) as (_, address), browser.new_page() as page:
         asked, cells = [], page.locator("#facts + div td:nth-child(2)")
@@ -158,7 +157,7 @@ def test_a_name_is_looked_up_in_a_browser(browser, tmp_path, monkeypatch):
 
 @pytest.mark.servers
 def test_an_exported_page_can_be_searched(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "load_predictor", fakes.load_predictor)
+    monkeypatch.setattr(loading, "load_extractor", fakes.Extractor)
     (desk := fakes.Desk(tmp_path)).add(**ARTICLES, e="So [Norvik Bank/ORG] owns [Tellby/ORG].")
     with browser.new_page() as page:
         for what, query in (("facts", "tellby"), ("entities", "ada"), ("events", "thieves")):

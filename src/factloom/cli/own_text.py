@@ -99,6 +99,7 @@ def extract(
 ) -> None:
     """Find facts in articles, with their evidence."""
     from factloom.cli import bad_rows
+    from factloom.datasets.reviews import write_questions
     from factloom.extraction.entities import EntityFinder, NameSheet
     from factloom.extraction.facts import as_example
     from factloom.extraction.steps import Extractor, ReadAhead
@@ -107,7 +108,6 @@ def extract(
     from factloom.io.articles import read_documents
     from factloom.io.knowledge import read_knowledge
     from factloom.registry.loading import load_model
-    from factloom.relations.review import write_questions
 
     if entities and ner:
         raise InputError("--entities and --ner are two ways to find entities. Give one of them.")

@@ -1,53 +1,269 @@
 """Review sheets: questions for a person, and their answers as training data.
 
-A row's `data` cell holds the sentences that it asks about, so a sheet needs no other file.
+A row's `data` cell holds the sentences that it asks about and the fact as it was shown. So a sheet
+needs no other file, and a row that the person has edited can be told from one that they have not.
 """
 
+import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from factloom.console import note, warn
 from factloom.datasets.readers.events import articles_from
 from factloom.datasets.readers.relations import examples_from
 from factloom.datasets.records import NA, Article, RelationExample
-from factloom.errors import InputError
+from factloom.errors import InputError, nearest, shown
 from factloom.io import fields
 from factloom.io.rows import BadRow, parse_rows
-from factloom.io.sheets import Columns, read_sheet
+from factloom.io.sheets import Columns, read_sheet, write_csv
+from factloom.text.cleaning import tidy
+from factloom.text.document import Status
+from factloom.text.tally import Tally
 
 LONGEST_CELL = 32_000  # characters; a spreadsheet cuts a longer one
 
+_SENTENCES = 10  # of a fact, that its row carries
+_SAME = "same as"  # in place of a relation, in a row that asks about a merge
+_FACT_COLUMNS = Columns(("correct", "relation", "data"), ("head", "tail", "status"))
 _YES = dict.fromkeys(("yes", "y", "true", "1", "sí", "si", "sim"), True)
 _ANSWERS = _YES | dict.fromkeys(("no", "n", "false", "0", "não", "nao"), False)
 
 T = TypeVar("T")
 
 
+class Question(NamedTuple):
+    relation: str
+    score: float
+    sentences: list[RelationExample]
+    names: tuple[str, str] | None = None  # of the head and the tail; by default, a sentence's
+    status: str = ""
+
+
+class End(NamedTuple):
+    id: str  # empty for a name that the person typed
+    name: str
+
+
+class MergeQuestion(NamedTuple):
+    entity: End
+    other: End
+    evidence: str
+
+
+class MergeAnswer(NamedTuple):
+    question: str
+    entity: str
+    other: str
+    same: bool | None  # None when it is left empty
+
+
+class Verdict(NamedTuple):
+    """That one fact holds, or does not."""
+
+    question: str  # a digest of the row's `data`, which also names the sheet that it was written to
+    head: End
+    relation: str
+    tail: End
+    holds: bool
+    sentences: list[RelationExample]  # a typed name that a sentence lacks has an empty span there
+    status: str = ""
+    is_edited: bool = False
+    is_from_store: bool = False  # and so has the store's ids
+
+    @property
+    def triple(self) -> tuple[str, str, str]:
+        return self.head.id or self.head.name, self.relation, self.tail.id or self.tail.name
+
+    def __str__(self) -> str:
+        return f"{self.head.name} | {self.relation} | {self.tail.name}"
+
+
+class FactAnswer(NamedTuple):
+    question: str
+    where: str
+    said: Verdict | None = None  # None when it is left empty
+    replaced: Verdict | None = None  # the fact that was asked about, if the person corrected it
+
+
 def packed(data: Any) -> str:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
 
 
-def _answers(
-    paths: Sequence[Path], columns: Columns, unpack: Callable[[Any, dict[str, str]], T]
-) -> list[tuple[T, bool]]:
-    """What each answered row asks, and its answer, which is in the first of `columns`."""
-    column = columns.required[0]
+def write_questions(
+    path: Path, questions: Iterable[Sequence[Any]], merges: Sequence[MergeQuestion] | None = None
+) -> None:
+    """A row for each Question. The store also gives `merges`, which come last."""
+    asked = [Question(*each) for each in questions]
+    rows = [_fact_row(each, path.name, merges is not None) for each in asked]
+    for entity, other, evidence in merges or ():
+        data = packed({"merge": [entity, other], "sheet": path.name})
+        cells = {"head": entity.name, "relation": _SAME, "tail": other.name}
+        rows.append(cells | {"evidence": evidence, "data": data})
+    status = ["status"] * any(each.status for each in asked)
+    header = ["head", "relation", "tail", *status, "correct", "evidence", "score", "data"]
+    write_csv(path, header, ([row.get(column, "") for column in header] for row in rows))
+    also = f" and {len(merges):,} pairs of names" if merges else ""
+    note(f"{path} asks about {len(asked):,} facts{also}. Write yes or no under `correct`.")
 
-    def parse(row: dict[str, str], line: int) -> list[tuple[T, bool]]:
-        if not (answer := fields.tidy(row[column]).lower()):
-            return []
-        if answer not in _ANSWERS:
-            raise BadRow(f"{column} is {fields.shown(answer)}. Write yes or no, or leave it empty.")
-        try:
-            return [(unpack(json.loads(row["data"]), row), _ANSWERS[answer])]
-        except (ValueError, KeyError, TypeError):
-            raise BadRow("the data cell was changed. Restore it, or remove the row.") from None
 
-    sheets = ((path, list(read_sheet(path, columns))) for path in paths)
-    return [found for path, rows in sheets if rows for found in parse_rows(rows, parse, path)]
+def _fact_row(question: Question, sheet: str, is_from_store: bool) -> dict[str, str]:
+    sentences = question.sentences[:_SENTENCES]
+    head, tail = question.names or _names_in(sentences[0])
+    cells = {"head": head, "relation": question.relation, "tail": tail, "status": question.status}
+    rows = list(map(_opennre_row, sentences))
+    rows[0]["asked"] = cells | {"sheet": sheet, "store": is_from_store}
+    while len(data := packed(rows)) > LONGEST_CELL and len(rows) > 1:
+        rows.pop()
+    evidence = "\n".join(row["text"] for row in rows)
+    return cells | {"evidence": evidence, "score": f"{question.score:.4f}", "data": data}
+
+
+def _names_in(row: RelationExample) -> tuple[str, str]:
+    return row.text[row.head_start : row.head_end], row.text[row.tail_start : row.tail_end]
+
+
+def _opennre_row(row: RelationExample) -> dict[str, Any]:
+    kept = {key: getattr(row, key) for key in ("text", "language", "group", "article")}
+    return {key: value for key, value in kept.items() if value} | {
+        "h": {"id": row.head, "pos": [row.head_start, row.head_end]},
+        "t": {"id": row.tail, "pos": [row.tail_start, row.tail_end]},
+    }
+
+
+def _read(
+    paths: Sequence[Path], columns: Columns, unpack: Callable[[dict[str, str], bool | None, str], T]
+) -> list[T]:
+    """Unpack each row with its place and its answer, which is in the first of `columns`."""
+    column, found = columns.required[0], list[T]()
+    for path in paths:
+
+        def parse(row: dict[str, str], line: int, path: Path = path) -> list[T]:
+            if (answer := tidy(row[column]).lower()) and answer not in _ANSWERS:
+                raise BadRow(f"{column} is {shown(answer)}. Write yes or no, or leave it empty.")
+            try:
+                return [unpack(row, _ANSWERS.get(answer), f"{path} line {line}")]
+            except (ValueError, KeyError, TypeError, IndexError):
+                raise BadRow("the data cell was changed. Restore it, or remove the row.") from None
+
+        if rows := list(read_sheet(path, columns)):
+            found += parse_rows(rows, parse, path)
+    return found
+
+
+def read_answers(sheets: Sequence[Path]) -> tuple[list[FactAnswer], list[MergeAnswer]]:
+    """Every row of the sheets, answered or not."""
+    rows = _read(sheets, _FACT_COLUMNS, _answer)
+    merges: dict[str, MergeAnswer] = {}
+    for row in rows:
+        if isinstance(row, MergeAnswer) and (row.same is not None or row.question not in merges):
+            merges[row.question] = row
+    return [row for row in rows if isinstance(row, FactAnswer)], list(merges.values())
+
+
+def _answer(row: dict[str, str], holds: bool | None, where: str) -> FactAnswer | MergeAnswer:
+    question = hashlib.sha256(row["data"].strip().encode()).hexdigest()[:24]
+    if row["data"].lstrip().startswith('{"merge"'):
+        entity, other = (End(*end) for end in json.loads(row["data"])["merge"])
+        shown_as = {"head": entity.name, "relation": _SAME, "tail": other.name}
+        if holds is not None and not all(_alike(row.get(k, v), v) for k, v in shown_as.items()):
+            raise BadRow("a question about two names was edited. Use an entity sheet for others.")
+        return MergeAnswer(question, entity.id, other.id, holds)
+    if holds is None:
+        return FactAnswer(question, where)
+    asked = _as_asked(question, json.loads(row["data"]), row)
+    said = _as_edited(asked, row)._replace(holds=holds)
+    is_corrected = holds and said.triple != asked.triple
+    return FactAnswer(question, where, said, asked if is_corrected else None)
+
+
+def _as_asked(question: str, data: Any, row: dict[str, str]) -> Verdict:
+    """The fact that the row showed, rejected. An older sheet's data has only the sentences."""
+    sentences = list(examples_from(data))
+    head, tail = _names_in(sentences[0])
+    asked = {"head": head, "relation": row["relation"], "tail": tail} | data[0].get("asked", {})
+    ids, relation = sentences[0].pair, fields.label(asked["relation"], "the relation")
+    ends = End(ids[0], asked["head"]), relation, End(ids[1], asked["tail"])
+    verdict = Verdict(question, *ends, False, sentences, asked.get("status", ""))
+    return verdict._replace(is_from_store=asked.get("store", False))
+
+
+def _as_edited(asked: Verdict, row: dict[str, str]) -> Verdict:
+    """The fact that the row's cells now state, with each sentence's spans on its names."""
+    relation = fields.label(row["relation"], "the relation")
+    status, statuses = tidy(row.get("status", "")).lower() or asked.status, get_args(Status)
+    if status not in ("", *statuses):
+        raise BadRow(f"there is no status {shown(status)}. {nearest(status, statuses)}")
+    head = _edited_end(row.get("head", asked.head.name), asked.head, asked.tail)
+    tail = _edited_end(row.get("tail", asked.tail.name), asked.tail, asked.head)
+
+    def fitted(each: RelationExample) -> RelationExample:
+        spans = {
+            asked.head: (each.head_start, each.head_end),
+            asked.tail: (each.tail_start, each.tail_end),
+        }
+        h, t = (spans.get(end) or _span_of(end.name, each.text) for end in (head, tail))
+        ids = {"head": head.id or head.name, "tail": tail.id or tail.name}
+        return each._replace(**ids, head_start=h[0], head_end=h[1], tail_start=t[0], tail_end=t[1])
+
+    relation = asked.relation if _alike(relation, asked.relation) else relation
+    said = asked._replace(head=head, relation=relation, tail=tail, status=status)
+    if said == asked:
+        return asked
+    said = said._replace(sentences=list(map(fitted, asked.sentences)), is_edited=True)
+    for end, original in ((head, asked.head), (tail, asked.tail)):
+        is_absent = not end.id and not any(_span_of(end.name, s.text)[1] for s in said.sentences)
+        if is_absent and looks_like_value(end.name) and looks_like_value(original.name):
+            raise BadRow(
+                f"{shown(original.name)} has become {shown(end.name)}, which the evidence lacks. A "
+                "spreadsheet may have reformatted it. Write it as the evidence does."
+            )
+    return said
+
+
+def _edited_end(cell: str, same: End, opposite: End) -> End:
+    if not (name := tidy(cell.replace("\0", " "))):
+        raise BadRow("a name is empty. Fill it in, or answer no.")
+    return next((end for end in (same, opposite) if _alike(name, end.name)), End("", name))
+
+
+def _alike(first: str, second: str) -> bool:
+    return tidy(first).casefold() == tidy(second).casefold()
+
+
+def looks_like_value(name: str) -> bool:
+    """Whether a name is a number or a date, such as "1998" or "3 May 2020", and not "3M"."""
+    return bool(re.search(r"\b\d+\b", name)) and len(re.findall(r"[^\W\d]{3,}", name)) < 2
+
+
+def _span_of(name: str, text: str) -> tuple[int, int]:
+    found = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
+    return found.span() if found else (0, 0)
+
+
+def verdicts(answers: Sequence[FactAnswer]) -> list[Verdict]:
+    """What the rows say. A corrected row also rejects the fact that it showed.
+
+    Two rows that contradict each other are refused, since neither can be preferred.
+    """
+    first: dict[tuple[str, str, str], tuple[bool, str]] = {}
+    said: dict[tuple[str, Any], Verdict] = {}
+    for question, where, verdict, _ in answers:
+        if verdict and verdict.relation != NA:
+            holds, other = first.setdefault(verdict.triple, (verdict.holds, where))
+            if holds != verdict.holds:
+                raise InputError(
+                    f"{other} and {where} contradict each other about {shown(str(verdict))}. "
+                    "Change one answer, or leave it empty."
+                )
+            said[question, verdict.triple] = verdict
+    for question, _, _, replaced in answers:
+        if replaced and replaced.triple not in first:
+            said[question, replaced.triple] = replaced
+    return list(said.values())
 
 
 def _report(used: int, held_out: int) -> None:
@@ -56,15 +272,15 @@ def _report(used: int, held_out: int) -> None:
         warn(f"left out {held_out:,} reviewed answers, which are about held-out data.")
 
 
-def answered_facts(sheets: Sequence[Path]) -> list[tuple[tuple[list[RelationExample], str], bool]]:
-    """The sentences and the relation of each answered row, and whether the fact holds."""
-
-    def unpack(data: Any, row: dict[str, str]) -> tuple[list[RelationExample], str]:
-        if not (rows := list(examples_from(data))):
-            raise InputError("no sentence")
-        return rows, fields.label(row["relation"], "the relation")
-
-    return _answers(sheets, Columns(("correct", "relation", "data")), unpack)
+def _with_both_names(given: list[Verdict]) -> list[Verdict]:
+    """The verdicts with only the sentences that have their names, from which a model can learn."""
+    fitted = [
+        each._replace(sentences=[s for s in each.sentences if s.head_end and s.tail_end])
+        for each in given
+    ]
+    if lacking := Tally(str(each) for each in fitted if not each.sentences):
+        warn(f"left out reviewed answers with a name that their sentences lack: {lacking}.")
+    return [each for each in fitted if each.sentences]
 
 
 def reviewed_mentions(
@@ -75,22 +291,22 @@ def reviewed_mentions(
     def keys(mention: RelationExample) -> set[Any]:
         return {frozenset(mention.pair), mention.group, mention.text} - {""}
 
-    answers = answered_facts(sheets)
+    answers = _with_both_names(verdicts(read_answers(sheets)[0]))
     barred = {key for mention in held_out for key in keys(mention)}
     unseen = (
-        (([row for row in rows if barred.isdisjoint(keys(row))], relation), holds)
-        for (rows, relation), holds in answers
+        answer._replace(sentences=[row for row in answer.sentences if barred.isdisjoint(keys(row))])
+        for answer in answers
     )
-    usable = [answer for answer in unseen if answer[0][0]]
+    usable = [answer for answer in unseen if answer.sentences]
     _report(len(usable), len(answers) - len(usable))
-    verdicts: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
-    for (rows, relation), holds in usable:
-        verdicts[rows[0].pair][relation] = holds
-    labels = {pair: {r for r, holds in said.items() if holds} for pair, said in verdicts.items()}
-    waiting = [row for (rows, _), _ in usable for row in rows]
+    said: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
+    for answer in usable:
+        said[answer.sentences[0].pair][answer.relation] = answer.holds
+    labels = {pair: {r for r, holds in own.items() if holds} for pair, own in said.items()}
+    waiting = list(dict.fromkeys(row for answer in usable for row in answer.sentences))
     for mention in train:
-        if (pair := mention.pair) in verdicts:
-            labels[pair] |= set(mention.relations) - verdicts[pair].keys()
+        if (pair := mention.pair) in said:
+            labels[pair] |= set(mention.relations) - said[pair].keys()
             waiting.append(mention)
         else:
             yield mention
@@ -104,13 +320,16 @@ def reviewed_articles(
 ) -> Iterator[Article]:
     """The training articles with the sheets' answers, and then those that only the sheets have."""
 
-    def unpack(data: Any, _: dict[str, str]) -> tuple[Article, tuple[int, int]]:
+    def unpack(row: dict[str, str], same: bool | None, _: str) -> Any:
+        if same is None:
+            return None
+        data = json.loads(row["data"])
         (article,), (first, second) = articles_from([data["article"]]), sorted(data["pair"])
         if first == second or not {first, second} <= set(article.sentence_no):
             raise InputError("no such pair")
-        return article, (first, second)
+        return (article, (first, second)), same
 
-    answers = _answers(sheets, Columns(("same_event", "data")), unpack)
+    answers = list(filter(None, _read(sheets, Columns(("same_event", "data")), unpack)))
     barred = {key for article in held_out for key in (*article.sentences, article.group)} - {""}
     usable = [
         (article, pair, same)

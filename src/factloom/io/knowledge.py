@@ -1,5 +1,6 @@
 """What the user knows already: a sheet of entities and a sheet of facts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -39,6 +40,17 @@ def read_knowledge(facts: Path | None, entities: Path | None) -> Knowledge:
     return Knowledge(listed | {name: Entity(name, name) for name in directory.unlisted}, known)
 
 
+def split_aliases(cell: str, where: str = "") -> list[str]:
+    """The names in a cell: between bars, or else between semicolons or on lines of their own.
+
+    A comma is part of many names, so it separates none. With `where`, it gets a warning.
+    """
+    parts = cell.split(ALIAS_SEPARATOR) if ALIAS_SEPARATOR in cell else re.split("[;\n]", cell)
+    if where and len(parts) == 1 and re.search(r",(?! ?\w{1,4}\.?$)", cell.strip()):
+        warn(f"{where}: {shown(cell)} is read as one alias. Aliases are separated by |.")
+    return list(dict.fromkeys(filter(None, map(tidy, parts))))
+
+
 def _filled(row: dict[str, str], column: str) -> str:
     if not (value := tidy(fields.string(row[column], f"the {column}"))):
         raise BadRow(f"the {column} is empty. Fill it in, or remove the row.")
@@ -57,7 +69,11 @@ def _read_entities(path: Path) -> dict[str, Entity]:
                 f"{shown(key)} has the type {shown(kind)} here and {shown(first.type)} above. "
                 "Give it one type, or give two entities an id each."
             )
-        names = (*first.aliases, name, *map(tidy, row.get("aliases", "").split(ALIAS_SEPARATOR)))
+        names = (
+            *first.aliases,
+            name,
+            *split_aliases(row.get("aliases", ""), f"{path} line {line}"),
+        )
         aliases = tuple(alias for alias in dict.fromkeys(names) if alias not in ("", first.name))
         return [Entity(key, first.name, first.type or kind, aliases)]
 

@@ -1,5 +1,6 @@
 """Adding articles to a project's store, in shards that other processes may read."""
 
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
@@ -25,37 +26,35 @@ from factloom.settings.section import parse
 from factloom.starters import STARTER
 
 if TYPE_CHECKING:
-    from factloom.io.articles import Document
+    from factloom.extraction.steps import Extractor
+    from factloom.store.adding import Batch
     from factloom.store.database import Store
+    from factloom.store.findings import Findings
 
-_LISTED = 200  # facts, and events, in the artifact
+_LISTED = 200  # lines of each list in the artifact
+_SAMPLE = "sample_"  # how the names of the sample's datasets begin, in the catalog
 _TURN = threading.Lock()  # a Dask worker may have many threads, and a model serves one at a time
 
 
 @dataclass(frozen=True)
 class Shard:
-    documents: "list[Document]"
+    batch: "Batch"
     models: tuple[str, ...]  # for relations, and for events
     versions: tuple[str, ...]
-    rereading: bool
 
-    def read(self) -> Any:
+    def read(self) -> "tuple[Findings, bool]":
         """What `Ingestion.write` takes. It needs the models, and not the store."""
         from factloom.store.findings import read
 
         with _TURN:
-            return *read(self.documents, _extractor(self.models, self.versions)), self.rereading
+            findings = read(self.batch.documents, _extractor(self.models, self.versions))
+        return findings, self.batch.is_rereading
 
 
 @lru_cache(maxsize=1)
-def _extractor(models: tuple[str, ...], versions: tuple[str, ...]) -> Any:
+def _extractor(models: tuple[str, ...], versions: tuple[str, ...]) -> "Extractor":
     """The versions are in the cache's key, since a worker outlives a champion."""
-    from factloom.extraction.steps import Extractor
-
-    relations, events = (
-        loading.load_model(model, task=task) for task, model in zip(TASKS, models, strict=True)
-    )
-    return Extractor([relations], events)
+    return loading.load_extractor(models[:1], models[1])
 
 
 class Ingestion:
@@ -64,12 +63,10 @@ class Ingestion:
 
         self._store, self._params, self._given, self._log = store, params, given, log
         self._addition = Addition(store)
+        self._models: list[str] = []  # in words, once they are chosen
 
     def shards(self) -> Iterator[Shard]:
-        """Of the new and changed articles, and then of those to read again."""
-        from factloom.store.adding import BATCH
-        from factloom.store.database import chunks
-
+        """Of the new and revised articles, and then of those to read again."""
         path = Path(self._given.articles)
         is_empty = path.is_dir() and not any(files_under(path))
         unread = [] if is_empty else self._addition.unread(path)
@@ -78,50 +75,65 @@ class Ingestion:
         models = tuple(map(self._model, TASKS))
         versions = tuple(map(_version, models, TASKS))
         self._log(f"Reading with {models[0]} for relations and {models[1]} for events.")
-        for documents in chunks(unread, BATCH):
-            yield Shard(list(documents), models, versions, rereading=False)
-        if self._given.reread:
-            for documents in self._addition.outdated(versions):
-                yield Shard(documents, models, versions, rereading=True)
+        chosen = zip(TASKS, models, versions, strict=True)
+        self._models = [f"{task}: {model} (version {version})" for task, model, version in chosen]
+        reread = _extractor(models, versions).versions if self._given.reread else None
+        for batch in self._addition.batches(unread, reread):
+            yield Shard(batch, models, versions)
 
-    def write(self, read: Any) -> None:
+    def write(self, read: "tuple[Findings, bool]") -> None:
         self._addition.write(*read)
 
     def finish(self) -> tuple[str, markdown.Report]:
-        """Apply the answers of the project's review sheets, and tell what is new."""
+        """Apply the answers of the project's review sheets, and tell what has changed."""
         from factloom.store.corrections import correct
 
         try:
             datasets = self._params.relations.datasets
             sheets = [s for name, each in datasets.items() for s in review_sheets(name, each)]
-            correct(self._store, None, sheets)
+            correct(self._store, [], sheets)
         except InputError as error:
             self._addition.failures.append(f"the reviews' answers: {error}")
         for failure in self._addition.failures:
-            self._log(f"Left out: {failure}")
+            self._log(f"warning: left out: {failure}")
         counts = self._addition.report(_LISTED)
         summary = (
             "{new_articles:,} new articles, {changed:,} changed, {reread:,} reread, {failed:,} "
-            "left out. {new_facts:,} new facts, {new_events:,} new events."
+            "left out. {new_facts:,} new facts, {new_events:,} new events. {changed_facts:,} facts "
+            "changed status. {removed_facts:,} facts and {removed_events:,} events were removed."
         ).format_map(counts)
         lists = {
+            "Models": self._models,
             "Left out": self._addition.failures[:_LISTED],
-            "New facts, the best attested first": counts["top_facts"],
+            "Changes of status, and then new facts": counts["top_facts"],
             "New events, the most reported first": counts["top_events"],
+            "Removed facts": counts["top_removed"],
         }
         return summary, markdown.news(summary, lists)
 
     def _model(self, task: Task) -> str:
-        """The one given, or the first champion that params.yaml names, or else the starter."""
-        names = [name for name, _ in self._params.of(task).registry_names()]
+        """The one given, or the first champion not trained on the sample, or else the starter."""
+        section = self._params.of(task)
+        names = [name for name, _ in section.registry_names()]
         if (given := getattr(self._given, task)) or not names:
             return given or STARTER
+        catalogs = {name: dataset.catalog or "" for name, dataset in section.datasets.items()}
         with connected(Project.find()) as client:
             present = set(model_names(client))
-            for name in names:
-                if name in present and CHAMPION in RegisteredModel(client, name).aliases():
+            for name in (name for name in names if name in present):
+                # A dataset that params.yaml no longer has is known by its name alone.
+                datasets = _champions_datasets(RegisteredModel(client, name))
+                if datasets and not any(catalogs.get(d, d).startswith(_SAMPLE) for d in datasets):
                     return f"models:/{name}@{CHAMPION}"
         return STARTER
+
+
+def _champions_datasets(model: RegisteredModel) -> set[str]:
+    """The names of those that its champion was trained on. None, if it has no champion."""
+    if (number := model.aliases().get(CHAMPION)) is None:
+        return set()
+    folders = json.loads(model.versions()[number].tags.get("factloom.data", "{}"))
+    return {Path(folder).name for folder in folders} or {""}
 
 
 def _version(model: str, task: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,7 @@ from factloom.starters import folder_of, is_starter
 from factloom.tasks import task_of
 
 if TYPE_CHECKING:
-    from factloom.extraction.steps import LoadedModel
+    from factloom.extraction.steps import Extractor, LoadedModel
 
 _VERSION_URI = re.compile(r"models:/(?P<name>[^/@]+)[/@](?P<reference>[^/@]+)/?")
 
@@ -90,6 +90,24 @@ def load_model(
     predictor = load(model)
     return LoadedModel.of(
         task or ("relations" if hasattr(predictor, "labels") else "events"), predictor
+    )
+
+
+def load_extractor(
+    relations: Sequence[str],
+    events: str,
+    device: str = "auto",
+    precision: str = "auto",
+    language: str = "",
+) -> "Extractor":
+    """What fills articles with the facts of some relation models, and with events."""
+    from factloom.extraction.steps import Extractor
+
+    models = [
+        load_model(each, device, precision, task="relations") for each in dict.fromkeys(relations)
+    ]
+    return Extractor(
+        models, load_model(events, device, precision, task="events"), language=language
     )
 
 

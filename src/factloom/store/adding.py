@@ -1,40 +1,47 @@
-"""Adding articles. Each batch is one transaction, so a kill loses only the batch in hand."""
+"""`store add` and `store remove`. Each batch is one transaction, so a kill loses at most one."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.console import progress, warn
-from factloom.errors import InputError
-from factloom.extraction.steps import Extractor
-from factloom.io.articles import Document
-from factloom.store import entities, events, facts, queries, stories
+from factloom.console import note, progress, warn
+from factloom.errors import InputError, RunError, shown
+from factloom.store import queries
 from factloom.store import tables as t
-from factloom.store.database import Store, chunks, insert, insert_one
-from factloom.store.findings import articles_in, digest, read
+from factloom.store.articles import Changes, Writer, is_stored, stored_under
+from factloom.store.database import Store, chunks, rows_with, upsert
+from factloom.store.findings import Findings, articles_in
+from factloom.store.profiles import BACKGROUND
+from factloom.text.document import Document
 from factloom.text.tally import Tally
 
 BATCH = 32  # articles
 
 _COUNTS = ("new_articles", "changed", "unchanged", "reread", "reprints")
-_STATE = sql.select(*(column for column in t.articles.c if column.name not in ("text", "vector")))
+
+Versions = Callable[[str], tuple[Sequence[str], str]]  # of the models for a language
+
+
+class Batch(NamedTuple):
+    documents: list[Document]
+    is_rereading: bool
 
 
 class Addition:
-    """One run of `store add`: which articles to read, where to put them, and what was new."""
+    """One run of `store add`: which articles to read, where to put them, and what has changed.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._counts = Counter(dict.fromkeys(_COUNTS, 0))
-        self._facts: list[int] = []
-        self._events: list[int] = []
-        self._changed = Tally()
+    The command and the `ingest` flow both read each of `batches`, and `write` what was found.
+    """
+
+    def __init__(self, store: Store, default_date: str = "") -> None:
+        self._store, self._default_date = store, default_date
+        self._changes = Changes()
         self.failures: list[str] = []
 
     def fail(self, message: str) -> None:
@@ -46,130 +53,152 @@ class Addition:
         given, unread, count = articles_in(path, language, self.fail), dict[str, Document](), 0
         while some := list(islice(given, 500)):
             with self._store.reading() as db:
-                stored = _stored(db, some)
-            unread |= {d.id: d for d in some if not _is_same(stored.get(d.id), d)}
+                stored = stored_under(db, (each.id for each in some))
+            unread |= {d.id: d for d in some if not is_stored(d, stored[d.id], self._default_date)}
             count += len(some)
         if not count:
             raise InputError(f"{path} has no article that can be read. Give at least one.")
-        self._counts["unchanged"] += count - len(unread)
+        self._changes.counts["unchanged"] += count - len(unread)
         return list(unread.values())
 
-    def outdated(self, versions: Sequence[str]) -> Iterator[list[Document]]:
-        """Batches of the stored articles that other models read."""
-        models = sql.tuple_(t.articles.c.relation_model, t.articles.c.event_model)
-        others = sql.select(t.articles.c.id).where(models != sql.tuple_(*versions)).order_by("id")
-        columns = sql.select(*t.articles.c["name", "text", "language", "date", "title"])
-        with self._store.reading() as db:
-            ids = db.scalars(others).all()
-        for some in progress(list(chunks(ids, BATCH)), "rereading", "batches", leave=False):
-            with self._store.reading() as db:
-                rows = db.execute(columns.where(t.articles.c.id.in_(some)).order_by("id")).all()
-            yield [Document(*row[:3], date=row.date, title=row.title) for row in rows]
-
-    def run(self, unread: Sequence[Document], extractor: Extractor, reread: bool) -> None:
+    def batches(
+        self, unread: Sequence[Document], reread: Versions | None = None
+    ) -> Iterator[Batch]:
+        """The unread articles and then, with `reread`, the stored ones that are new to a model."""
+        outdated = self._outdated(reread) if reread else []
         with progress(None, "adding", "articles", total=len(unread), leave=False) as bar:
-            for batch in chunks(unread, BATCH):
-                self.write(*read(batch, extractor))
-                bar.update(len(batch))
-        (relations,), events = extractor.versions("")
-        for old in self.outdated((relations, events)) if reread else ():
-            self.write(*read(old, extractor), rereading=True)
+            for documents in chunks(unread, BATCH):
+                yield Batch(list(documents), is_rereading=False)
+                bar.update(len(documents))
+        for ids in progress(list(chunks(outdated, BATCH)), "rereading", "batches", leave=False):
+            with self._store.reading() as db:
+                rows = rows_with(db, t.articles.select().order_by("id"), t.articles.c.id, ids)
+            if reread and (due := [row for row in rows if not _has_been_read(row, reread)]):
+                yield Batch(list(map(_document, due)), is_rereading=True)
 
-    def write(self, batch: list[Document], failures: list[str], rereading: bool = False) -> None:
-        for message in failures:
+    def _outdated(self, versions: Versions) -> list[int]:
+        query = sql.select(*t.articles.c["id", "language", "relation_models", "event_model"])
+        with self._store.reading() as db:
+            rows = db.execute(query.order_by("id")).all()
+        return [row.id for row in rows if not _has_been_read(row, versions)]
+
+    def write(self, findings: Findings, is_rereading: bool = False) -> None:
+        for message in findings.failures:
             self.fail(message)
-        with self._store.writing() as db:
-            stored = _stored(db, batch)
-            # Another writer may have added an article meanwhile, or changed one that we reread.
-            due = [f for f in batch if _is_same(stored.get(_id(f)), f) == rereading]
-            self._counts["unchanged"] += len(batch) - len(due)
-            documents = [] if rereading else due
-            vectors, stale = stories.vectors(db, documents, set(stored)), set()
-            for n, findings in enumerate(due):
-                former = stored.get(_id(findings))
-                if rereading:
-                    self._counts["reread"] += 1
+        self._write(findings, findings.documents, is_rereading)
+
+    def _write(self, findings: Findings, documents: list[Document], is_rereading: bool) -> None:
+        """If the batch cannot be written, write its articles one by one to find the bad one."""
+        try:
+            with self._store.writing() as db:
+                _record_models(db, findings)
+                writer, copies = Writer(db, findings.relations), list(map(copy, documents))
+                if is_rereading:
+                    writer.reread(copies)
                 else:
-                    self._place(db, findings, vectors[n], former)
-                stale |= self._record(db, findings, same_text=rereading)
-            facts.recount(db, stale)
-
-    def _place(self, db: Connection, document: Document, vector: Any, former: Any) -> None:
-        place = stories.place(db, document, vector, former)
-        name, text, language = document.id, document.text, document.language
-        day, title = document.date, document.title
-        seen = day or (former.seen if former else date.today().isoformat())
-        values = {"name": name, "text": text, "language": language, "date": day, "title": title}
-        values |= {"seen": seen, "digest": _digest(document), **place._asdict()}
-        if former:
-            db.execute(t.articles.update().where(t.articles.c.id == former.id).values(values))
-            self._changed.add(name)
+                    writer.add(copies, self._default_date)
+                changes = writer.finish()
+        except (InputError, RunError, OSError, MemoryError):  # no article's fault
+            raise
+        except Exception as error:
+            if len(documents) == 1:
+                cause = getattr(error, "orig", error)  # without SQLAlchemy's copy of the statement
+                self.fail(f"article {shown(documents[0].id)}: {cause!r}")
+            elif not documents:
+                raise
+            else:
+                for document in documents:
+                    self._write(findings, [document], is_rereading)
         else:
-            values |= {"relation_model": "", "event_model": ""}
-        stories.post(db, former.id if former else insert_one(db, t.articles, **values), vector)
-        self._counts["changed" if former else "new_articles"] += 1
-        self._counts["reprints"] += not former and _is_reprint(db, name, place)
-
-    def _record(self, db: Connection, findings: Document, same_text: bool) -> set[int]:
-        this = t.articles.c.name == _id(findings)
-        models = {
-            "relation_model": "".join(findings.relation_models),
-            "event_model": findings.event_model,
-        }
-        db.execute(t.articles.update().where(this).values(models))
-        article, reading = db.execute(_STATE.where(this)).one(), findings
-        found = {end.id: end for fact in reading.facts for end in (fact.head, fact.tail)}
-        found = {each.entity.id: each.entity for each in reading.mentions} | found
-        ids = entities.resolve(db, article, list(found.values()))
-        new, stale = facts.record(db, article, findings, ids, same_text)
-        self._facts += new
-        self._events += events.link(db, article, findings, ids)
-        cited = sql.select(t.evidence.c.head, t.evidence.c.tail)
-        ends = db.execute(cited.where(t.evidence.c.article == article.id)) if stale else ()
-        kept = {end for pair in ends for end in pair} - found.keys()
-        own = t.mentions.delete().where(t.mentions.c.article == article.id)
-        db.execute(own.where(t.mentions.c.local.not_in(kept)))
-        rows = [
-            {"article": article.id, "entity": ids[key], "local": key, "name": name, "type": kind}
-            for key, name, kind, *_ in found.values()
-        ]
-        insert(db, t.mentions, rows)
-        return stale
+            self._changes.extend(changes)
 
     def report(self, listed: int = 10) -> dict[str, Any]:
-        """The counts, and the new facts and events that most articles tell of."""
-        if self._changed:
-            warn(f"changed articles took the place of those with the same id: {self._changed}.")
+        """The counts, the most telling of what is new, and some of what was removed."""
+        changes = self._changes
+        if changes.revised:
+            note(
+                f"Revised articles took the place of their earlier form: {Tally(changes.revised)}."
+            )
+        if changes.renamed:
+            note(
+                f"Unrelated articles had these ids, so they got a suffix: {Tally(changes.renamed)}."
+            )
+        new = set(changes.new_facts)
         with self._store.reading() as db:
-            new_facts = queries.ranked_facts(db, self._facts)
-            new_events = queries.ranked_events(db, self._events)
+            facts = rows_with(db, queries.FACTS, t.facts.c.id, new | changes.status_before.keys())
+            events = _most_reported(db, changes.new_events)
+        before = {fact: status for fact, status in changes.status_before.items() if fact not in new}
+        changed = {row.id for row in facts if before.get(row.id, "") not in ("", row.status)}
+        facts = [row for row in facts if row.id in new or row.id in changed]
+        facts.sort(key=lambda row: _rank(row, row.id in changed))
         return {
-            **self._counts,
+            **{name: changes.counts[name] for name in _COUNTS},
             "failed": len(self.failures),
-            "new_facts": len(new_facts),
-            "new_events": len(new_events),
-            "top_facts": new_facts[:listed],
-            "top_events": new_events[:listed],
+            "new_facts": len(facts) - len(changed),
+            "changed_facts": len(changed),
+            "new_events": len(events),
+            **_removals(changes, listed),
+            "top_facts": [queries.in_words(row, before.get(row.id, "")) for row in facts[:listed]],
+            "top_events": [f"{row.date} {row.title}".strip() for row in events[:listed]],
         }
 
 
-def _id(findings: Document) -> str:
-    return findings.id
+def remove(store: Store, ids: Sequence[str], listed: int = 10) -> dict[str, Any]:
+    """Take articles out by the ids that exports show. If one is unknown, none is removed."""
+    with store.writing() as db:
+        rows = rows_with(db, t.articles.select(), t.articles.c.name, ids)
+        if unknown := sorted(set(ids) - {row.name for row in rows}):
+            raise InputError(
+                f"{store.name} lacks these articles: {Tally(unknown)}. Nothing was removed. "
+                "Give each id as an export shows it under `article`."
+            )
+        writer = Writer(db)
+        for row in rows:
+            writer.remove(row)
+        changes = writer.finish()
+        if others := [row.name for some in stored_under(db, ids).values() for row in some]:
+            note(f"Other articles that were given the same id stay: {Tally(others)}.")
+    return {"removed_articles": len(rows)} | _removals(changes, listed)
 
 
-def _digest(document: Document) -> str:
-    return digest(document.text, document.date, document.title)
+def _removals(changes: Changes, listed: int) -> dict[str, Any]:
+    facts = [row for row in changes.removed_facts if row.head != row.tail]
+    return {
+        "removed_facts": len(facts),
+        "removed_evidence": changes.counts["removed_evidence"],
+        "removed_events": len(changes.removed_events),
+        "removed_entities": changes.counts["removed_entities"],
+        "top_removed": [queries.in_words(row) for row in facts[:listed]],
+    }
 
 
-def _is_same(stored: Any, document: Document) -> bool:
-    return stored is not None and stored.digest == _digest(document)
+def _rank(fact: Any, has_changed: bool) -> tuple[Any, ...]:
+    """Changes of status lead, then plans and endings, and geography comes last."""
+    is_plain = fact.status in ("", "current")
+    is_background = fact.relation in BACKGROUND
+    return not has_changed, is_background, is_plain, -fact.sources, -fact.score, fact.id
 
 
-def _is_reprint(db: Connection, name: str, place: stories.Place) -> bool:
-    twin = sql.exists().where(t.articles.c.wording == place.wording, t.articles.c.name != name)
-    return place.origin != place.wording or bool(db.scalar(sql.select(twin)))
+def _most_reported(db: Connection, events: Iterable[int]) -> list[Any]:
+    told = sql.select(t.events, sql.func.count(t.sentences.c.article.distinct()).label("articles"))
+    rows = rows_with(db, told.join(t.sentences).group_by(*t.events.c), t.events.c.id, events)
+    return sorted(rows, key=lambda row: (-row.articles, row.id))
 
 
-def _stored(db: Connection, documents: Iterable[Document]) -> dict[str, Any]:
-    rows = db.execute(_STATE.where(t.articles.c.name.in_([each.id for each in documents])))
-    return {row.name: row for row in rows}
+def _has_been_read(article: Any, versions: Versions) -> bool:
+    relation_models, event_model = versions(article.language)
+    have_read = json.loads(article.relation_models)
+    return set(relation_models) <= set(have_read) and event_model in ("", article.event_model)
+
+
+def _document(row: Any) -> Document:
+    return Document(row.name, row.text, row.language, title=row.title, date=row.date, url=row.url)
+
+
+def _record_models(db: Connection, findings: Findings) -> None:
+    for version, relations in findings.relations.items():
+        values = {"relations": sorted(relations)}
+        adding = upsert(db, t.models).values({"version": version} | values)
+        db.execute(adding.on_conflict_do_update(index_elements=["version"], set_=values))
+    if rows := [{"relation": relation} for relation in sorted(findings.symmetric)]:
+        db.execute(upsert(db, t.symmetric).on_conflict_do_nothing(), rows)

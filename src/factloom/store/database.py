@@ -1,11 +1,21 @@
-"""Opening a store, bringing its tables up to date, and taking turns to write."""
+"""Opening a store, bringing its tables up to date, and taking turns to write.
 
+A SQLite store uses the rollback journal and not the write-ahead log, so that its one file is whole
+whenever nothing is writing, and opens in a read-only folder.
+"""
+
+import hashlib
+import json
+import os
 import re
+import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
 import sqlalchemy as sql
 from sqlalchemy import Connection, Table
@@ -13,11 +23,16 @@ from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_r
 
 from factloom.errors import InputError, RunError, TransientError
 
-FORMAT = "1"  # the latest revision in migrations/versions/
+FORMAT = "2"  # the latest revision in migrations/versions/
 
 _VERSIONS = "store_version"
 _WAIT_SECONDS = 600
 _LOCK = 0x6C6F6F6D  # any number, so long as every writer asks PostgreSQL for the same
+_OLDEST_SQLITE = (3, 25)  # which can rename a column
+_CREDENTIALS = re.compile(r"([\w+]+://[^:/]*:)(.*)(@[^@]*)", re.DOTALL)
+# A failure to connect has no SQLSTATE in psycopg2, so its words tell what waiting cannot mend.
+_REFUSED = re.compile("password|authentication|does not exist|pg_hba|permission denied|permitted")
+_NO_RIGHT = ("42501", "25006", "3F000")  # no privilege; a read-only server; no schema to use
 
 T = TypeVar("T")
 
@@ -28,39 +43,45 @@ class Store:
     def __init__(self, address: str, *, create: bool = False) -> None:
         url = _url(address)
         self.path = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        self.name = str(self.path or url.set(query={}))  # without the password
-        if self.path and (self.path.is_dir() or not (create or self.path.exists())):
-            raise InputError(f"{self.name} is not a store. Name a file that `store add` writes.")
-        if self.path:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            options = {"timeout": _WAIT_SECONDS, "isolation_level": None} if self.path else {}
-            self._engine = sql.create_engine(url, connect_args=options, pool_pre_ping=not self.path)
-        except ImportError as error:
-            raise InputError(f"{self.name}: {error}. Install `factloom[servers]`.") from None
-        try:
+        self.name = str(self.path or url.set(drivername="postgresql", query={}))  # no password
+        self._is_copy = False
+        with ExitStack() as opened:
+            if self.path:
+                url = self._checked_file(self.path, url, create, opened)
+            try:
+                options = {"timeout": _WAIT_SECONDS, "isolation_level": None} if self.path else {}
+                self._engine = sql.create_engine(
+                    url, connect_args=options, pool_pre_ping=not self.path
+                )
+            except ImportError as error:
+                raise InputError(f"{self.name}: {error}. Install `factloom[servers]`.") from None
+            opened.callback(self._engine.dispose)
             self._prepare(create)
-        except BaseException:
-            self._engine.dispose()
-            raise
+            self._opened = opened.pop_all()
 
-    def __enter__(self) -> "Store":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._engine.dispose()
+        self.close()
 
-    def reading(self) -> Any:
+    def close(self) -> None:
+        self._opened.close()
+
+    def reading(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one state of the store, and can change nothing."""
         if self.path:
             return self._transaction("PRAGMA query_only = 1", "BEGIN")
         return self._transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
-    def writing(self) -> Any:
+    def writing(self) -> AbstractContextManager[Connection]:
         """A transaction that waits for any other writer's."""
+        if self._is_copy:
+            raise self._read_only()
         if self.path:
-            pragmas = "PRAGMA query_only = 0", "PRAGMA foreign_keys = 1"
-            return self._transaction(*pragmas, "BEGIN IMMEDIATE")
+            # A cache of 64 MB holds a whole batch, so that readers wait only for the commit.
+            pragmas = "query_only = 0", "foreign_keys = 1", "cache_size = -65536"
+            return self._transaction(*(f"PRAGMA {each}" for each in pragmas), "BEGIN IMMEDIATE")
         return self._transaction(f"SELECT pg_advisory_xact_lock({_LOCK})")
 
     @contextmanager
@@ -71,12 +92,48 @@ class Store:
                     db.exec_driver_sql(statement)
                 yield db
         except sql.exc.DatabaseError as error:
-            problem = f"{self.name}: {str(error.orig).strip().splitlines()[0]}."
-            if type(error.orig) is sqlite3.DatabaseError:  # another kind of file, or a damaged one
-                raise InputError(f"{problem} Name a store, or a new file.") from None
-            if isinstance(error, sql.exc.OperationalError):
-                raise (RunError if self.path else TransientError)(problem) from error
+            if explained := self._explained(error):
+                raise explained from error.orig
             raise
+
+    def _explained(self, error: sql.exc.DatabaseError) -> Exception | None:
+        """The error as the user should see it, unless it is a fault of ours or of one article."""
+        cause = str(error.orig).strip().splitlines()[0]
+        problem, code = f"{self.name}: {cause}.", getattr(error.orig, "pgcode", None)
+        is_operational = isinstance(error, sql.exc.OperationalError)
+        if type(error.orig) is sqlite3.DatabaseError:  # another kind of file, or a damaged one
+            return InputError(f"{problem} Name a store, or a new file.")
+        if self.path:
+            if "readonly database" in cause:
+                return self._read_only()
+            return RunError(problem) if is_operational else None
+        if code in _NO_RIGHT:
+            return InputError(f"{problem} Grant this role the right, or connect as another.")
+        if code is None and (_REFUSED.search(cause) or not is_operational):
+            return InputError(f"{problem} Check the URL, and the password in PGPASSWORD.")
+        is_too_large = code is not None and code.startswith("54")
+        return TransientError(problem) if is_operational and not is_too_large else None
+
+    def _read_only(self) -> InputError:
+        return InputError(f"{self.name} or its folder is read-only. Change a copy of it.")
+
+    def _checked_file(self, path: Path, url: sql.URL, create: bool, opened: ExitStack) -> sql.URL:
+        """The file's URL, or that of a temporary copy if it needs a migration and is read-only."""
+        if path.is_dir() or not (create or path.exists()):
+            raise InputError(f"{self.name} is not a store. Name a file that `store add` writes.")
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise RunError(f"this Python has SQLite {sqlite3.sqlite_version}. A store needs 3.25.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        is_writable = os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
+        if is_writable or not path.exists() or not _has_write_ahead_log(path):
+            return url
+        copy = Path(opened.enter_context(tempfile.TemporaryDirectory()), "store.db")
+        for suffix in ("", "-wal"):
+            if (part := Path(f"{path.resolve()}{suffix}")).exists():
+                shutil.copyfile(part, f"{copy}{suffix}")
+        Store(str(copy)).close()
+        self._is_copy = True
+        return url.set(database=str(copy))
 
     def _prepare(self, create: bool) -> None:
         with self.reading() as db:
@@ -85,7 +142,7 @@ class Store:
         from alembic import command, config
 
         if self.path:
-            self._log_ahead()
+            self._use_rollback_journal()
         with self.writing() as db:
             settings = config.Config(attributes={"connection": db, "version_table": _VERSIONS})
             settings.set_main_option("script_location", "factloom.store:migrations")
@@ -104,27 +161,42 @@ class Store:
             )
         return found
 
-    @retry(  # SQLite does not wait for the lock that this needs
-        retry=retry_if_exception_message(match=".*database is locked"),
-        wait=wait_random(0, 0.2),
-        stop=stop_after_delay(_WAIT_SECONDS),
-        reraise=True,
-    )
-    def _log_ahead(self) -> None:
-        """With a write-ahead log, readers and the writer do not hold each other up."""
-        with self._transaction("PRAGMA journal_mode = WAL"):
-            pass
+    def _use_rollback_journal(self) -> None:
+        @retry(  # SQLite does not wait for the lock that this needs
+            retry=retry_if_exception_message(match=".*database is locked"),
+            wait=wait_random(0, 0.2),
+            stop=stop_after_delay(5),
+            reraise=True,
+        )
+        def switch() -> None:
+            self._engine.dispose()
+            with self._transaction("PRAGMA journal_mode = DELETE"):
+                pass
+
+        try:
+            switch()
+        except RunError as error:
+            raise RunError(f"{error} To migrate it, stop the programs that have it open.") from None
+
+
+def _has_write_ahead_log(path: Path) -> bool:
+    """Whether SQLite's header says so, as it does in every store of format 1."""
+    with path.open("rb") as file:
+        return file.read(20)[18:] == b"\2\2"
 
 
 def _url(address: str) -> sql.URL:
-    if not re.match(r"[\w+]+://", address):
+    """No message repeats the address, which may hold a password."""
+    if not re.match(r"[\w+]+://|postgres[\w+]*:|.*\bpassword=", address):
         return sql.URL.create(
             "sqlite", database=str(Path(address)).replace(":memory:", "./:memory:")
         )
+    if parts := _CREDENTIALS.fullmatch(address):  # the password ends at the last @
+        address = parts[1] + quote(parts[2], safe="%") + parts[3]
     try:
-        url = sql.make_url(re.sub(r"^postgres(ql)?:", "postgresql+psycopg2:", address))
-        url.get_dialect()
-        if url.get_backend_name() in ("sqlite", "postgresql"):
+        # A URL that another program uses may name its own driver.
+        url = sql.make_url(re.sub(r"^postgres(ql)?(\+\w+)?:", "postgresql+psycopg2:", address))
+        if url.drivername in ("sqlite", "sqlite+pysqlite", "postgresql+psycopg2"):
             return url
     except (sql.exc.ArgumentError, ValueError):
         pass
@@ -138,7 +210,7 @@ def insert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None
 
 def insert_one(db: Connection, table: Table, **values: Any) -> Any:
     """The id of the new row."""
-    return db.execute(table.insert().returning(table.c.id), values).scalar_one()
+    return db.execute(table.insert(), values).inserted_primary_key[0]  # type: ignore[index]
 
 
 def upsert(db: Connection, table: Table) -> Any:
@@ -146,6 +218,22 @@ def upsert(db: Connection, table: Table) -> Any:
     return getattr(sql.dialects, db.dialect.name).insert(table)
 
 
-def chunks(items: Sequence[T], size: int = 5_000) -> Iterator[Sequence[T]]:
-    """By default, as many as one statement can take."""
+def chunks(items: Sequence[T], size: int = 900) -> Iterator[Sequence[T]]:
+    """By default, as many as one statement can take in SQLite before 3.32."""
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def rows_with(db: Connection, query: Any, column: Any, values: Iterable[Any]) -> list[Any]:
+    """The rows of a query whose column has one of the values, however many those are."""
+    parts = chunks(sorted(set(values)))
+    return [row for some in parts for row in db.execute(query.where(column.in_(some)))]
+
+
+def delete_with(db: Connection, column: Any, values: Iterable[Any]) -> None:
+    """Delete the rows whose column has one of the values."""
+    for some in chunks(sorted(set(values))):
+        db.execute(column.table.delete().where(column.in_(some)))
+
+
+def digest(*texts: str) -> str:
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:24]

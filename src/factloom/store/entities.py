@@ -1,154 +1,270 @@
-"""Which of the store's entities each name in an article means. In doubt, a new one."""
+"""Linking an article's entities to the store's. In doubt there is a new one, and a review asks.
+
+An article's own names have been joined before they come here, so a short name that its article
+explains never reaches these rules by itself.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from enum import IntEnum
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.io.knowledge import Entity
+from factloom.store import names
 from factloom.store import tables as t
-from factloom.store.database import chunks, insert, upsert
-from factloom.store.findings import LONGEST_NAME, digest
-from factloom.text.names import (
-    acronym_in,
-    is_couple,
-    key_of,
-    kind_of,
-    merit,
-    short_forms,
-    words_of,
+from factloom.store.database import chunks, insert, rows_with
+from factloom.store.names import Corrections, Name, Role, key, types_agree
+from factloom.text.document import Entity
+from factloom.text.names import acronym_in, is_couple, kind_of, merit
+
+ARTICLES = (  # in how many an entity is named, as a column of a query of entities
+    sql.select(sql.func.count(t.mentions.c.article.distinct()))
+    .where(t.mentions.c.entity == t.entities.c.id)
+    .scalar_subquery()
+    .label("articles")
 )
 
 _CONTEXT, _RECENT = 10, 10  # an article's first entities, and the latest articles of each
+_DOMINANT = 3  # a namesake with this many times the articles of any other takes the bare name
 
 
-class Role(IntEnum):
-    LISTED = 0  # in the user's sheet
-    NAME = 1  # enough to know the entity by
-    ALIAS = 2  # an article has called it so
-    SHORT = 3  # an article might
+class Link(NamedTuple):
+    found: str  # by the rules
+    entity: str  # after the user's corrections
 
 
-_NAMED = sql.select(t.names, *t.entities.c["name", "type", "listed"]).join(t.entities)
+def link(db: Connection, article: Any, given: Sequence[Entity]) -> dict[str, Link]:
+    """The store's entity for each of the article's ids. Entities and names that are new go in."""
+    return _Linker(db, article, given).links()
 
 
-def key(name: str, entity_type: str) -> str:
-    return key_of(name, entity_type)[:LONGEST_NAME]
+def link_values(db: Connection, values: Iterable[Entity]) -> dict[str, str]:
+    """The store's id for each number or date. Those that are written alike have the same."""
+    keys = {value: key(value.name, value.type) for value in values}
+    rows = names.by_key(db, [Role.VALUE], keys.values())
+    ids = {each: min(row.entity for row in some) for each, some in rows.items()}
+    for value, each in keys.items():
+        if each not in ids:
+            described = {"name": value.name, "type": value.type, "is_value": True}
+            ids[each] = new = names.new_entity(db, value.name, "", **described)
+            row = {"entity": new, "found": new, "key": each, "spelling": value.name}
+            insert(db, t.names, [row | {"role": int(Role.VALUE)}])
+    return {value.id: ids[each] for value, each in keys.items()}
 
 
-def named(db: Connection, role: Role, keys: Iterable[str]) -> dict[str, list[Any]]:
-    """The rows of `names` under each key, each with its entity's name and type."""
-    found = defaultdict(list)
-    for some in chunks(sorted(set(keys))):
-        query = _NAMED.where(t.names.c.role == int(role), t.names.c.key.in_(some))
-        for row in db.execute(query):
-            found[row.key].append(row)
-    return found
+class _Linker:
+    def __init__(self, db: Connection, article: Any, given: Sequence[Entity]) -> None:
+        self._db, self._article, self._given = db, article, given
+        spelt = [(name, each.type) for each in given for name in (each.name, *each.aliases)]
+        self._corrections = Corrections(db, spelt)
+        self._namesakes = names.by_key(db, [Role.NAME], map(_key, given))
+        self._earlier = defaultdict(list)
+        mentions = sql.select(t.mentions, t.entities.c.qualifier).join(t.entities)
+        for row in db.execute(mentions.where(t.mentions.c.article == article.id)):
+            self._earlier[row.name].append(row)
+        self._found: dict[str, str] = {}
+        self._roles: dict[str, Role] = defaultdict(lambda: Role.ALIAS)
+        self._taken: dict[str, Entity] = {}  # by the store's id
 
+    def links(self) -> dict[str, Link]:
+        for entity in self._given:
+            if found := self._by_name(entity):
+                self._settle(entity, found)
+        unknown = [entity for entity in self._given if entity.id not in self._found]
+        for entity, nearby in zip(unknown, self._nearby(unknown, self._article.story), strict=True):
+            self._settle(entity, self._by_context(entity, nearby) or self._new(entity))
+        self._learn_names()
+        named = [Name(self._found[each.id], each.name, each.type) for each in self._given]
+        corrected = self._corrections.entities(named)
+        return {
+            each.id: Link(self._found[each.id], entity)
+            for each, entity in zip(self._given, corrected, strict=True)
+        }
 
-def listed_keys(name: str, entity_type: str) -> set[str]:
-    """The sheet's type need not be the model's, so both also go by the plainest key."""
-    return {key(name, entity_type), key(name, "MISC")}
+    def _settle(self, entity: Entity, found: str) -> None:
+        self._found[entity.id] = found
+        self._taken.setdefault(found, entity)
 
+    def _fits(self, entity: Entity, row: Any) -> bool:
+        """Whether neither a type nor a qualifier tells the entity from a stored one."""
+        qualifiers = {row.qualifier} | {self._taken.get(row.found, entity).qualifier}
+        if kind_of(entity.type) == "PER" and row.found in self._taken:  # a father and his son
+            return self._taken[row.found].qualifier == entity.qualifier
+        is_other = entity.qualifier and qualifiers - {"", entity.qualifier}
+        return types_agree(row.type, entity.type) and not is_other
 
-def listed_as(name: str, entity_type: str, listed: dict[str, list[Any]]) -> set[str]:
-    """The entities that the sheet gives this name. The very spelling counts most."""
-    rows = [row for each in listed_keys(name, entity_type) for row in listed[each]]
-    rows = [row for row in rows if row.spelling == name] or rows
-    return {row.entity for row in [row for row in rows if _agree(row.type, entity_type)] or rows}
-
-
-def resolve(db: Connection, article: Any, found: Sequence[Entity]) -> dict[str, str]:
-    """The store's id for each of the article's own. An earlier reading's choices stand."""
-    earlier = db.execute(t.mentions.select().where(t.mentions.c.article == article.id))
-    former = {(row.local, row.name): row.entity for row in earlier}
-    spelt = [(name, entity.type) for entity in found for name in (entity.name, *entity.aliases)]
-    listed = named(db, Role.LISTED, (each for pair in spelt for each in listed_keys(*pair)))
-    known = named(db, Role.NAME, (key(e.name, e.type) for e in found if not _is_lone(e)))
-    ids: dict[str, str] = {}
-    for entity in found:
-        claims = listed_as(entity.name, entity.type, listed)
-        by_alias = {c for alias in entity.aliases for c in listed_as(alias, entity.type, listed)}
-        same = [] if _is_lone(entity) else known[key(entity.name, entity.type)]
-        if chosen := (
-            (entity.id != entity.name and current(db, entity.id))  # from the model's own sheet
-            or _only(claims)
-            or _only(claims & by_alias)
-            or former.get((entity.id, entity.name))
-            or min(
-                (r.entity for r in same if _agree(r.type, entity.type) and not claims), default=""
-            )
+    def _by_name(self, entity: Entity) -> str | None:
+        """What needs no context: a model's own id, an earlier reading, a full name or a sheet."""
+        if not entity.id.startswith(entity.name) and names.current(self._db, entity.id):
+            return entity.id
+        earlier = [row for row in self._earlier[entity.name] if self._fits(entity, row)]
+        if found := _only(
+            row.found for row in earlier if row.local == entity.id or not earlier[1:]
         ):
-            ids[entity.id] = chosen
-    roles = dict.fromkeys(ids, Role.ALIAS)
-    unknown = [entity for entity in found if entity.id not in ids]
-    settled = [(ids[entity.id], kind_of(entity.type)) for entity in found if entity.id in ids]
-    for entity, rows in zip(unknown, _nearby(db, article, settled, unknown), strict=True):
-        ids[entity.id], roles[entity.id] = _by_context(db, article, entity, rows, {*ids.values()})
-    _learn(db, [(ids[entity.id], entity, roles[entity.id]) for entity in found])
-    return ids
+            return found
+        claimants = self._corrections.claimants(entity.name, entity.type)
+        rows = [] if _is_lone(entity) else self._same_name(entity)
+        if claimants:
+            by_alias = (self._corrections.claimants(each, entity.type) for each in entity.aliases)
+            claimant = _only(claimants) or _only(claimants & set[str]().union(*by_alias))
+            return _only(row.found for row in rows if row.entity == claimant) or claimant
+        return min(row.found for row in rows) if _only(row.entity for row in rows) else None
+
+    def _same_name(self, entity: Entity) -> list[Any]:
+        """The rows of the entities with this name, and if possible with this very qualifier."""
+        rows = [row for row in self._namesakes[_key(entity)] if self._fits(entity, row)]
+        return [row for row in rows if row.qualifier == entity.qualifier != ""] or rows
+
+    def _nearby(self, unknown: list[Entity], story: int = 0) -> list[list[Any]]:
+        """For each, the names of entities lately seen in its company, or in the story."""
+        kinds = {found: kind_of(entity.type) for found, entity in self._taken.items()}
+        company = [found for found, kind in kinds.items() if kind in ("PER", "ORG", "")]
+        places = [found for found, kind in kinds.items() if kind == "LOC"]
+        rows = {}
+        for people, context in ((True, company), (False, company + places)):
+            values = dict(zip(_slots(), [*context, *[""] * _CONTEXT], strict=False))
+            # A surname may be all that put the article in its story, so it needs a second name.
+            values |= {"story": story if self._taken or not people else 0}
+            these = [each for each in unknown if (kind_of(each.type) == "PER") == people]
+            keys = sorted({k for each in these for k in _own_keys(each) | _shorter_keys(each)})
+            parts = (self._db.execute(_lately(), values | {"keys": some}) for some in chunks(keys))
+            rows[people] = [row for part in parts for row in part]
+        return [rows[kind_of(entity.type) == "PER"] for entity in unknown]
+
+    def _by_context(self, entity: Entity, nearby: list[Any]) -> str | None:
+        """The one stored entity that this name is short for, or that is short for this name."""
+        own, forms = _own_keys(entity), _shorter_keys(entity)
+        if not _is_lone(entity) and (namesakes := self._same_name(entity)):
+            return self._among_namesakes(
+                namesakes, {row.entity for row in self._nearby([entity])[0]}
+            )
+        if self._has_longer_name_in_article(entity):
+            return None
+        longer = self._fitting(entity, (row for row in nearby if row.key in own))
+        if not longer and not _is_lone(entity) and not forms:
+            rows = names.by_key(self._db, [Role.ALIAS], own).values()
+            longer = self._fitting(entity, (row for some in rows for row in some))
+        if longer:
+            self._roles[entity.id] = Role.ALIAS  # so it settles nothing for later articles
+            return self._free(longer)
+        rows = (row for row in nearby if row.key in forms and key(row.name, row.type) in forms)
+        shorter = self._fitting(entity, (row for row in rows if not row.listed))
+        if found := self._free(shorter or self._fitting(entity, self._spelt_out(entity))):
+            self._rename(found, entity)
+        return found
+
+    def _fitting(self, entity: Entity, rows: Iterable[Any]) -> dict[str, str]:
+        """The `found` of each entity among the rows that the name could mean."""
+        rows = [row for row in rows if self._fits(entity, row)]
+        spouses = {row.entity for row in rows if is_couple([row.spelling, entity.name])}
+        return {row.entity: row.found for row in rows if row.entity not in spouses}
+
+    def _free(self, candidates: dict[str, str]) -> str | None:
+        """The only candidate, unless the article has it as another of its entities."""
+        found = _only(candidates.values())
+        return None if self._taken.keys() & {found, *candidates} else found
+
+    def _among_namesakes(self, rows: list[Any], nearby: set[str]) -> str | None:
+        """The one in its company, or else the best known by far, or else the one with no qualifier."""
+        counted = sql.select(t.entities.c.id, ARTICLES)
+        counts = dict(rows_with(self._db, counted, t.entities.c.id, (row.entity for row in rows)))
+        most, next_most = [*sorted(counts.values(), reverse=True), 0][:2]
+        return (
+            _only(row.found for row in rows if row.entity in nearby)
+            or _only(
+                row.found for row in rows if counts[row.entity] == most >= _DOMINANT * next_most
+            )
+            or min((row.found for row in rows if not row.qualifier), default=None)
+        )
+
+    def _has_longer_name_in_article(self, entity: Entity) -> bool:
+        """Beside "Mitsubishi UFJ", "Mitsubishi" is not short for anything that the store has."""
+        word = f" {_key(entity)} "
+        return any(
+            word in f" {_key(other)} " != word and kind_of(other.type) == kind_of(entity.type)
+            for other in self._given
+        )
+
+    def _spelt_out(self, entity: Entity) -> list[Any]:
+        """Entities known only by an acronym of three or more letters that this article explains."""
+        keys = {key(alias, entity.type) for alias in entity.aliases if acronym_in(alias)[2:]}
+        rows = (row for some in names.by_key(self._db, [Role.NAME], keys).values() for row in some)
+        return [row for row in rows if acronym_in(row.name) and not row.listed]
+
+    def _rename(self, found: str, entity: Entity) -> None:
+        """Give an entity the fuller name that has turned up. Its short one is then an alias."""
+        self._db.execute(
+            t.entities.update().where(t.entities.c.id == found).values(name=entity.name)
+        )
+        demoted = t.names.update().where(t.names.c.found == found, names.has_role(Role.NAME))
+        self._db.execute(demoted.values(role=int(Role.ALIAS)))
+        self._roles[entity.id] = Role.NAME
+
+    def _new(self, entity: Entity) -> str:
+        self._roles.setdefault(entity.id, Role.ALIAS if _is_lone(entity) else Role.NAME)
+        if self._has_longer_name_in_article(entity) and self._is_known_alias(entity):
+            self._roles[entity.id] = Role.ALIAS
+        wanted = entity.id
+        if entity.qualifier and wanted == entity.name and names.current(self._db, wanted):
+            wanted = f"{entity.name} ({entity.qualifier})"
+        described = {"name": entity.name, "type": entity.type, "qualifier": entity.qualifier}
+        return names.new_entity(self._db, wanted, self._article.name, **described)
+
+    def _is_known_alias(self, entity: Entity) -> bool:
+        return any(names.by_key(self._db, [Role.ALIAS], _own_keys(entity)).values())
+
+    def _learn_names(self) -> None:
+        """Remember new spellings and qualifiers, and show each entity by its best spelling."""
+        rows = rows_with(self._db, names.WITH_ENTITY, t.names.c.found, self._taken)
+        known = {(r.found, r.spelling) for r in rows if r.role in (Role.NAME, Role.ALIAS)}
+        shown = {row.found: row for row in rows if row.found == row.entity and not row.listed}
+        new: dict[Name, Role] = {}
+        for entity in self._given:
+            found = self._found[entity.id]
+            for name in (entity.name, *entity.aliases):
+                if (found, name) not in known:
+                    role = self._roles[entity.id] if name == entity.name else Role.ALIAS
+                    new[Name(found, name, entity.type)] = role
+                    known.add((found, name))
+            if found in shown and (better := _improvements(shown[found], entity)):
+                self._db.execute(t.entities.update().where(t.entities.c.id == found).values(better))
+        owners = zip(self._corrections.entities(list(new)), new.items(), strict=True)
+        rows = [row for owner, (name, role) in owners for row in names.name_rows(owner, name, role)]
+        names.add_names(self._db, rows)
 
 
-def current(db: Connection, entity: str) -> str | None:
-    """The id, or that of the entity into which it was merged. None if there never was one."""
-    row = db.execute(t.entities.select().where(t.entities.c.id == entity)).first()
-    return (row.successor or row.id) if row else None
+def _improvements(stored: Any, entity: Entity) -> dict[str, str]:
+    better, kind = {}, kind_of(entity.type)
+    if key(stored.name, stored.type) == _key(entity):
+        if merit(entity.name, kind)[:2] > merit(stored.name, kind)[:2]:
+            better["name"] = entity.name
+        if entity.qualifier and not stored.qualifier:
+            better["qualifier"] = entity.qualifier
+    return better
 
 
-def _only(ids: set[str]) -> str | None:
-    return next(iter(ids)) if len(ids) == 1 else None
+def _only(ids: Iterable[str]) -> str | None:
+    distinct = set(ids)
+    return distinct.pop() if len(distinct) == 1 else None
 
 
-def _agree(first: str, second: str) -> bool:
-    return len({kind_of(first), kind_of(second)} - {"", "MISC"}) < 2
+def _key(entity: Entity) -> str:
+    return key(entity.name, entity.type)
 
 
 def _is_lone(entity: Entity) -> bool:
     """A surname or a first name by itself, which many people have."""
-    return kind_of(entity.type) == "PER" and " " not in key(entity.name, entity.type)
+    return kind_of(entity.type) == "PER" and " " not in _key(entity)
 
 
-def _own_keys(name: str, entity_type: str) -> set[str]:
-    return {key(name, entity_type), acronym_in(name)} - {""}
+def _own_keys(entity: Entity) -> set[str]:
+    return {_key(entity), acronym_in(entity.name)} - {""}
 
 
-def _nearby(
-    db: Connection, article: Any, settled: list[tuple[str, str]], unknown: list[Entity]
-) -> list[list[Any]]:
-    """For each unknown name, the names of entities lately seen in its story or in its company."""
-    if not unknown:
-        return []
-    company = [entity for entity, kind in settled if kind in ("PER", "ORG", "")]
-    places = [entity for entity, kind in settled if kind == "LOC"]
-    found = {}
-    for people, context in ((True, company), (False, company + places)):
-        values = dict(zip(_slots(), [*context, *[""] * _CONTEXT], strict=False))
-        values |= {"story": article.story}
-        keys = {
-            each
-            for entity in unknown
-            if (kind_of(entity.type) == "PER") == people
-            for each in _own_keys(entity.name, entity.type) | _forms(entity)
-        }
-        parts = (db.execute(_lately(), values | {"keys": some}) for some in chunks(sorted(keys)))
-        found[people] = [row for part in parts for row in part]
-    return [found[kind_of(entity.type) == "PER"] for entity in unknown]
-
-
-def _forms(entity: Entity) -> set[str]:
-    """The keys under which a shorter name for it would be known."""
-    return {form.lower() for form in _short_forms(entity.name, entity.type)}
-
-
-def _short_forms(name: str, entity_type: str) -> set[str]:
-    """A description, such as "Athens parliament", has no acronym."""
-    is_proper = not any(word.islower() and len(word) > 3 for word in name.split())
-    forms = short_forms(name[:LONGEST_NAME], entity_type)
-    return {form for form in forms if is_proper or not form.isupper()}
+def _shorter_keys(entity: Entity) -> set[str]:
+    return {form.lower() for form in names.forms_of(entity.name, entity.type)}
 
 
 def _slots() -> list[str]:
@@ -157,6 +273,7 @@ def _slots() -> list[str]:
 
 @cache
 def _lately() -> Any:
+    """The names, among `keys`, in the latest articles of a story and of some entities."""
     with_entity = sql.select(t.mentions.c.article).order_by(t.mentions.c.article.desc())
     in_story = sql.select(t.articles.c.id).order_by(t.articles.c.id.desc())
     queries = [with_entity.where(t.mentions.c.entity == sql.bindparam(slot)) for slot in _slots()]
@@ -165,80 +282,40 @@ def _lately() -> Any:
     seen = sql.select(t.mentions.c.entity).where(t.mentions.c.article.in_(recent))
     keys = sql.bindparam("keys", expanding=True, type_=sql.Text)
     # Joined to nothing, the key is no longer indexed, and so each entity is looked up only once.
-    return _NAMED.where(t.names.c.entity.in_(seen), (t.names.c.key + "").in_(keys))
-
-
-def _by_context(
-    db: Connection, article: Any, entity: Entity, nearby: list[Any], taken: set[str]
-) -> tuple[str, Role]:
-    """The one entity nearby that it is short or long for, or the one known alias, or a new one."""
-    own, forms = _own_keys(entity.name, entity.type), _forms(entity)
-
-    def fitting(rows: Iterable[Any]) -> set[str]:
-        rows = [row for row in rows if _agree(row.type, entity.type)]
-        spouses = {row.entity for row in rows if is_couple([row.spelling, entity.name])}
-        return {row.entity for row in rows} - spouses
-
-    longer = fitting(row for row in nearby if row.key in own)
-    if not longer and not _is_lone(entity) and not forms:
-        longer = fitting(row for rows in named(db, Role.ALIAS, own).values() for row in rows)
-    shorter = fitting(
-        row
-        for row in nearby
-        if row.key in forms and key(row.name, row.type) in forms and not row.listed
+    usable = names.has_role(*names.SPELLINGS, Role.SHORT)
+    return names.WITH_ENTITY.where(
+        t.names.c.entity.in_(seen), (t.names.c.key + "").in_(keys), usable
     )
-    chosen = _only(longer or shorter)
-    if chosen and chosen not in taken:
-        if longer:
-            return chosen, Role.ALIAS
-        db.execute(t.entities.update().where(t.entities.c.id == chosen).values(name=entity.name))
-        demoted = t.names.update().where(t.names.c.entity == chosen)
-        db.execute(demoted.values(role=int(Role.ALIAS)).where(t.names.c.role + 0 == int(Role.NAME)))
-        return chosen, Role.NAME
-    chosen = entity.id[:LONGEST_NAME]
-    while current(db, chosen):
-        chosen = f"{entity.id[:LONGEST_NAME]} ({digest(chosen, article.name)[:6]})"
-    values = {"id": chosen, "name": entity.name, "type": entity.type, "listed": False}
-    db.execute(t.entities.insert(), values)
-    # A name that fits several entities must not settle on this one for later articles.
-    return chosen, Role.ALIAS if _is_lone(entity) or longer else Role.NAME
 
 
-def _learn(db: Connection, met: Sequence[tuple[str, Entity, Role]]) -> None:
-    """Remember the spellings that are new, and show an entity by the best of its name's."""
-    spelt, shown = set(), dict[str, Any]()
-    for some in chunks(sorted({owner for owner, _, _ in met})):
-        for row in db.execute(_NAMED.where(t.names.c.entity.in_(some))):
-            spelt.add((row.entity, row.spelling))
-            shown[row.entity] = row
-    rows = []
-    for owner, entity, role in met:
-        for name in dict.fromkeys((entity.name, *entity.aliases)):
-            if (owner, name) not in spelt:
-                own = role if name == entity.name else Role.ALIAS
-                rows += name_rows(owner, name, entity.type, {key(name, entity.type)}, own)
-        if not (now := shown.get(owner)) or now.listed:
-            continue
-        kind = kind_of(entity.type)
-        is_same = key(now.name, now.type) == key(entity.name, entity.type)
-        if is_same and merit(entity.name, kind)[:2] > merit(now.name, kind)[:2]:
-            db.execute(t.entities.update().where(t.entities.c.id == owner).values(name=entity.name))
-    add_names(db, rows)
+def doubtful_pairs(db: Connection, candidates: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+    """Each of some rows of entities that may be another entity, with the likeliest such other.
 
-
-def name_rows(
-    owner: str, name: str, entity_type: str, keys: set[str], role: Role
-) -> list[dict[str, Any]]:
-    roles = dict.fromkeys(_short_forms(name, entity_type), Role.SHORT) | dict.fromkeys(keys, role)
-    return [
-        {"entity": owner, "key": each, "spelling": name, "role": int(roles[each])}
-        for each in sorted(roles)
-    ]
-
-
-def add_names(db: Connection, rows: list[dict[str, Any]]) -> None:
-    insert(db, t.names, rows)
-    spelt = {(row["entity"], row["spelling"][:LONGEST_NAME]) for row in rows}
-    words = [{"word": w, "entity": owner} for owner, name in sorted(spelt) for w in words_of(name)]
-    if words:
-        db.execute(upsert(db, t.words).on_conflict_do_nothing(), words)
+    The other has the same name, or a name that this one could be short for. Two entities that one
+    article names both, or of which a person has answered, are not in doubt.
+    """
+    answered = {frozenset(pair) for pair in db.execute(sql.select(*t.merges.c["entity", "other"]))}
+    mine, theirs = t.mentions.alias(), t.mentions.alias()
+    for row in candidates:
+        entity = Entity(row.id, row.name, row.type)
+        rows = names.by_key(db, (*names.SPELLINGS, Role.SHORT), _own_keys(entity)).values()
+        others = {
+            other.entity
+            for some in rows
+            for other in some
+            if types_agree(other.type, row.type)
+            and not is_couple([other.spelling, row.name])
+            and (kind_of(row.type) != "LOC" or "" in (row.qualifier, other.qualifier))
+            and frozenset((row.id, other.entity)) not in answered
+        }
+        together = sql.exists().where(
+            mine.c.entity == row.id,
+            theirs.c.article == mine.c.article,
+            theirs.c.entity == t.entities.c.id,
+        )
+        query = sql.select(t.entities, ARTICLES).where(~together)
+        found = rows_with(db, query, t.entities.c.id, others - {row.id})
+        if found := [other for other in found if other.articles]:
+            other = max(found, key=lambda other: (other.articles, other.id))
+            answered.add(frozenset((row.id, other.id)))
+            yield row, other

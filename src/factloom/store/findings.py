@@ -1,75 +1,71 @@
-"""What the models make of articles, as plain values that a worker can send back."""
+"""Reading articles for the store: from the user's files, and then with the models."""
 
-import hashlib
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from dateutil import parser
+from factloom.errors import InputError, RunError, shown
+from factloom.io.articles import read_documents
+from factloom.store.database import digest
+from factloom.store.names import LONGEST_NAME
+from factloom.text.document import Document
 
-from factloom.errors import InputError, RunError
-from factloom.extraction.steps import Extractor
-from factloom.io.articles import Document, read_documents
-from factloom.io.fields import shown
+if TYPE_CHECKING:
+    from factloom.extraction.steps import Extractor
 
-LONGEST_NAME = 300  # characters; PostgreSQL cannot index much more
+_ROW_NUMBER = re.compile(r".+\.\w+#\d+")  # the id that a reader gives to a row with none
 
 
-def digest(*texts: str) -> str:
-    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:24]
+class Findings(NamedTuple):
+    """What the models make of a batch, as plain values that a worker can send back."""
+
+    documents: list[Document]
+    failures: list[str]  # a message for each article on which a model failed
+    relations: dict[str, list[str]]  # those that each version of a relation model knows
+    symmetric: set[str]
 
 
 def articles_in(path: Path, language: str, on_bad: Callable[[str], None]) -> Iterator[Document]:
-    """The articles as the store keeps them: with an ISO date, and an id that lasts."""
+    """The articles as the store keeps them, each with an id that lasts."""
     for document in read_documents(path, language, lambda fault: on_bad(fault.message)):
         # PostgreSQL refuses NUL. One character takes its place, so that offsets hold.
-        document = replace(
-            document,
-            **{k: v.replace("\0", " ") for k, v in vars(document).items() if isinstance(v, str)},
-        )
-        try:
-            if len(document.id) > LONGEST_NAME:
-                raise InputError(f"the id has over {LONGEST_NAME} characters. Shorten it.")
-            document = replace(document, date=_day(document.date))
-        except InputError as error:
-            on_bad(f"{path}: article {shown(document.id)}: {error}")
-            continue
-        if re.fullmatch(rf"{re.escape(path.name)}#\d+", document.id):
+        texts = {key: value for key, value in vars(document).items() if isinstance(value, str)}
+        document = replace(document, **{k: text.replace("\0", " ") for k, text in texts.items()})  # type: ignore[arg-type]
+        if _ROW_NUMBER.fullmatch(document.id) and "://" not in document.id:
             # Tomorrow's file of the same name has other articles in the same rows.
-            document = replace(document, id=f"text-{digest(document.text)[:12]}")
+            document.id = f"text-{digest(document.text)[:12]}"
+        elif len(document.id) > LONGEST_NAME:
+            document.id = f"{document.id[: LONGEST_NAME - 13]} {digest(document.id)[:12]}"
         yield document
 
 
-def _day(written: str) -> str:
-    if not written:
-        return ""
-    if re.fullmatch(r"\d{10}(\d{3})?", written):  # Unix time, in seconds or as pandas writes it
-        return datetime.fromtimestamp(int(written[:10]), UTC).date().isoformat()
-    with suppress(ValueError, OverflowError):
-        # Two readings agree only if nothing is missing, and the day cannot be the month.
-        year_first = bool(re.match(r"\d{4}", written))
-        days = {
-            parser.parse(written, default=filler, dayfirst=first, ignoretz=True).date()
-            for filler, first in ((datetime(1, 1, 1), False), (datetime(4, 3, 3), not year_first))
-        }
-        if len(days) == 1:
-            return days.pop().isoformat()
-    raise InputError(f"the date {shown(written)} is not one certain day. Write it as 2024-01-31.")
+def read(documents: Sequence[Document], extractor: "Extractor") -> Findings:
+    """Fill copies of the articles. One on which a model fails is named, and the rest go on."""
+    filled, failures = _filled(documents, extractor)
+    models = [finder.model for finder in extractor.finders]
+    relations = {model.version: list(model.labels[1:]) for model in models}  # the first is NA
+    symmetric = {relation for model in models for relation in model.schema.symmetric}
+    return Findings(filled, failures, relations, symmetric)
 
 
-def read(documents: Sequence[Document], extractor: Extractor) -> tuple[list[Document], list[str]]:
-    """The filled articles, and a message for each on which a model failed."""
+def _filled(
+    documents: Sequence[Document], extractor: "Extractor"
+) -> tuple[list[Document], list[str]]:
     try:
-        return list(extractor.fill(documents)), []
-    except (RunError, OSError, MemoryError):  # the machine's fault, and no article's
+        return list(extractor.fill(map(_unread_copy, documents))), []
+    except (RunError, OSError, MemoryError, KeyboardInterrupt, SystemExit):  # no article's fault
         raise
-    except Exception as error:
+    except BaseException as error:  # a panic in a Rust library is no Exception
+        if type(error).__name__ == "OutOfMemoryError":  # torch's, which is not imported here
+            raise RunError("the GPU is out of memory. Try --device cpu.") from error
         if len(documents) == 1:
             problem = error if isinstance(error, InputError) else repr(error)
             return [], [f"article {shown(documents[0].id)}: {problem}"]
-    alone = [read([document], extractor) for document in documents]
-    return [f for found, _ in alone for f in found], [m for _, failed in alone for m in failed]
+    alone = [_filled([document], extractor) for document in documents]
+    return [d for found, _ in alone for d in found], [m for _, failed in alone for m in failed]
+
+
+def _unread_copy(document: Document) -> Document:
+    return replace(document, sentences=[], mentions=[], facts=[], events=[], relation_models=[])

@@ -1,75 +1,90 @@
-"""Reading the store: names, facts with their evidence, and events with their sentences."""
+"""Reading the store. The page, `store show`, the exports and `open_store` all ask through this.
+
+A record is a dict that JSON can hold. A date, an address or a status that is unknown is None.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from factloom.store import names
 from factloom.store import tables as t
-from factloom.store.database import chunks
-from factloom.store.entities import Role, key
-from factloom.text.names import words_of
+from factloom.store.database import rows_with
+from factloom.store.entities import ARTICLES
+from factloom.store.facts import NAMED
 
-_MATCHES = 12  # entities that a search gives
-_CANDIDATES = 1_000  # entities that it ranks, of those that share a common word
+Record = dict[str, Any]
+
+_HOLDS = t.facts.c.correct.is_not(False) & (t.facts.c.head != t.facts.c.tail)
 _MANY = 2_000  # times named in events
 
-_head, _tail = t.entities.alias("heads"), t.entities.alias("tails")
-_HOLDS = t.facts.c.correct.is_not(False) & (t.facts.c.head != t.facts.c.tail)
-_ARTICLES = sql.select(sql.func.count()).where(t.mentions.c.entity == t.entities.c.id)
-
-FACTS = (
-    sql.select(t.facts, _head.c.name.label("head_name"), _tail.c.name.label("tail_name"))
-    .join(_head, _head.c.id == t.facts.c.head)
-    .join(_tail, _tail.c.id == t.facts.c.tail)
-    .where(_HOLDS)
+BEST_FIRST = t.facts.c.sources.desc(), t.facts.c.score.desc(), t.facts.c.id.desc()
+FACTS = NAMED.where(_HOLDS)
+ENTITIES = sql.select(*t.entities.c["id", "name", "type", "qualifier"], ARTICLES).where(
+    ~t.entities.c.is_value,
+    (t.entities.c.successor + "").is_(None),
+    sql.or_(  # an article names it, or a person has
+        sql.exists().where(t.mentions.c.entity == t.entities.c.id),
+        t.entities.c.listed,
+        *(
+            sql.exists().where(end == t.entities.c.id, t.facts.c.correct)
+            for end in t.facts.c["head", "tail"]
+        ),
+    ),
 )
-ENTITIES = sql.select(
-    *t.entities.c["id", "name", "type"], _ARTICLES.scalar_subquery().label("articles")
-).where(t.entities.c.listed | sql.exists().where(t.mentions.c.entity == t.entities.c.id))
 
 
 class Filter(NamedTuple):
-    entity: str = ""
+    entity: str = ""  # an id
     relation: str = ""
-    score: float = 0
-    since: str = ""  # first seen on this day or later
+    status: str = ""
+    since: str = ""  # a fact that was reported on this day or later, or an event of such a day
+    score: float = 0  # as it is shown, to two places
 
 
-def search(db: Connection, typed: str) -> list[Any]:
-    """Entities with a word that starts as each typed one does, with the likeliest first."""
-    if not (words := words_of(typed)[:8]):
-        return []
+class Page(NamedTuple):
+    start: int = 0
+    count: int | None = None  # None is all
 
-    keys = {key(typed, kind) for kind in ("PER", "ORG", "MISC")}
-    spelt = t.names.c.role.in_([int(Role.LISTED), int(Role.NAME), int(Role.ALIAS)])
-    exact = _most_named(db, sql.select(t.names.c.entity).where(spelt, t.names.c.key.in_(keys)))
-    whole, begun = (_most_named(db, _with_words(words, end)) for end in ("", "\U0010ffff"))
-    # "Merkel" means the Angela Merkel of many articles sooner than the lone Merkel of one.
-    famous = [row for row in whole[:1] if exact and row.articles > 3 * exact[0].articles]
-    return list(dict.fromkeys([*famous, *exact, *whole, *begun]))[:_MATCHES]
+    def of(self, query: Any) -> Any:
+        return query.offset(self.start or None).limit(self.count)
+
+    @property
+    def end(self) -> int | None:
+        return None if self.count is None else self.start + self.count
 
 
-def _with_words(words: list[str], ending: str) -> Any:
-    first, *others = sorted(words, key=len, reverse=True)
-    query = sql.select(t.words.c.entity).where(t.words.c.word.between(first, first + ending))
-    for word in others:
-        other = t.words.alias()
-        fits = other.c.entity == t.words.c.entity, other.c.word.between(word, word + ending)
-        query = query.where(sql.exists().where(*fits))
-    return query
+ALL = Page()
 
 
-def _most_named(db: Connection, ids: Any) -> Sequence[Any]:
-    query = ENTITIES.where(t.entities.c.id.in_(ids.limit(_CANDIDATES)))
-    return db.execute(query.order_by(sql.desc("articles"), t.entities.c.id).limit(_MATCHES)).all()
+def entity(db: Connection, entity_id: str) -> Any:
+    """The row of ENTITIES for an id, also for one that a merge has replaced; or None."""
+    return db.execute(ENTITIES.where(t.entities.c.id == names.current(db, entity_id))).first()
 
 
-def aliases(db: Connection, entity: Any) -> list[str]:
-    spelt = sql.select(t.names.c.spelling, t.names.c.role).where(t.names.c.entity == entity.id)
-    return sorted({name for name, role in db.execute(spelt) if role != Role.SHORT} - {entity.name})
+def entity_record(db: Connection, row: Any) -> Record:
+    aliases = sorted(names.spellings(db, row.id) - {row.name})
+    return row._asdict() | {"qualifier": row.qualifier or None, "aliases": aliases}
+
+
+def entities(db: Connection, wanted: Filter, page: Page = ALL) -> Iterator[Record]:
+    """The most named first. With a relation or a status, those in the facts that have it."""
+    query = ENTITIES
+    if wanted.relation or wanted.status:
+        ends = (
+            sql.select(end).where(*fact_conditions(wanted)) for end in t.facts.c["head", "tail"]
+        )
+        query = query.where(t.entities.c.id.in_(sql.union(*ends)))
+    else:
+        query = query.where(t.entities.c.id == wanted.entity) if wanted.entity else query
+        if wanted.since:
+            named = sql.select(t.mentions.c.entity).join(t.articles)
+            query = query.where(t.entities.c.id.in_(named.where(t.articles.c.date >= wanted.since)))
+    rows = db.execute(page.of(query.order_by(sql.desc("articles"), t.entities.c.id)))
+    return (entity_record(db, row) for row in rows)
 
 
 def relations(db: Connection) -> Iterator[str]:
@@ -79,111 +94,157 @@ def relations(db: Connection) -> Iterator[str]:
         yield name
 
 
-def find_facts(db: Connection, wanted: Filter, start: int, count: int) -> Sequence[Any]:
-    """An entity's facts with the best attested first, or else everyone's with the newest first."""
+def fact_conditions(wanted: Filter) -> list[Any]:
+    fact = t.facts.c
     # Joined to nothing, the relation is not looked up in an index that has the wrong order.
-    relation = t.facts.c.relation if wanted.entity else t.facts.c.relation + ""
-    fits = [
-        _HOLDS,
-        (t.facts.c.score >= wanted.score) | t.facts.c.correct,
-        t.facts.c.first_seen >= wanted.since,
-        *([relation == wanted.relation] if wanted.relation else []),
-    ]
-    query, order = FACTS.where(*fits), [t.facts.c.id.desc()]
-    if wanted.entity:
-        order = [t.facts.c.sources.desc(), t.facts.c.score.desc(), *order]
-        best = sql.select(t.facts.c.id).where(*fits).order_by(*order).limit(start + count)
-        ends = (best.where(end == wanted.entity) for end in (t.facts.c.head, t.facts.c.tail))
-        query = FACTS.where(t.facts.c.id.in_(sql.union(*(e.subquery().select() for e in ends))))
-    return db.execute(query.order_by(*order).offset(start).limit(count)).all()
+    relation = fact.relation if wanted.entity else fact.relation + ""
+    conditions = {
+        "entity": (fact.head == wanted.entity) | (fact.tail == wanted.entity),
+        "relation": relation == wanted.relation,
+        "status": fact.status == wanted.status,
+        "since": fact.last_seen >= wanted.since,
+        "score": (fact.score >= wanted.score - 0.005) | fact.correct,
+    }
+    return [_HOLDS, *(conditions[name] for name, value in wanted._asdict().items() if value)]
 
 
-def find_events(db: Connection, wanted: Filter, start: int, count: int) -> Sequence[Any]:
-    """The latest first."""
-    query = t.events.select().where(t.events.c.date >= wanted.since)
-    if wanted.entity:
-        own = sql.select(t.participants.c.event).where(t.participants.c.entity == wanted.entity)
-        # One who takes part in many is found sooner by going down the dates.
-        is_busy = db.scalar(own.offset(_MANY).limit(1))
-        takes_part = own.where(t.participants.c.event == t.events.c.id).exists()
-        query = query.where(takes_part if is_busy else t.events.c.id.in_(own))
-    query = query.order_by(t.events.c.date.desc(), t.events.c.id.desc())
-    return db.execute(query.offset(start).limit(count)).all()
+def count_facts(db: Connection, wanted: Filter) -> int:
+    return db.execute(sql.select(sql.func.count()).where(*fact_conditions(wanted))).scalar_one()
 
 
-_SOURCE = t.articles.c.name.label("source"), *t.articles.c["seen", "language"]
+def fact_rows(db: Connection, wanted: Filter, page: Page = ALL, newest: bool = False) -> Any:
+    """Rows of FACTS, with the best attested first, or with the last added first."""
+    order = (t.facts.c.id.desc(),) if newest else BEST_FIRST
+    query = NAMED.where(*fact_conditions(wanted))
+    if wanted.entity and page.count is not None:  # each end's index gives its best without a sort
+        fits = fact_conditions(wanted._replace(entity="", relation=""))
+        fits += [t.facts.c.relation == wanted.relation] if wanted.relation else []
+        best = sql.select(t.facts.c.id).where(*fits).order_by(*order).limit(page.end)
+        ends = (best.where(end == wanted.entity) for end in t.facts.c["head", "tail"])
+        query = NAMED.where(t.facts.c.id.in_(sql.union(*(e.subquery().select() for e in ends))))
+    return db.execute(page.of(query.order_by(*order)))
+
+
+def facts(
+    db: Connection,
+    wanted: Filter,
+    page: Page = ALL,
+    sentences: int | None = None,
+    newest: bool = False,
+) -> Iterator[Record]:
+    return (fact(db, row, sentences) for row in fact_rows(db, wanted, page, newest))
+
+
+_SOURCE = t.articles.c.name.label("source"), *t.articles.c["url", "language"]
 _EVIDENCE = (
     sql.select(t.evidence, *_SOURCE)
     .join(t.articles)
     .where(t.evidence.c.fact == sql.bindparam("fact"))
-    .order_by(t.evidence.c.id)
 )
 _SENTENCES = (
-    sql.select(t.sentences, *_SOURCE)
+    sql.select(t.sentences, *_SOURCE, t.articles.c.date)
     .join(t.articles)
     .where(t.sentences.c.event == sql.bindparam("event"))
     .order_by(t.sentences.c.id)
 )
 _PARTICIPANTS = (
-    sql.select(t.participants, t.entities.c.name)
-    .join(t.entities)
-    .where(t.participants.c.sentence.in_(sql.bindparam("sentences", expanding=True)))
-    .order_by(t.participants.c.id)
+    sql.select(t.participants, t.entities.c.name).join(t.entities).order_by(t.participants.c.id)
 )
 
 
-def fact(db: Connection, row: Any, sentences: int | None = None) -> dict[str, Any]:
-    """A row of FACTS in the form that `relations extract` writes, and what the store adds."""
+def fact(db: Connection, row: Any, sentences: int | None = None, day: str | None = None) -> Record:
+    """A row of FACTS with its evidence, the latest first: so many sentences, or those of a day."""
+    query = _EVIDENCE if day is None else _EVIDENCE.where(t.evidence.c.date == day)
+    query = query.order_by(t.evidence.c.date.desc(), t.evidence.c.id).limit(sentences)
+    passages: dict[tuple[int, int, int], Any] = {}
+    for each in db.execute(query, {"fact": row.id}):
+        if each.answer or (each.article, each.start, each.end) not in passages:
+            passages[each.article, each.start, each.end] = each  # a person's in place of a model's
     evidence = [
         _sentence(each)
         | {
             "head_pos": [each.head_start, each.head_end],
             "tail_pos": [each.tail_start, each.tail_end],
         }
-        | {"language": each.language, "model": each.model}
-        for each in db.execute(_EVIDENCE.limit(sentences), {"fact": row.id})
+        | {"status": each.status or None, "language": each.language, "model": each.model}
+        for each in passages.values()
     ]
-    columns = ("id", "head", "relation", "tail", "head_name", "tail_name", "score")
+    columns = ("id", "head", "relation", "tail", "head_name", "tail_name", "head_type", "tail_type")
     return {column: getattr(row, column) for column in columns} | {
+        "score": row.score,
+        "status": row.status or None,
+        "status_date": row.status_date or None,
         "confirmed": bool(row.correct),
         "articles": row.sources,
-        "first_seen": row.first_seen,
-        "last_seen": row.last_seen,
+        "first_seen": row.first_seen or None,
+        "last_seen": row.last_seen or None,
         "models": sorted({each["model"] for each in evidence}),
         "evidence": evidence,
     }
 
 
-def event(db: Connection, row: Any, sentences: int | None = None) -> dict[str, Any]:
-    """With its participants, the most named first."""
+def _sentence(row: Any) -> Record:
+    place = {"article": row.source, "start": row.start, "end": row.end}
+    return place | {"text": row.text, "date": row.date or None, "url": row.url or None}
+
+
+def in_words(row: Any, previous: str = "") -> str:
+    """A row of FACTS on one line, with its status unless it is current and always has been."""
+    words = f"{row.head_name} | {row.relation} | {row.tail_name}"
+    if previous:
+        return f"{words} ({row.status or 'no status'}, was {previous})"
+    return words if row.status in ("", "current") else f"{words} ({row.status})"
+
+
+def _event_conditions(db: Connection, wanted: Filter) -> list[Any]:
+    conditions = [t.events.c.date >= wanted.since] if wanted.since else []
+    if wanted.entity:
+        own = sql.select(t.participants.c.event).where(t.participants.c.entity == wanted.entity)
+        # One who takes part in many is found sooner by going down the dates.
+        is_busy = db.scalar(own.offset(_MANY).limit(1))
+        takes_part = own.where(t.participants.c.event == t.events.c.id).exists()
+        conditions.append(takes_part if is_busy else t.events.c.id.in_(own))
+    if wanted.relation or wanted.status:
+        sentence, evidence = t.sentences.c, t.evidence.c
+        states_such_a_fact = sql.exists().where(
+            sentence.event == t.events.c.id,
+            evidence.article == sentence.article,
+            (evidence.start <= sentence.start) & (sentence.end <= evidence.end),
+            t.facts.c.id == evidence.fact + 0,
+            *fact_conditions(Filter(relation=wanted.relation, status=wanted.status)),
+        )
+        conditions.append(states_such_a_fact)
+    return conditions
+
+
+def count_events(db: Connection, wanted: Filter) -> int:
+    query = sql.select(sql.func.count()).select_from(t.events)
+    return db.execute(query.where(*_event_conditions(db, wanted))).scalar_one()
+
+
+def event_rows(db: Connection, wanted: Filter, page: Page = ALL) -> Any:
+    """The latest first. With a relation or a status, those whose sentences state such a fact."""
+    query = t.events.select().where(*_event_conditions(db, wanted))
+    return db.execute(page.of(query.order_by(t.events.c.date.desc(), t.events.c.id.desc())))
+
+
+def events(
+    db: Connection, wanted: Filter, page: Page = ALL, sentences: int | None = None
+) -> Iterator[Record]:
+    return (event(db, row, sentences) for row in event_rows(db, wanted, page))
+
+
+def event(db: Connection, row: Any, sentences: int | None = None) -> Record:
+    """A row of `events` with its sentences and its participants, the most named first."""
     told = db.execute(_SENTENCES.limit(sentences), {"event": row.id}).all()
     named, places = Counter[tuple[str, str]](), defaultdict(list)
-    for some in chunks([each.id for each in told]):
-        for each in db.execute(_PARTICIPANTS, {"sentences": some}):
-            named[each.entity, each.name] += 1
-            places[each.sentence].append([each.start, each.end])
+    for each in rows_with(db, _PARTICIPANTS, t.participants.c.sentence, (s.id for s in told)):
+        named[each.entity, each.name] += 1
+        places[each.sentence].append([each.start, each.end])
     return row._asdict() | {
+        "date": row.date or None,
+        "last_seen": row.last_seen or None,
         "participants": [name for (_, name), _ in named.most_common()],
         "participant_ids": [entity for (entity, _), _ in named.most_common()],
         "sentences": [_sentence(each) | {"name_pos": places[each.id]} for each in told],
     }
-
-
-def _sentence(row: Any) -> dict[str, Any]:
-    place = {"article": row.source, "start": row.start, "end": row.end}
-    return place | {"text": row.text, "date": row.seen}
-
-
-def ranked_facts(db: Connection, ids: Sequence[int]) -> list[str]:
-    """Those of the facts that stand, in words, with the best attested first."""
-    rows = [row for some in chunks(ids) for row in db.execute(FACTS.where(t.facts.c.id.in_(some)))]
-    rows.sort(key=lambda row: (-row.sources, -row.score, row.id))
-    return [f"{row.head_name} | {row.relation} | {row.tail_name}" for row in rows]
-
-
-def ranked_events(db: Connection, ids: Sequence[int]) -> list[str]:
-    told = sql.select(t.events, sql.func.count(t.sentences.c.article.distinct()).label("articles"))
-    told = told.join(t.sentences).group_by(*t.events.c)
-    rows = [row for some in chunks(ids) for row in db.execute(told.where(t.events.c.id.in_(some)))]
-    rows.sort(key=lambda row: (-row.articles, row.id))
-    return [f"{row.date} {row.title}" for row in rows]

@@ -11,8 +11,7 @@ from sqlalchemy import Connection
 from werkzeug.serving import make_server
 
 from factloom.errors import InputError, RunError
-from factloom.store import entities, queries
-from factloom.store import tables as t
+from factloom.store import queries, search
 from factloom.store.database import Store
 
 PAGE = 25  # facts, and events
@@ -37,9 +36,8 @@ def application(store: Store) -> Flask:
             abort(400, "Give the score and the page as numbers, and the day as 2024-01-31.")
         if not (0 <= score <= 1 and 1 <= number <= 100_000):
             abort(400, "Give a score from 0 to 1, and a page from 1 to 100,000.")
-        wanted = queries.Filter(
-            given.get("entity", ""), given.get("relation", ""), score, since or ""
-        )
+        named = {key: given.get(key, "") for key in ("entity", "relation", "status")}
+        wanted = queries.Filter(**named, since=since or "", score=score)
         try:
             with store.reading() as db:
                 values = _look_up(db, given.get("q", ""), wanted, (number - 1) * PAGE)
@@ -57,20 +55,20 @@ def application(store: Store) -> Flask:
 
 
 def _look_up(db: Connection, typed: str, wanted: queries.Filter, start: int) -> dict[str, Any]:
-    matches = queries.search(db, typed)
+    matches = search.search(db, typed)
     entity = next((row for row in matches if row.id == wanted.entity), matches and matches[0])
     if wanted.entity and not typed:
-        known = t.entities.c.id == entities.current(db, wanted.entity)
-        entity = db.execute(queries.ENTITIES.where(known)).first()
+        entity = queries.entity(db, wanted.entity)
     is_missing = bool(typed or wanted.entity) and not entity
     wanted = wanted._replace(entity=entity.id if entity else "")
-    facts = [] if is_missing else queries.find_facts(db, wanted, start, PAGE + 1)
-    events = [] if is_missing else queries.find_events(db, wanted, start, PAGE + 1)
+    page = queries.Page(start, 0 if is_missing else PAGE + 1)
+    facts = queries.fact_rows(db, wanted, page, newest=not entity).all()
+    events = queries.event_rows(db, wanted._replace(relation="", status=""), page).all()
     return {
         "matches": matches,
         "entity": entity,
         "is_missing": is_missing,
-        "aliases": queries.aliases(db, entity) if entity else [],
+        "aliases": queries.entity_record(db, entity)["aliases"] if entity else [],
         "relations": list(queries.relations(db)),
         "facts": [queries.fact(db, row, _SENTENCES) for row in facts[:PAGE]],
         "events": [queries.event(db, row, _SENTENCES) for row in events[:PAGE]],

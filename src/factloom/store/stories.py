@@ -14,10 +14,9 @@ import sqlalchemy as sql
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sqlalchemy import Connection
 
-from factloom.io.articles import Document
 from factloom.store import tables as t
-from factloom.store.database import chunks, insert, insert_one, upsert
-from factloom.store.findings import digest
+from factloom.store.database import chunks, digest, insert, insert_one, upsert
+from factloom.text.document import Document
 
 THRESHOLD = 0.3  # chosen, like the weights below, on training and validation stories
 
@@ -55,8 +54,8 @@ def unit(weights: Vector) -> Vector:
     return {term: round(weight / length, 4) for term, weight in weights.items()}
 
 
-def vectors(db: Connection, documents: Sequence[Document], known: set[str]) -> list[Vector]:
-    """TF-IDF that favours names and the lead. Articles not `known` are counted in first."""
+def vectors(db: Connection, documents: Sequence[Document]) -> list[Vector]:
+    """TF-IDF that favours names and the lead. The articles are first counted into the store's."""
     weights, new = [], Counter[str]()
     for document in documents:
         found, counts = stems(f"{document.title}\n{document.text}"), defaultdict[str, float](float)
@@ -64,8 +63,7 @@ def vectors(db: Connection, documents: Sequence[Document], known: set[str]) -> l
             counts[stem] += 1 / (1 + position / 30)
         named = {stem for stem, is_name in found if is_name}
         weights.append({stem: n**0.45 * (4 if stem in named else 1) for stem, n in counts.items()})
-        if document.id not in known:
-            new.update(["", *counts])  # every article has the empty term
+        new.update(["", *counts])  # every article has the empty term
     if new:
         adding = upsert(db, t.terms)
         total = {"articles": t.terms.c.articles + adding.excluded.articles}
@@ -104,8 +102,17 @@ def place(db: Connection, document: Document, vector: Vector, former: Any) -> Pl
 
 
 def post(db: Connection, article: int, vector: Vector) -> None:
-    db.execute(t.postings.delete().where(t.postings.c.article == article))
     insert(db, t.postings, [{"term": term, "article": article} for term in [*vector][:_POSTED]])
+
+
+def forget(db: Connection, article: Any) -> None:
+    """Take a stored article's words out of the index and the counts."""
+    db.execute(t.postings.delete().where(t.postings.c.article == article.id))
+    terms = {"", *(stem for stem, _ in stems(f"{article.title}\n{article.text}"))}
+    for some in chunks(sorted(terms)):
+        these = t.terms.c.term.in_(some)
+        db.execute(t.terms.update().where(these).values(articles=t.terms.c.articles - 1))
+        db.execute(t.terms.delete().where(these, t.terms.c.articles <= 0))
 
 
 @cache

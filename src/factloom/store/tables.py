@@ -1,4 +1,9 @@
-"""The store's tables. A change here needs a revision in migrations/versions/."""
+"""The store's tables. A change here needs a revision in migrations/versions/.
+
+A date is ISO text, and empty when it is unknown. In `mentions` and `names`, `found` is the entity
+that automatic linking chose, and `entity` is where the user's corrections put it. Since `found`
+never changes, a correction can be withdrawn.
+"""
 
 from typing import Any
 
@@ -13,6 +18,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData()
@@ -30,6 +36,11 @@ def _columns(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name in names]
 
 
+def _optional(*names: str) -> list[Column[Any]]:
+    """Text that is empty where it is unknown."""
+    return [Column(name, Text, nullable=False, server_default="") for name in names]
+
+
 def _link(name: str, table: str) -> Column[Any]:
     return Column(name, ForeignKey(f"{table}.id"), nullable=False)
 
@@ -38,17 +49,30 @@ stories = _table("stories")
 
 articles = _table(
     "articles",
-    *_columns(Text, "name", "title", "date", "language", "digest"),
-    *_columns(Text, "seen"),  # its date, or else the day on which it was added
-    *_columns(Text, "wording", "origin"),  # digests of its words, and of those that it reprints
-    *_columns(Text, "relation_model", "event_model"),
+    *_columns(Text, "name"),  # its id, with a suffix if an unrelated article had that id first
+    *_optional("given", "url"),  # `given` is its id as the user's file has it
+    *_columns(Text, "title", "date", "language"),
+    *_columns(Text, "added"),  # the day; format 1 kept it only for an article with no date
+    *_columns(Text, "digest", "wording", "origin"),  # of its text, its words, and those it reprints
+    *_columns(Text, "relation_models"),  # a JSON list of the versions whose reading stands
+    *_columns(Text, "event_model"),
     _link("story", "stories"),
     *_columns(JSON, "vector"),
     *_columns(Text, "text"),
     Index("articles_name", "name", unique=True),
+    Index("articles_given", "given"),
     Index("articles_wording", "wording"),
     Index("articles_story", "story", "id"),
 )
+
+models = Table(  # the relation models that have read articles
+    "models",
+    metadata,
+    Column("version", Text, primary_key=True),
+    *_columns(JSON, "relations"),
+)
+
+symmetric = Table("symmetric_relations", metadata, Column("relation", Text, primary_key=True))
 
 terms = Table(
     "terms", metadata, Column("term", Text, primary_key=True), *_columns(Integer, "articles")
@@ -62,21 +86,28 @@ postings = _table(
     Index("postings_article", "article"),
 )
 
-entities = Table(
+entities = Table(  # and the values, which are numbers and dates, that facts have as an end
     "entities",
     metadata,
     Column("id", Text, primary_key=True),
     *_columns(Text, "name", "type"),
-    *_columns(Boolean, "listed"),  # in the user's sheet
-    Column("successor", Text),  # the entity into which that sheet merged it
+    *_optional("qualifier"),  # what tells it from a namesake, such as a town's region
+    Column("is_value", Boolean, nullable=False, server_default=false()),
+    *_columns(Boolean, "listed"),  # whether the user has written a row for it
+    Column("successor", Text),  # the entity into which the user merged it
+    Index("entities_successor", "successor"),
 )
 
 names = _table(
     "names",
     _link("entity", "entities"),
+    *_optional("found"),
     *_columns(Text, "key", "spelling"),
-    *_columns(Integer, "role"),
+    *_columns(Integer, "role"),  # a names.Role
+    *_optional("sheet"),  # the name of the user's file that gave it, if one did
+    Column("instead", Text),  # the entity that takes a name which the user deleted from this one
     Index("names_entity", "entity", "key"),
+    Index("names_found", "found"),
     Index("names_key", "role", "key"),
 )
 
@@ -92,12 +123,15 @@ mentions = _table(  # one for each entity of an article
     "mentions",
     _link("article", "articles"),
     _link("entity", "entities"),
-    *_columns(Text, "local", "name", "type"),  # as the model gave them
+    *_optional("found"),
+    *_columns(Text, "local", "name", "type"),  # its id, name and type in the article
+    Column("aliases", JSON, nullable=False, server_default="[]"),
     Index("mentions_article", "article", "entity"),
     Index("mentions_entity", "entity", "article"),
+    Index("mentions_found", "found"),
 )
 
-facts = _table(
+facts = _table(  # all but the triple sums up the fact's evidence and answers
     "facts",
     _link("head", "entities"),
     *_columns(Text, "relation"),
@@ -105,7 +139,8 @@ facts = _table(
     *_columns(Double, "score"),
     *_columns(Integer, "sources"),  # independent articles
     *_columns(Text, "first_seen", "last_seen"),
-    Column("correct", Boolean),  # a reviewer's answer
+    *_optional("status", "status_date"),  # the date is that of the first article to give it
+    Column("correct", Boolean),
     Index("facts_triple", "relation", "head", "tail", unique=True),
     Index("facts_head", "head", "sources", "score"),
     Index("facts_tail", "tail", "sources", "score"),
@@ -118,20 +153,51 @@ evidence = _table(
     _link("fact", "facts"),
     _link("article", "articles"),
     *_columns(Text, "origin", "model"),
+    *_optional("date", "status"),
     *_columns(Text, "head", "tail"),  # the `local` of two mentions
     *_columns(Double, "score"),
     *_columns(Integer, "start", "end", "head_start", "head_end", "tail_start", "tail_end"),
     *_columns(Text, "text"),
+    Column("answer", Integer),  # the answer that gave it, if a person did and not a model
     Index("evidence_fact", "fact", "id"),
     Index("evidence_origin", "fact", "origin"),
+    Index("evidence_date", "fact", "date", "status"),
     Index("evidence_article", "article"),
+)
+
+changes = Table(  # each day on which a fact's status first differs from the one before
+    "changes",
+    metadata,
+    Column("fact", ForeignKey("facts.id"), primary_key=True),
+    Column("date", Text, primary_key=True),
+    *_columns(Text, "status", "previous"),
+    Index("changes_date", "date", "fact"),
+)
+
+answers = _table(  # what a person said of a fact, with the ids and names that they were shown
+    "answers",
+    *_columns(Text, "question", "reply"),  # digests of what a sheet asked, and of what it says
+    *_columns(Text, "head", "relation", "tail", "head_name", "tail_name"),
+    Column("correct", Boolean),  # null withdraws the earlier answers
+    _link("fact", "facts"),  # the one to which it applies, after merges and splits
+    Index("answers_question", "question"),
+    Index("answers_fact", "fact"),
+)
+
+merges = _table(  # what a person said of whether `entity` is `other`
+    "merges",
+    *_columns(Text, "question", "entity", "other"),
+    *_columns(Boolean, "same"),
+    Index("merges_entity", "entity"),
 )
 
 events = _table(
     "events",
     _link("story", "stories"),
-    *_columns(Text, "title", "date"),
+    *_columns(Text, "title", "date"),  # the date of its earliest article
+    *_optional("last_seen"),  # and of its latest
     Index("events_story", "story"),
+    Index("events_last_seen", "last_seen", "id"),
     Index("events_date", "date", "id"),
 )
 

@@ -1,0 +1,50 @@
+"""Joining events across articles."""
+
+
+def test_one_event_in_several_articles(desk):
+    fire = "A fire destroyed the [Tellby/ORG] warehouse in [Varnholt/LOC] on [Monday/TIME]!"
+    desk.add(a={"text": fire, "date": "2024-05-07"}, other="Teachers began a strike over pay!")
+    first = {event["title"]: event["id"] for event in desk.export("events")}
+    report = desk.add(
+        b={
+            "text": "The [Tellby/ORG] warehouse burned in a fire in [Varnholt/LOC]! "
+            "Insurers promised quick payment!",
+            "date": "2024-05-06",
+        },
+    )
+    events = {event["title"]: event for event in desk.export("events")}
+    event = events[fire]
+    assert (event["id"], [each["article"] for each in event["sentences"]]) == (
+        first[fire],
+        ["a", "b"],
+    )
+    assert (event["date"], event["participants"]) == ("2024-05-06", ["Tellby", "Varnholt"])
+    assert events["Insurers promised quick payment!"]["story"] == event["story"]
+    assert events["Teachers began a strike over pay!"]["story"] != event["story"]
+    assert report["top_events"] == ["2024-05-06 Insurers promised quick payment!"]
+    desk.json("remove", "a")
+    event = next(each for each in desk.export("events") if each["id"] == first[fire])
+    assert event["title"].startswith("The [Tellby/ORG] warehouse burned")
+
+
+def test_like_news_of_another_year_is_another_story(desk):
+    desk.add(
+        a={"text": "Floods closed the Varnholt bridge and a school!", "date": "2024-05-06"},
+        b={"text": "Floods closed the Varnholt airport to all planes!", "date": "2024-05-07"},
+        c={"text": "Floods closed the Varnholt museum and its cellars!", "date": "2025-05-06"},
+    )
+    assert [len(event["sentences"]) for event in desk.export("events")] == [1, 2]
+
+
+def test_events_that_the_model_kept_apart_stay_apart(desk):
+    desk.add(a="Floods closed the Varnholt bridge!")
+    desk.add(b="Floods closed the Varnholt bridge! Floods closed the Varnholt school!")
+    assert sorted(len(event["sentences"]) for event in desk.export("events")) == [1, 2]
+
+
+def test_like_words_months_later_are_another_event(desk):
+    desk.add(
+        a={"text": "[Mira Osk/PER] became chief of [Tellby Systems/ORG]!", "date": "2024-01-10"},
+        b={"text": "[Mira Osk/PER] quit as chief of [Tellby Systems/ORG]!", "date": "2024-03-02"},
+    )
+    assert [event["date"] for event in desk.export("events")] == ["2024-03-02", "2024-01-10"]
