@@ -1,5 +1,5 @@
 from factloom.datasets.records import Article
-from factloom.events.baselines import trivial_clusterings
+from factloom.events.comparison import trivial_clusterings
 
 
 def test_each_rule_partitions_long_and_short_articles():

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from factloom.events.linear import Linear
-from factloom.events.matches import Matches, fit_event_words
+from factloom.events.embedding import Matches, fit_event_words
+from factloom.events.regression import Regression
 from factloom.settings.events import EventSettings
 
 BLAST, ARREST, NAME = np.eye(3, dtype=np.float32)
-EVENT_WORDS = Linear([40, 40, 0], -20)
+EVENT_WORDS = Regression([40, 40, 0], -20)
 # The first sentence shares its event with the second, and a name with the third.
 ARTICLE = Matches.of(
     [np.array([NAME, BLAST]), np.array([BLAST]), np.array([ARREST, NAME])], EVENT_WORDS

@@ -11,8 +11,8 @@ from factloom.datasets.tables import ArticleWriter
 from factloom.events import context, training
 from factloom.events.models import linear
 from factloom.events.pairs import gather
+from factloom.events.predictions import write_by_language
 from factloom.events.studies import cross_validation, robustness
-from factloom.events.submission import write_by_language
 from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning import saved
 from factloom.learning.folds import deal

@@ -5,7 +5,7 @@ from factloom.datasets.readers.relations import examples_from
 from factloom.datasets.records import Article
 from factloom.datasets.reviews import reviewed_articles, reviewed_mentions
 from factloom.errors import InputError
-from factloom.events import review as event_review
+from factloom.events import predictions as event_review
 from factloom.events.pairs import Pairs
 from factloom.files import write_json_lines
 from factloom.learning.ragged import Ragged

@@ -128,7 +128,7 @@ def predict(
     """Group each article's sentences by event."""
     from factloom.cli import bad_rows
     from factloom.datasets.readers.events import read_articles
-    from factloom.events.review import write_review
+    from factloom.events.predictions import write_review
     from factloom.extraction import events
     from factloom.extraction.steps import Extractor, ReadAhead
     from factloom.extraction.writing import GroupedArticle, event_writer

@@ -8,7 +8,7 @@ from scipy.special import logit
 from factloom.datasets.records import Article
 from factloom.datasets.splits import split_key
 from factloom.events.embedding import Embedder
-from factloom.events.linear import DAMPING, Linear, cross_fit
+from factloom.events.regression import DAMPING, Regression, cross_fit
 
 _LEAD = 6  # the first sentences each have a weight of their own
 _PLACES = _LEAD + 3  # the first columns, which say where a sentence stands
@@ -22,7 +22,7 @@ def all_sentences(article: Article) -> list[tuple[int, str]]:
 
 def fit_detector(
     articles: Sequence[Article], embedder: Embedder, partly_labelled: bool
-) -> Linear | None:
+) -> Regression | None:
     """None unless some articles list their other sentences too.
 
     Labellers who mark only some event sentences mark those near the top, so a sentence's place is
@@ -44,11 +44,11 @@ def fit_detector(
     fitted, _ = cross_fit((table - mean) / spread, np.array(labels), np.ones(len(table)), groups)
     weights = fitted.weights / spread  # so that it takes the table as it comes
     threshold = min(logit(np.mean(labels)), 0) if partly_labelled else 0
-    return Linear(weights.tolist(), float(fitted.bias - weights @ mean - threshold))
+    return Regression(weights.tolist(), float(fitted.bias - weights @ mean - threshold))
 
 
 def detect(
-    articles: Sequence[Sequence[str]], detector: Linear, embedder: Embedder
+    articles: Sequence[Sequence[str]], detector: Regression, embedder: Embedder
 ) -> list[np.ndarray]:
     """For each article's sentences, whether each is an event sentence."""
     logits = detector.logits(_table(articles, embedder))

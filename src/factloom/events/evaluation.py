@@ -12,13 +12,11 @@ from factloom.datasets.records import Article
 from factloom.datasets.splits import promotion_half, selection_half
 from factloom.datasets.tables import load_articles
 from factloom.events import metrics
-from factloom.events.baselines import trivial_clusterings
+from factloom.events.comparison import score_with_baselines, trivial_clusterings
 from factloom.events.detector import all_sentences, detect
-from factloom.events.measures import measure
 from factloom.events.pairs import gather
-from factloom.events.predictions import Clusters, by_id
+from factloom.events.predictions import Clusters, by_id, write_by_language
 from factloom.events.predictor import EventPredictor
-from factloom.events.submission import write_by_language
 from factloom.files import write_json_lines
 from factloom.learning.digests import unit_hashes
 from factloom.learning.results import Results, Trial
@@ -49,7 +47,9 @@ def evaluate(
         if any(article.clusters is None for article in articles):  # a shared task's test set
             write_by_language(predictions, articles, records)
             continue
-        results.metrics[split] = measure(articles, by_id(records)) | _detection(predictor, articles)
+        results.metrics[split] = score_with_baselines(articles, by_id(records)) | _detection(
+            predictor, articles
+        )
         if split == "val":
             half = selection_half(articles)
             found = _as_deployed(predictor, half, predictor.settings.partly_labelled)

@@ -10,9 +10,8 @@ from factloom.datasets.annotation import Analysis
 from factloom.datasets.records import Article
 from factloom.events import context, similarities
 from factloom.events.context import Columns, Idf
-from factloom.events.embedding import Embedder
-from factloom.events.linear import DAMPING, Linear
-from factloom.events.matches import Matches, fit_event_words
+from factloom.events.embedding import Embedder, Matches, fit_event_words
+from factloom.events.regression import DAMPING, Regression
 from factloom.events.tools import Tools
 from factloom.learning.ragged import Ragged
 from factloom.learning.vocabulary import Offsets, Vocabulary
@@ -60,7 +59,7 @@ class Features:
     embedder: Embedder | None  # with one, these are the linear model's features
     rarity: dict[str, Idf] = field(default_factory=dict)
     scaling: dict[str, Sequence[float]] = field(default_factory=dict)
-    event_words: Linear | None = None  # which a released model lacks
+    event_words: Regression | None = None  # which a released model lacks
     _names: Sequence[str] = ()
     _kept: dict[Article, np.ndarray] = field(default_factory=dict)  # (features, pairs)
 
@@ -87,7 +86,7 @@ class Features:
     @classmethod
     def restore(cls, state: dict[str, Any], tools: Tools, embedder: Embedder | None) -> Self:
         rarity = {name: Idf(*parts) for name, parts in state["rarity"].items()}
-        event_words = Linear(*state["event_words"]) if state.get("event_words") else None
+        event_words = Regression(*state["event_words"]) if state.get("event_words") else None
         return cls(tools, embedder, rarity, state["scaling"], event_words)
 
     @property

@@ -52,6 +52,17 @@ def score(gold: Sequence[Article], predicted: Mapping[str, Clusters]) -> dict[st
     return {name: float(value) for name, value in zip(METRICS, values, strict=True)}
 
 
+def conll_f1(articles: Sequence[Article], predicted: Mapping[str, Clusters]) -> float | None:
+    """CoNLL F1 on these articles. Predictions for other articles are ignored."""
+    return score(articles, restricted_to(articles, predicted))["conll_f1"]
+
+
+def restricted_to(
+    articles: Sequence[Article], predicted: Mapping[str, Clusters]
+) -> dict[str, Clusters]:
+    return {str(article.id): predicted[str(article.id)] for article in articles}
+
+
 def resampled_conll(
     gold: Sequence[Article], predicted: Mapping[str, Clusters]
 ) -> Callable[[np.ndarray], float]:

@@ -1,7 +1,7 @@
 """Every pair of an article's sentences, as token ids."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -63,14 +63,14 @@ class Pairs:
         return np.array(links, dtype=np.int64)
 
     @cached_property
-    def shares(self) -> np.ndarray:
+    def sample_weight(self) -> np.ndarray:
         """Each pair's weight in fitting: 1 on average, and 0 with no label.
 
         The metrics count sentences, so a long article's many pairs must not outweigh the rest.
         """
         sizes, known = [len(a.sentences) for a in self.articles], self.same_event != UNKNOWN
-        shares = 1 / np.repeat(sizes, [math.comb(size, 2) for size in sizes])
-        return shares * (known / shares[known].mean())
+        sample_weight = 1 / np.repeat(sizes, [math.comb(size, 2) for size in sizes])
+        return sample_weight * (known / sample_weight[known].mean())
 
     def example(
         self, pair: int, special: SpecialIds, max_length: int, target: np.ndarray | None = None
@@ -115,9 +115,3 @@ def gather(articles: Iterable[Article], vocabulary: Vocabulary) -> Pairs:
     chunks = (listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK))
     texts = ([text for article in chunk for text in article.sentences] for chunk in chunks)
     return Pairs(listed, Ragged.of(ids for chunk in texts for ids in vocabulary.encode(chunk)))
-
-
-def by_article(articles: Sequence[Article], values: np.ndarray) -> list[np.ndarray]:
-    """Cut a value for each pair into the articles' own."""
-    counts = [math.comb(len(article.sentences), 2) for article in articles]
-    return np.split(values, np.cumsum(counts, dtype=int))[:-1]

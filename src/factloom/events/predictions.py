@@ -1,14 +1,25 @@
-"""A system's clusters for every article, and the file that holds them."""
+"""The files of predicted clusters: JSON Lines, a CASE submission, and a sheet for review."""
 
+import json
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from factloom.console import note
+from factloom.datasets.readers.events import as_row
 from factloom.datasets.records import Article
+from factloom.datasets.reviews import LONGEST_CELL, packed
+from factloom.files import replacing_file
 from factloom.io import fields
 from factloom.io.json_records import json_records
 from factloom.io.rows import BadRow, parse_rows
+from factloom.io.sheets import write_csv
+from factloom.learning.uncertainty import least_certain
 
 Clusters = Sequence[Sequence[int]]  # of sentence numbers
 
@@ -59,3 +70,46 @@ def _clusters(value: Any) -> Clusters:
         if count > 1:
             raise BadRow(f"sentence {number} is listed {count} times. Put it in one cluster, once.")
     return clusters
+
+
+def write_submission(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    """The shared task's `submission.json` in a zip, in the order of the test file."""
+    lines = (json.dumps({key: r[key] for key in ("id", "pred_clusters")}) + "\n" for r in records)
+    with replacing_file(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        # With no date, so that the same predictions give the same bytes.
+        archive.writestr(zipfile.ZipInfo("submission.json"), "".join(lines))
+
+
+def write_by_language(
+    folder: Path, articles: Sequence[Article], records: Sequence[Mapping[str, Any]]
+) -> None:
+    """One zip a language. An id that the table had to prefix with its language is restored."""
+    ids = {str(article.id): article.id for article in articles}
+    for language in {article.language for article in articles}:
+        own = (
+            {**record, "id": ids.get(str(article.id).removeprefix(f"{language}-"), article.id)}
+            for article, record in zip(articles, records, strict=True)
+            if article.language == language
+        )
+        code = "".join(filter(str.isalnum, language))
+        write_submission(folder / f"submission{'-' * bool(code)}{code}.zip", own)
+
+
+def write_review(
+    path: Path, articles: Sequence[Article], scores: np.ndarray, threshold: float, size: int
+) -> None:
+    """Write the sentence pairs that the model is least sure of, for a person to answer."""
+    pairs = [(a, places) for a in articles for places in combinations(range(len(a.sentences)), 2)]
+    rows = []
+    for chosen in least_certain(scores, threshold, size):
+        article, places = pairs[chosen]
+        numbers = tuple(article.sentence_no[place] for place in places)
+        texts = tuple(article.sentences[place] for place in places)
+        whole = article._replace(clusters=None, others=None)
+        data = packed({"article": as_row(whole), "pair": numbers})
+        if len(data) > LONGEST_CELL:
+            alone = whole._replace(sentence_no=numbers, sentences=texts)
+            data = packed({"article": as_row(alone), "pair": numbers})
+        rows.append((article.id, *texts, "", f"{scores[chosen]:.4f}", data))
+    write_csv(path, ("article", "first", "second", "same_event", "score", "data"), rows)
+    note(f"{path} asks about {len(rows):,} pairs. Write yes or no under `same_event`.")

@@ -16,15 +16,15 @@ from factloom.console import note
 from factloom.datasets.readers.events import MAX_SENTENCES, articles_from, read_articles
 from factloom.datasets.records import Article
 from factloom.errors import InputError
-from factloom.events.baselines import trivial_clusterings
-from factloom.events.decision import Decision, choose, options
+from factloom.events.clustering import ClusteringRule, candidate_rules, choose_rule
+from factloom.events.comparison import trivial_clusterings
 from factloom.events.detector import detect
 from factloom.events.embedding import Embedder
 from factloom.events.features import Features
-from factloom.events.linear import Linear
-from factloom.events.measures import conll_f1
+from factloom.events.metrics import conll_f1
 from factloom.events.pairs import Pairs, gather
 from factloom.events.predictions import by_id
+from factloom.events.regression import Regression
 from factloom.events.tools import Tools
 from factloom.files import read_json, write_json_lines
 from factloom.io.rows import given_file
@@ -56,9 +56,9 @@ class EventPredictor(ABC):
 
     network_shares: Sequence[float]  # of a pair's log-odds, to choose from
     network: Network | None = None
-    linear: Linear | None = None
+    linear: Regression | None = None
     embedder: Embedder | None = None
-    detector: Linear | None = None
+    detector: Regression | None = None
     languages: Sequence[str] = ()  # of the training articles
     version = ""  # of a saved model
     most_pairs = math.inf  # of sentences in one call; a server sets it
@@ -72,7 +72,7 @@ class EventPredictor(ABC):
             runtime,
             tools,
         )
-        self.decision = options(settings, self.network_shares)[0]
+        self.decision = candidate_rules(settings, self.network_shares)[0]
         self.features: dict[str, Features] = {}  # "network", "linear"
 
     @abstractmethod
@@ -97,26 +97,28 @@ class EventPredictor(ABC):
         with reporting_damage(folder):
             model = model_class(settings)(restore_vocabulary(folder), settings, runtime, tools)
             fitted = read_json(folder / saved.FITTED) if card["format_version"] > 1 else {}
-            model.decision = Decision(**fitted["decision"]) if fitted else model.decision
+            model.decision = ClusteringRule(**fitted["decision"]) if fitted else model.decision
             model.restore(folder, fitted)
         model.languages, model.version = card.get("languages", []), saved.version(folder)
         return model
 
     def complete(
-        self, pairs: Pairs, held_out: Pairs, folder: Path, unseen: np.ndarray | None = None
+        self, pairs: Pairs, held_out: Pairs, folder: Path, out_of_fold: np.ndarray | None = None
     ) -> dict[str, Any]:
         """Choose the clustering, save all but the encoders and the head, and return the card.
 
-        `unseen` has the training pairs' out-of-fold logits, which are far more to choose on.
+        `out_of_fold` has logits for the training pairs, which are far more to choose on.
         """
         settings, logits = self.settings, self.logits(held_out)
         scores = {share: mixed(logits, share) for share in self.network_shares}
-        if unseen is None:
-            self.decision = choose(settings, held_out.articles, scores)
+        if out_of_fold is None:
+            self.decision = choose_rule(settings, held_out.articles, scores)
         else:
-            more = {share: np.concatenate([own, expit(unseen)]) for share, own in scores.items()}
-            self.decision = choose(settings, held_out.articles + pairs.articles, more)
-        if len(options(settings, self.network_shares)) > 1:
+            more = {
+                share: np.concatenate([own, expit(out_of_fold)]) for share, own in scores.items()
+            }
+            self.decision = choose_rule(settings, held_out.articles + pairs.articles, more)
+        if len(candidate_rules(settings, self.network_shares)) > 1:
             note(f"Chose {self.decision.clustering} clustering above {self.decision.threshold}.")
         fitted = {
             "decision": self.decision._asdict(),

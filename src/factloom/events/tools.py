@@ -29,7 +29,7 @@ def sentence_keys(articles: Iterable[Article], settings: EventSettings) -> list[
 
 
 @dataclass(frozen=True)
-class Known:
+class EmbeddingCache:
     """The frozen encoder's vectors, by the text of a sentence."""
 
     sentences: dict[str, Any] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class Tools:
     word_vectors: str
     prepared: Prepared
     device: str = "auto"  # of the tagger and the translator
-    embeddings: Known = field(default_factory=Known)
+    embeddings: EmbeddingCache = field(default_factory=EmbeddingCache)
 
     @classmethod
     def for_training(cls, settings: EventSettings, prepared: Prepared | None = None) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 from factloom.errors import InputError
 from factloom.events.pairs import Pairs
 from factloom.events.predictor import model_class
-from factloom.events.tools import Known, Tools
+from factloom.events.tools import EmbeddingCache, Tools
 from factloom.learning.digests import unit_hashes
 from factloom.learning.runtime import runtime_for
 from factloom.learning.vocabulary import Vocabulary
@@ -22,7 +22,7 @@ def train(
     settings: EventSettings,
     out: Path,
     prepared: Prepared | None = None,
-    embeddings: Known | None = None,
+    embeddings: EmbeddingCache | None = None,
 ) -> None:
     """The pairs are translated already. `embeddings` keeps sentence vectors between trainings."""
     if not np.isin([0, 1], pairs.same_event).all():
@@ -31,6 +31,6 @@ def train(
             "some of different events."
         )
     tools = Tools.for_training(settings, prepared)
-    tools.embeddings = embeddings or Known()
+    tools.embeddings = embeddings or EmbeddingCache()
     model = model_class(settings)(vocabulary, settings, runtime_for(settings.train), tools)
     model.train(pairs, held_out, unit_hashes(article.sentences for article in pairs.articles), out)

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from factloom.datasets.records import Article
 from factloom.errors import InputError
-from factloom.events.predictions import sentences_of
-from factloom.events.submission import write_submission
+from factloom.events.predictions import sentences_of, write_submission
 from factloom.extraction.events import as_article
 from factloom.files import write_json_lines
 from factloom.io.knowledge import ALIAS_SEPARATOR

@@ -109,7 +109,7 @@ _MATCHING_DEFAULTS = {
 ARCHITECTURES = {
     "linear": Architecture(EventSettings, "factloom.events.models.linear:LinearModel"),
     "esci": Architecture(EventSettings, "factloom.events.models.esci:Esci", _PAPER_DEFAULTS),
-    "ensemble": Architecture(EventSettings, "factloom.events.models.ensemble:Ensemble"),
+    "ensemble": Architecture(EventSettings, "factloom.events.models.esci:Ensemble"),
     "esci_matching": Architecture(
         EventSettings, "factloom.events.models.matching:MatchingEsci", _MATCHING_DEFAULTS
     ),

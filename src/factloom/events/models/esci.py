@@ -13,10 +13,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from factloom.console import note
-from factloom.events.decision import choose
+from factloom.events.clustering import choose_rule
 from factloom.events.features import Features, piece_tags
+from factloom.events.models.linear import LinearModel
 from factloom.events.pairs import UNKNOWN, Pair, Pairs
 from factloom.events.predictor import EventPredictor, Logits, best_trivial
+from factloom.learning import saved
 from factloom.learning.batching import Example
 from factloom.learning.digests import digest
 from factloom.learning.encoder import Encoder
@@ -101,7 +103,7 @@ class Esci(EventPredictor):
 
         def validate() -> float | None:
             scores = expit(self._run(held_out, together=True))
-            self.decision = choose(settings, held_out.articles, {1.0: scores})
+            self.decision = choose_rule(settings, held_out.articles, {1.0: scores})
             return self.validation(held_out, scores)
 
         return TrainingPlan(
@@ -167,3 +169,23 @@ class EsciHead(PairReader):
             features = torch.from_numpy(np.array([pair.features for pair in pairs]))
             summary = torch.cat([summary, features.to(summary)], dim=-1)
         return self.classifier(summary)  # (pairs, 2); the paper has no activation in between
+
+
+class Ensemble(Esci, LinearModel):
+    """The paper's network and the linear model, with their log-odds mixed."""
+
+    network_shares = (0.5, 0.25, 0.75)
+    encoder_folder = saved.FROZEN_ENCODER
+
+    def complete(
+        self, pairs: Pairs, held_out: Pairs, folder: Path, out_of_fold: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        self.fit(self.within_limit(pairs), folder)  # the network has no out-of-fold logits to mix
+        return super().complete(pairs, held_out, folder)
+
+    def restore(self, folder: Path, fitted: dict[str, Any]) -> None:
+        Esci.restore(self, folder, fitted)
+        LinearModel.restore(self, folder, fitted)
+
+    def logits(self, pairs: Pairs, without: Collection[str] = ()) -> Logits:
+        return Esci.logits(self, pairs, without)[0], LinearModel.logits(self, pairs, without)[1]

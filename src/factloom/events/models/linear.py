@@ -10,12 +10,13 @@ import numpy as np
 
 from factloom.console import note
 from factloom.datasets.splits import split_key, stable_fraction
+from factloom.events.clustering import by_article
 from factloom.events.detector import fit_detector
 from factloom.events.embedding import Embedder
 from factloom.events.features import CHUNK, Features
-from factloom.events.linear import Linear, cross_fit, log_loss
-from factloom.events.pairs import UNKNOWN, Pairs, by_article, gather
+from factloom.events.pairs import UNKNOWN, Pairs, gather
 from factloom.events.predictor import EventPredictor, Logits, best_trivial
+from factloom.events.regression import Regression, cross_fit, log_loss
 from factloom.files import write_json
 from factloom.learning import saved
 from factloom.learning.encoder import Encoder
@@ -26,7 +27,7 @@ MOST_PAIRS = 100_000  # that it is fitted on, for its memory
 
 
 class LinearModel(EventPredictor):
-    linear: Linear
+    linear: Regression
     network_shares: Sequence[float] = (0.0,)
     encoder_folder = saved.ENCODER
 
@@ -83,8 +84,10 @@ class LinearModel(EventPredictor):
         table = self.features["linear"].table(articles)
         counts = [len(own) for own in by_article(articles, labels)]
         _, groups = np.unique([split_key(article) for article in articles], return_inverse=True)
-        self.linear, unseen = cross_fit(table, labels, pairs.shares, np.repeat(groups, counts))
-        return unseen
+        self.linear, out_of_fold = cross_fit(
+            table, labels, pairs.sample_weight, np.repeat(groups, counts)
+        )
+        return out_of_fold
 
     def restore(self, folder: Path, fitted: dict[str, Any]) -> None:
         encoder = restore_encoder(folder, self.runtime, self.encoder_folder)
@@ -92,8 +95,8 @@ class LinearModel(EventPredictor):
         self.features["linear"] = Features.restore(
             fitted["features"]["linear"], self.tools, self.embedder
         )
-        self.linear = fitted["linear"] and Linear(*fitted["linear"])
-        self.detector = fitted["detector"] and Linear(*fitted["detector"])
+        self.linear = fitted["linear"] and Regression(*fitted["linear"])
+        self.detector = fitted["detector"] and Regression(*fitted["detector"])
 
     def logits(self, pairs: Pairs, without: Collection[str] = ()) -> Logits:
         parts = (pairs.articles[n : n + CHUNK] for n in range(0, len(pairs.articles), CHUNK))

@@ -16,9 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from factloom.events.decision import choose
+from factloom.events.clustering import choose_rule
+from factloom.events.embedding import PIECE_COLUMNS
 from factloom.events.features import CHUNK, piece_tags
-from factloom.events.matches import PIECE_COLUMNS
 from factloom.events.models.esci import UNITS, PairReader
 from factloom.events.models.linear import LinearModel
 from factloom.events.pairs import Pair, Pairs, gather
@@ -75,12 +75,12 @@ class MatchingEsci(LinearModel):
         with self.runtime.explaining_memory("train.batch_tokens"):
             self.fit_features(pairs)
             example = self._examples(pairs)
-        unseen = self.regress(pairs) if share < 1 else np.zeros(len(pairs))
+        out_of_fold = self.regress(pairs) if share < 1 else np.zeros(len(pairs))
 
         def complete(folder: Path) -> dict[str, Any]:
             # So small a network scores its training pairs much as it does new ones.
             own = infer(self.network, len(pairs), example, self.runtime)
-            logits = None if unseen is None else share * own + (1 - share) * unseen
+            logits = None if out_of_fold is None else share * own + (1 - share) * out_of_fold
             return self.complete(pairs, held_out, folder, logits)
 
         with training(self.settings.train) as trainer:
@@ -143,15 +143,17 @@ class MatchingEsci(LinearModel):
         return example
 
     def _plan(self, pairs: Pairs, held_out: Pairs, example: Callable) -> TrainingPlan:
-        shares = pairs.shares
+        sample_weight = pairs.sample_weight
 
         def validate() -> float | None:
             scores = expit(self.logits(held_out)[0])
-            self.decision = choose(self.settings, held_out.articles, {1.0: scores})
+            self.decision = choose_rule(self.settings, held_out.articles, {1.0: scores})
             return self.validation(held_out, scores)
 
         return TrainingPlan(
-            draw=lambda rng: rng.choice(len(pairs), (shares > 0).sum(), p=shares / shares.sum()),
+            draw=lambda rng: rng.choice(
+                len(pairs), (sample_weight > 0).sum(), p=sample_weight / sample_weight.sum()
+            ),
             example=lambda pair, _: example(pair, np.float32(pairs.same_event[pair])),
             loss=partial(functional.binary_cross_entropy_with_logits, reduction="sum"),
             token_ids=np.zeros(0, dtype=int),

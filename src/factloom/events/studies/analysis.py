@@ -6,7 +6,7 @@ from typing import Any
 
 from factloom.datasets.records import Article
 from factloom.events.clustering import linked
-from factloom.events.measures import conll_f1
+from factloom.events.metrics import conll_f1
 from factloom.events.predictions import Clusters, by_id, sentences_of
 from factloom.events.predictor import EventPredictor
 from factloom.events.studies.sampling import held_out, sample

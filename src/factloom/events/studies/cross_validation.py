@@ -7,13 +7,13 @@ from typing import Any
 from factloom.datasets.records import Article
 from factloom.datasets.splits import split_key
 from factloom.events import metrics, training
-from factloom.events.baselines import trivial_clusterings
-from factloom.events.measures import by_language, conll_f1, measure
+from factloom.events.comparison import by_language, score_with_baselines, trivial_clusterings
+from factloom.events.metrics import conll_f1
 from factloom.events.pairs import gather
 from factloom.events.predictions import by_id
 from factloom.events.predictor import EventPredictor
 from factloom.events.studies.sampling import pooled
-from factloom.events.tools import Known, Tools
+from factloom.events.tools import EmbeddingCache, Tools
 from factloom.learning import saved
 from factloom.learning.folds import Side, deal, run_folds
 from factloom.learning.runtime import runtime_for
@@ -32,7 +32,7 @@ def cross_validate(
 ) -> dict[str, Any]:
     articles = Tools.for_training(settings, prepared).readable(pooled(tables))
     vocabulary, runtime = Vocabulary.of_encoder(settings.encoder), runtime_for(settings.train)
-    embeddings = Known()
+    embeddings = EmbeddingCache()
 
     def part(sides: dict[str, Side], side: Side) -> list[Article]:
         return [a for a in articles if sides.get(split_key(a), "train") == side]
@@ -60,7 +60,7 @@ def cross_validate(
     return {
         "folds": each,
         "over_folds": {key: spread(fold[key] for fold in each) for key in metrics.METRICS},
-        "pooled": measure(tested, predicted),
+        "pooled": score_with_baselines(tested, predicted),
         "baselines_by_language": {
             code: {name: conll_f1(own, rule) for name, rule in rules.items()}
             for code, own in by_language(tested).items()

@@ -8,9 +8,9 @@ from typing import Any
 
 from factloom.datasets.records import Article
 from factloom.datasets.tables import labelled_split, load_articles
-from factloom.events.baselines import trivial_clusterings
+from factloom.events.comparison import trivial_clusterings
 from factloom.events.context import names
-from factloom.events.measures import conll_f1
+from factloom.events.metrics import conll_f1
 from factloom.events.predictions import Clusters, by_id
 from factloom.events.predictor import EventPredictor
 from factloom.events.studies.sampling import held_out, sample
