@@ -124,6 +124,33 @@ def test_a_date_that_is_not_the_articles_is_not_taken(tmp_path):
     assert read(tmp_path / "printed.pdf")[0][1] == ""
 
 
+@pytest.mark.parametrize(
+    ("head", "byline", "day"),
+    [
+        ('<meta name="DC.date.issued" content="1989-11-09">', "", "1989-11-09"),
+        (
+            '<script type="application/ld+json">{"datePublished": "2024-03-04"}</script>',
+            "",
+            READ[1],
+        ),
+        ("", "<time>4 de marzo de 2024</time>", READ[1]),
+        ("", '<span class="date">03/04/2024</span>', ""),
+        ("", '<aside><time datetime="2019-05-06">Older news</time></aside>', ""),
+    ],
+)
+def test_a_page_has_the_date_that_it_states_for_itself(tmp_path, head, byline, day):
+    page = f"<html><head>{head}</head><body><article><h1>A</h1>{byline}{STORY.markup}</article>"
+    assert read(tmp_path / "a.html", page)[0][:2] == ("A", day)
+
+
+def test_a_web_archive_gives_its_page(tmp_path):
+    message = EmailMessage()
+    message.set_content(f"<html><body><article>{STORY.markup}</article></body></html>", "html")
+    message["Content-Location"] = STORY.url
+    message.make_related()
+    assert read(tmp_path / "a.mhtml", bytes(message)) == [("", "", STORY.url, READ[3])]
+
+
 def test_a_page_in_an_older_encoding_with_wrapped_lines(tmp_path):
     head = "<!-- saved from url=(0026)https://news.example/chief -->\n"
     head += '<html><head><meta charset="windows-1252"></head>'

@@ -11,7 +11,7 @@ import logging
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,18 @@ _BLOCKS = (
 _BREAK = "\N{PARAGRAPH SEPARATOR}"
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x1?[0-9a-f]|[12]?\\d|3[01]);")
 _SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)(\S+) -->")
+_DATE_TAG = re.compile(
+    r"(?:(?:article|og|dc|dcterms|sailthru|parsely|citation)[._:-])*"
+    r"(?:published_time|date(?:[._]?(?:published|issued))?|issued"
+    r"|(?:original)?pub(?:lish|lished|lication)?[-_]?date)",
+    re.IGNORECASE,
+)
+_SHOWN_DATES = (
+    "//*[self::time or @itemprop='datePublished' or contains(@class, 'date')]"
+    "[not(contains(@class, 'update') or contains(@itemprop, 'Modified'))]"
+    "[not(ancestor::aside or ancestor::nav or ancestor::footer or ancestor::a[not(@rel)])]"
+    "[ancestor::article[.//h1] or ancestor::*[position() < 4][h1] or @itemprop]"
+)
 _FRONT_MATTER = re.compile(r"\s*--- *\n(.*?)\n(?:---|\.\.\.) *(?:\n|$)", re.DOTALL)
 _ADDRESS_LINE = re.compile(r"(?:(?:source|url|link|fuente|fonte): *)?(https?://\S+)", re.I)
 _FILE_NAME_AS_TITLE = re.compile(r"untitled|word document|\(anonymous\)|.*\.(docx?|odt|pdf)", re.I)
@@ -155,22 +167,39 @@ def _web_page(path: Path) -> Record:
 
 def _page_article(page: bytes, url: str = "") -> Record:
     with warnings.catch_warnings(action="ignore"):  # about proxies, though we fetch nothing
-        from trafilatura import bare_extraction
+        from trafilatura import bare_extraction, load_html
 
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
-    # A wider search would take the year of a copyright line for the first of January.
-    date_search = {"extensive_search": False, "original_date": True}
-    found: Any = bare_extraction(
-        page, include_comments=False, with_metadata=True, date_extraction_params=date_search
-    )
+    found: Any = None
+    if (tree := load_html(page)) is not None:
+        stated_dates = list(_stated_dates(tree))  # first, since extraction changes the tree
+        options: Any = {"prune_xpath": "//nav | //footer", "include_comments": False}
+        options["date_extraction_params"] = {"extensive_search": False}  # which saves time
+        found = bare_extraction(tree, with_metadata=True, **options)
     if found is None or not found.text:
         raise Unreadable("has no article's text. Save the page again once it has loaded.")
     saved_from = match[1].decode(errors="replace") if (match := _SAVED_FROM.search(page)) else ""
-    record = _article(_joined(found.text.split("\n")), found.title)
+    lines = (line for line in found.text.split("\n") if line.strip("|- "))  # no tables' rules
+    record = _article(_joined(lines), found.title)
     return record | {
-        "date": found.date or record["date"],
+        "date": next(filter(dates.readings, stated_dates), record["date"]),
         "url": found.url or url or saved_from or record["url"],
     }
+
+
+def _stated_dates(tree: Any) -> Iterator[str]:
+    """What a page may give as its day of publication, the most reliable first.
+
+    trafilatura's own date is a guess: it takes 3/4/2024 for April, and may be a sidebar's.
+    """
+    for tag in tree.iter("meta"):
+        name = tag.get("property") or tag.get("name") or tag.get("itemprop") or ""
+        if _DATE_TAG.fullmatch(name):
+            yield tag.get("content", "")
+    for script in tree.xpath("//script[@type='application/ld+json']/text()"):
+        yield from re.findall(r'"datePublished"\s*:\s*"([^"]+)"', script)[:1]
+    for element in tree.xpath(_SHOWN_DATES)[:_TOP]:
+        yield element.get("datetime") or tidy(element.text_content())
 
 
 def _web_archive(path: Path) -> Record:
