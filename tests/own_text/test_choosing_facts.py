@@ -103,7 +103,6 @@ def test_the_schema_outlasts_one_mistyped_name():
         ("Of the Fed, little", "the Fed,", "ORG", "Fed"),
         ("Ada Voss's firm", "Ada Voss's", "PER", "Ada Voss"),
         ("Ada Voss, who left", "Ada Voss, who", "PER", "Ada Voss"),
-        ("In Lyon, France", "Lyon, France", "LOC", "Lyon, France"),
         ("A bank failed", "A", "ORG", ""),
         ("Moody's said so", "Moody's", "ORG", "Moody's"),
         ("A German bank", "German", "LOC", "Germany"),

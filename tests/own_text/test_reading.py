@@ -15,7 +15,8 @@ from factloom.errors import InputError
 from factloom.io.articles import Document, documents_from, read_documents
 from factloom.io.knowledge import Entity, read_knowledge
 from factloom.io.sheets import Columns, read_sheet, write_csv
-from factloom.text.sentences import split_sentences, tidy
+from factloom.text.cleaning import tidy
+from factloom.text.sentences import split_sentences
 
 quick = settings(max_examples=50, derandomize=True, deadline=None, database=None)
 
@@ -178,7 +179,7 @@ def test_bad_articles_are_refused_with_their_cause(tmp_path, name, text, message
 )
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
 def test_sentences_keep_their_place(language, sentences, form):
-    written = [unicodedata.normalize(form, item) for item in ["😀 Title", *sentences * 400]]
+    written = [unicodedata.normalize(form, item) for item in ["𝔄 Title", *sentences * 400]]
     text = f" {written[0]}\r\n \r\n{' '.join(written[1:])}\n"
     found = split_sentences(Document("a", text, language))
     assert [text[item.start : item.end] for item in found] == written
@@ -188,7 +189,7 @@ def test_sentences_keep_their_place(language, sentences, form):
 @quick
 @given(
     st.lists(
-        st.sampled_from([*'.?!"“”( \n\r。😀马', "Ab", "e\u0301", "\u0301", "\u0958", "Dr.", ". A"]),
+        st.sampled_from([*'.?!"“”( \n\r。𝔄马', "Ab", "e\u0301", "\u0301", "\u0958", "Dr.", ". A"]),
         max_size=40,
     ).map("".join),
     st.sampled_from(["en", "es", "pt", "zh", "ja", ""]),

@@ -15,7 +15,8 @@ app = typer.Typer()
 _FACTS = "A CSV, TSV or XLSX sheet with head, relation and tail columns."
 
 Articles = Annotated[
-    Path, typer.Argument(help="A folder of .txt files, or JSON Lines, a sheet or Parquet.")
+    Path,
+    typer.Argument(help="A file or folder of articles: text, pages, feeds, PDF, JSON and more."),
 ]
 Entities = Annotated[
     Path | None, typer.Option(help="A sheet with a name column, and perhaps id, type and aliases.")

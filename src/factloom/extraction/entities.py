@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from factloom.console import note, warn
@@ -10,21 +10,16 @@ from factloom.errors import InputError, shown
 from factloom.extraction import taggers
 from factloom.extraction.taggers import Tagger
 from factloom.io.knowledge import Knowledge
-from factloom.text.countries import countries_by_adjective
+from factloom.text.cleaning import clean
 from factloom.text.document import Document, Entity, Mention, Span, Tag
 from factloom.text.matching import Matcher, plain
-from factloom.text.names import full_names, kind_of
+from factloom.text.mentions import mentions_from
+from factloom.text.names import kind_of
 from factloom.text.tally import Tally
 
 if TYPE_CHECKING:
     from factloom.relations.models.document.reader import EncodedText
     from factloom.relations.predictor import RelationPredictor
-
-_SMALL = r"(?:of|and|or|the|in|at|on|to|for|by|with|from)"
-_SIGNS = r"[\s,;:'\"“”(&/-]"
-_DANGLING = re.compile(rf"^(?:{_SIGNS}|[.)]|{_SMALL}\s)+|(?:{_SIGNS}|\s{_SMALL})+$")
-_CLAUSE = re.compile(r",(?: [a-z]+)+$")  # as in "Ada Voss, who"
-_LETTER = re.compile(r"[^\W\d_\u0e00-\U000323af]")  # of a script that puts spaces between words
 
 
 class NameSheet:
@@ -33,7 +28,9 @@ class NameSheet:
     def __init__(self, entities: Iterable[Entity]) -> None:
         owners: dict[str, list[Entity]] = defaultdict(list)
         for entity in entities:
-            for name in dict.fromkeys(map(plain, (entity.name, *entity.aliases))):
+            for name in dict.fromkeys(
+                plain(clean(each) or each) for each in (entity.name, *entity.aliases)
+            ):
                 owners[name].append(entity)
         self._names, self._owners = list(owners), list(owners.values())
         self._matcher = Matcher(self._names)
@@ -60,8 +57,13 @@ class NameSheet:
 
     def as_listed(self, tagged: Entity) -> Entity:
         """The one listed entity that has a tagged entity's name, or else the tagged one."""
-        name = tagged.name
-        matches = [n for start, end, n in self._matcher.find(name) if end - start == len(name)]
+        names = tagged.name, tagged.id  # a country's id is its English name
+        matches = [
+            n
+            for name in names
+            for start, end, n in self._matcher.find(name)
+            if end - start == len(name)
+        ]
         owners = self._owners[matches[0]] if matches else []
         return (
             owners[0]._replace(type=owners[0].type or tagged.type) if len(owners) == 1 else tagged
@@ -79,7 +81,7 @@ class EntityFinder:
     def find(self, document: Document, encoded: "EncodedText | None" = None) -> list[Mention]:
         """The mentions of a split article, in order. `encoded` is the relation model's pass."""
         tags = self.tags(document, encoded) if document.sentences else []
-        tagged = _tagged_mentions(document, tags, self.ambiguous)
+        tagged = mentions_from(document, tags, self.ambiguous)
         if not self._sheet:
             return tagged
         tagged = [each._replace(entity=self._sheet.as_listed(each.entity)) for each in tagged]
@@ -165,44 +167,3 @@ def remembered(stored: dict[str, Any] | None) -> Knowledge | None:
             aliases = [alias for alias in aliases if alias not in name.split()]
         entities[each["id"]] = Entity(each["id"], name, each["type"], tuple(aliases))
     return Knowledge(entities, dict(facts))
-
-
-def _tagged_mentions(
-    document: Document, tags: Sequence[Tag], ambiguous: Counter[str]
-) -> list[Mention]:
-    """An entity is its full name, so the same name in two articles is the same entity."""
-    texts = model_input(document)
-    named = [each for tag in tags if (each := _whole_name(texts[tag.sentence], tag))]
-    votes: dict[str, Counter[str]] = defaultdict(Counter)
-    for name, tag in named:
-        votes[name][tag.type] += 1
-    types = {name: kinds.most_common(1)[0][0] for name, kinds in votes.items()}
-    fitting, mentions = full_names(types), []
-    for name, tag in named:
-        full, *others = fitting[name]
-        if others:
-            ambiguous[name] += 1
-        else:
-            entity = Entity(full, full, types[full])
-            mentions.append(document.mention(entity, tag.sentence, Span(tag.start, tag.end)))
-    return mentions
-
-
-def _whole_name(text: str, tag: Tag) -> tuple[str, Tag] | None:
-    """Without pieces of words, dangling small words, and common nouns. "German" is Germany."""
-    name, kind = text[tag.start : tag.end], kind_of(tag.type)
-    if kind == "VALUE":
-        return name, tag
-    if any(
-        _LETTER.match(text[at - 1 : at]) and _LETTER.match(text, at) for at in (tag.start, tag.end)
-    ):
-        return None
-    is_owner = kind in ("PER", "LOC")  # Moody's is a whole name
-    name = _DANGLING.sub("", name.removesuffix("'s") if is_owner else name)
-    name = name if text.islower() else _CLAUSE.sub("", name)
-    is_common = name in ("A", "An", "The") or (name.islower() and not text.islower())
-    if is_common or not any(map(str.isalpha, name)):
-        return None
-    start = text.index(name, tag.start)
-    tag = tag._replace(start=start, end=start + len(name))
-    return countries_by_adjective().get(name, name) if kind == "LOC" else name, tag

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, cast
+from itertools import combinations, starmap
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -15,13 +16,16 @@ from factloom.io.knowledge import Facts
 from factloom.learning.uncertainty import least_certain
 from factloom.text.document import Document, Entity, Evidence, Fact, Mention, Span, Status
 from factloom.text.matching import plain
+from factloom.text.mentions import qualified
+from factloom.text.names import are_told_apart
 from factloom.text.tally import Tally
 
 if TYPE_CHECKING:
     from factloom.relations.models.document.reader import EncodedText, WindowScores
     from factloom.relations.predictor import RelationPredictor
 
-# Beyond these a sentence is a table or a list, whose pairs grow as the square of its names.
+# A model that scores pair by pair skips a sentence beyond these: it is a table or a list, whose
+# pairs grow as the square of its names.
 MAX_ENTITIES = 20
 MAX_CHARACTERS = 5_000
 
@@ -45,6 +49,9 @@ class Cooccurrence(NamedTuple):
     @property
     def pair(self) -> tuple[str, str]:
         return self.head.id, self.tail.id
+
+
+Pair = TypeVar("Pair", Cooccurrence, Fact)
 
 
 def as_example(head: Entity, tail: Entity, evidence: Evidence) -> RelationExample:
@@ -204,6 +211,23 @@ class FactFinder:
         self.uncertain = [facts[n] for n in least_certain(scores, self.threshold, self._questions)]
 
 
+def namesakes_apart(pairs: Sequence[Pair]) -> list[Pair]:
+    """Give an id each to places of one name that different articles put in different regions."""
+    qualifiers: dict[str, set[str]] = defaultdict(set)
+    for entity in (entity for each in pairs for entity in (each.head, each.tail)):
+        qualifiers[entity.name].add(entity.qualifier)
+    shared = {
+        name
+        for name, own in qualifiers.items()
+        if any(starmap(are_told_apart, combinations(own, 2)))
+    }
+
+    def apart(entity: Entity) -> Entity:
+        return qualified(entity) if entity.name in shared else entity
+
+    return [each._replace(head=apart(each.head), tail=apart(each.tail)) for each in pairs]
+
+
 def distinct_facts(facts: Iterable[Fact], finders: Iterable[FactFinder]) -> list[Fact]:
     """Each fact once with all its evidence, best first. Of two directions, the likelier."""
     symmetric = {name for finder in finders for name in finder.model.schema.symmetric}
@@ -221,7 +245,7 @@ def _joined(alike: list[Fact]) -> Fact:
     ranked = sorted(alike, key=lambda fact: -fact.score)
     passages: dict[tuple[str, int, int], Evidence] = {}
     for each in (each for fact in ranked for each in fact.evidence):
-        passages[each.article, each.start, each.end] = each
+        passages.setdefault((each.article, each.start, each.end), each)
     evidence = list(passages.values())
     return ranked[0]._replace(evidence=evidence, status=latest_status(evidence))
 

@@ -93,8 +93,8 @@ class Extractor:
                 if seen:
                     seen(document)
         for finder, found in bags.items():
-            facts += finder.above_threshold(finder.score_bags(found))
-        facts = fact_step.distinct_facts(facts, self.finders)
+            facts += finder.above_threshold(finder.score_bags(fact_step.namesakes_apart(found)))
+        facts = fact_step.distinct_facts(fact_step.namesakes_apart(facts), self.finders)
         warn_of_ambiguous_names(self.ambiguous)
         fact_step.explain_result(facts, self.finders)
         return facts
@@ -179,14 +179,6 @@ class Extractor:
             passes = model.encode(texts) if hasattr(model, "encode") else [None] * len(own)
             for document, encoded in zip(own, passes, strict=True):
                 mentions = finder.entities.find(document, encoded)
-                if encoded:
-                    for n, ms in enumerate(
-                        Document(
-                            "", "", sentences=document.sentences, mentions=mentions
-                        ).mentions_by_sentence()
-                    ):
-                        if len({m.entity.id for m in ms}) > 20:
-                            mentions = [m for m in mentions if m.sentence != n]
                 document.mentions = without_overlaps(document.mentions + mentions)
                 if encoded:
                     article = fact_step.EncodedArticle(document, encoded, mentions)

@@ -16,7 +16,7 @@ from factloom.io.sheets import write_csv
 from factloom.pages import write_page
 from factloom.text.document import Document, Entity, Evidence, Fact
 from factloom.text.matching import plain
-from factloom.text.names import key_of
+from factloom.text.names import is_lone_name, key_of, kind_of
 
 CSV_SENTENCES = 5  # at their longest, these still fit one cell of a spreadsheet
 PAGE_SENTENCES = 20
@@ -147,17 +147,24 @@ class FoundEntities:
     def add(self, document: Document) -> None:
         self.articles += 1
         for entity, sentence, (start, end), *_, is_reference in document.mentions:
-            if is_reference:
+            if is_reference or entity.is_value:
                 continue
             self.entities.setdefault(entity.id, entity)
             self._spellings[entity.id][plain(document.sentences[sentence].text[start:end])] += 1
 
     def write(self, path: Path) -> None:
-        """An entity sheet, the most mentioned first."""
+        """An entity sheet, the most mentioned first.
+
+        A sheet's names hold in every article. So a short form is no alias, and a lone surname has
+        no row if anyone else in the articles bears it: "Osk" is Mira Osk only where one says so.
+        """
+        people = [each for each in self.entities.values() if kind_of(each.type) == "PER"]
+        bearers = Counter(word for each in people for word in set(key_of(each.name, "PER").split()))
         rows = []
         for key, spellings in sorted(self._spellings.items(), key=lambda item: -item[1].total()):
             _, name, kind, given, _ = self.entities[key]
-            # An alias holds in every article, and "Osk" is Mira Osk only in those that say so.
+            if key == name and is_lone_name(name, kind) and bearers[key_of(name, kind)] > 1:
+                continue
             alike = (each for each in spellings if key_of(each, kind) == key_of(name, kind))
             names = dict.fromkeys((*map(plain, given), *alike))
             aliases = ALIAS_SEPARATOR.join(each for each in names if each != plain(name))

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
+from factloom.text.places import country_named, lies_in
+
 
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -18,17 +20,37 @@ _KINDS = {
     **dict.fromkeys(("LOC", "LOCATION", "GPE", "PLACE"), "LOC"),
     **dict.fromkeys(("TIME", "DATE", "NUM", "MONEY", "PERCENT", "QUANTITY", "CARDINAL"), "VALUE"),
 }
-_MEN, _WOMEN = _set("mr sir lord herr"), _set("mrs ms miss dame lady madame frau")
+_MEN = _set("mr sir lord herr sr senor senhor")
+_WOMEN = _set("mrs ms miss dame lady madame frau sra srta senora senorita senhora dona")
 _TITLES = _set(
     "dr doctor prof professor rev reverend president vice chancellor prime foreign minister "
     "secretary senator sen rep representative governor gov mayor judge justice chairman chairwoman "
     "ceo chief executive general gen colonel col captain capt lieutenant lt sergeant sgt officer "
-    "detective sheriff admiral coach former inspector insp constable commissioner superintendent"
+    "detective sheriff admiral coach former inspector insp constable commissioner superintendent "
+    "dra doctora doutor doutora profesor profesora professora ing lic presidente presidenta "
+    "vicepresidente vicepresidenta expresidente expresidenta ex primer primera primeiro primeira "
+    "ministro ministra canciller chanceler secretario secretaria senador senadora diputado "
+    "diputada deputado deputada gobernador gobernadora governador governadora alcalde alcaldesa "
+    "prefeito prefeita juez jueza juiz juiza coronel director directora diretor diretora"
 ).union(_MEN, _WOMEN)
-_GENERATIONS = _set("jr sr ii iii iv")
-_LEGAL_FORMS = _set(
-    "inc incorporated corp corporation co company ltd limited llc llp lp plc gmbh ag se kg kgaa "
-    "sa sas spa srl nv bv ab as asa oy oyj pty pte ltda and"
+_GENERATIONS = {"junior": "jr", "hijo": "jr", "senior": "sr"} | {
+    each: each for each in ("jr", "sr", "ii", "iii", "iv", "filho", "neto")
+}
+# Each legal form, with the one that it is written for. "Co" tells no company from another.
+_LEGAL_FORMS = {
+    form: forms.split("/")[0]
+    for forms in _set(
+        "inc/incorporated/corp/corporation ltd/limited/ltda/limitada/lda sa/sau/sab/sapi/saa "
+        "sl/slu oy/oyj llc llp lp plc gmbh ag se kg kgaa sas spa srl nv bv ab as asa"
+    )
+    for form in forms.split("/")
+} | dict.fromkeys(_set("co company cia and pty pte sgps eireli"), "")
+_LONG_LEGAL_FORMS = (  # as `words_of` gives them
+    (re.compile(r" s de rl( de cv)?$| sociedad de responsabilidad limitada$"), " srl"),
+    (re.compile(r"(?<=\w) de cv$"), ""),
+    (re.compile(r" (?:sociedade? anonima|s a)$"), " sa"),
+    (re.compile(r" sociedad limitada$"), " sl"),
+    (re.compile(r" [ye] (?:cia|compania|companhia)\b"), " cia"),
 )
 # Words that an organisation's name may lose. Sony Pictures and Square Enix Europe keep theirs.
 _TRADES = _set(
@@ -37,9 +59,16 @@ _TRADES = _set(
     "financial foods group holding holdings industries institute instruments insurance "
     "international laboratories labs logistics media mining motor motors networks partners party "
     "petroleum pharma pharmaceuticals robotics semiconductor services shipping software solutions "
-    "steel studios systems technologies technology telecom textiles university ventures works"
+    "steel studios systems technologies technology telecom textiles university ventures works "
+    "alimentos consultores energia grupo industrias ingenieria engenharia participacoes seguros "
+    "servicios servicos sistemas tecnologia telecomunicaciones telecomunicacoes transportes"
 )
-_SMALL_WORDS = _set("of the and for in on at to de del la le du des der fur und y")
+_LEADING_TRADE = re.compile(
+    r"^(?:banco|grupo|industrias|laboratorios) (?!d[aeo]s? |del )"
+)  # Banco Santander
+_SMALL_WORDS = _set(
+    "of the and for in on at to de del la le du des der fur und y da das do dos e el las los para"
+)
 _GIVEN_NAMES = _set(
     "andrew/andy anthony/tony barbara/barb benjamin/ben bernard/bernie charles/charlie/chuck "
     "christopher/chris daniel/dan/danny david/dave deborah/debbie donald/don douglas/doug "
@@ -79,13 +108,53 @@ def key_of(name: str, entity_type: str) -> str:
         del words[0]
     while kind == "PER" and words[1:] and words[0] in _TITLES:
         del words[0]
-    while kind in ("ORG", "") and words[1:] and words[-1] in _LEGAL_FORMS:
-        del words[-1]
+    if kind == "LOC" and (country := country_named(" ".join(words))):
+        return " ".join(words_of(country.name))
+    if kind in ("ORG", ""):
+        words, _ = _without_legal_form(words)
+    if kind == "PER" and (generation := _generation(words)):
+        words[-1] = generation
     return _with_given_name(words) if kind == "PER" else " ".join(words)
+
+
+def qualifier_of(name: str, entity_type: str) -> str:
+    """A company's legal form or a person's generation, where the name has one."""
+    kind, words = kind_of(entity_type), words_of(name)
+    if kind == "PER":
+        return _generation(words)
+    return _without_legal_form(words)[1] if kind == "ORG" else ""
+
+
+def are_told_apart(first: str, second: str) -> bool:
+    """Whether two qualifiers show namesakes. Austin, Texas, may be Austin, United States."""
+    differ = first and second and first != second
+    return bool(differ) and not lies_in(first, second) and not lies_in(second, first)
+
+
+def _without_legal_form(words: list[str]) -> tuple[list[str], str]:
+    name, form = " ".join(words), ""
+    for pattern, short in _LONG_LEGAL_FORMS:
+        name = pattern.sub(short, name)
+    words = name.split()
+    while words[1:] and words[-1] in _LEGAL_FORMS:
+        last = _LEGAL_FORMS[words.pop()]
+        form = form or last
+    return words, form
+
+
+def _generation(words: list[str]) -> str:
+    """Neto is a generation after a full name, and a surname in "Pedro Neto"."""
+    least = 3 if words[-1:] in (["filho"], ["neto"], ["senior"]) else 2
+    return _GENERATIONS.get(words[-1], "") if len(words) >= least else ""
 
 
 def _with_given_name(words: list[str]) -> str:
     return " ".join([_PET_NAMES.get(words[0], words[0]), *words[1:]])
+
+
+def is_lone_name(name: str, entity_type: str) -> bool:
+    """Whether it is a surname or a first name by itself, which many people have."""
+    return kind_of(entity_type) == "PER" and " " not in key_of(name, entity_type)
 
 
 def acronym_in(name: str) -> str:
@@ -106,11 +175,13 @@ def short_forms(name: str, entity_type: str) -> set[str]:
     # Places have no other: Mexico is not short for New Mexico, nor Kansas for Kansas City.
     while kind == "ORG" and words[1:] and words.pop() in _TRADES:
         forms.add(" ".join(words))
+    if kind == "ORG" and (bare := _LEADING_TRADE.sub("", key)) != key and not country_named(bare):
+        forms.add(bare)
     return forms
 
 
 def _short_for_person(words: list[str]) -> Iterator[list[str]]:
-    if words[-1] in _GENERATIONS:  # without it, the full name is his father's
+    if _generation(words):  # without it, the full name is his father's
         yield from (words[-2:], words[-2:-1])
         return
     first, *middle, last = words
@@ -119,6 +190,9 @@ def _short_for_person(words: list[str]) -> Iterator[list[str]]:
     for given in (first, first[0]):
         yield [given, *(word[0] for word in middle), last]
         yield from ([given, *words[n:]] for n in range(2, len(words)))
+    # A Spanish name has two surnames, and the first stands for both: Sánchez Pérez is Sánchez.
+    if middle and len(middle[-1]) > 3 and middle[-1] not in _by_sex()[0] | _by_sex()[1]:
+        yield from ([middle[-1]], [first, middle[-1]])
 
 
 def _acronyms(words: list[str]) -> Iterator[str]:

@@ -1,81 +1,124 @@
-"""Splitting an article into sentences that remember where they stood."""
+"""Splitting an article into cleaned sentences that remember where they stood."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
 
-from factloom.text.cleaning import nfc, tidy, visible
+from factloom.text.cleaning import CleanText, clean, visible
 from factloom.text.document import Document, Sentence
 from factloom.text.matching import Matcher
 
-_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
-_LINE_END = re.compile(r"[\r\n]")
+_LINE_END = r"(?:\r\n?+|[\n\x85\u2028])"
+_PARAGRAPH_BREAK = re.compile(rf"{_LINE_END}[^\S\r\n]*+{_LINE_END}\s*+|\u2029")
+_LINE = re.compile(r"[^\r\n\x85\u2028]+")
+_WORD = re.compile(r"\w+(?:-\w+)?")
+_ITEM = re.compile(r"(?:#{1,6}|[-*•▪◦]) ")  # a heading, or an item of a list
+_UNFINISHED = re.compile(  # a line that the next one must go on with
+    r"(?:[-,;&(\u00ad\u2010]|(?<![\w'’])(?:an?|and|as|at|by|for|from|in|is|of|on|or|the|to|was|with"
+    r"|al|con|d[aeo]s?|del|e[lmn]?|l[ao]s?|o|para|por|que|y))$"
+)
+_WRAP_SLACK = 0.75  # in a proportional font, a full line can be this much of the longest
+_WIDEST_WRAP = 200  # characters; a longer line is a whole paragraph
+_SITE_NAME = re.compile(r" \| [^|]{1,40}$| - (?:[A-Z][\w.]* ?){1,4}$")  # which ends a page's title
 # The splitter keeps a quotation whole, and would take these for the start of one.
 _ELISION = re.compile(  # as in '90s and 'em, unless the next such mark follows punctuation
     r"(?<!\w)['‘](?=[\da-z]|T(?:is|was)\b)(?!(?:[^'‘’]|\b['’]\b)*+(?<=[.!?,…])['’])"
 )
 _QUOTATION_OR_INCHES = re.compile(r'(?<![\d¼-¾⅐-⅞])("[^"]*"?)|"')
-_MAX_DECOMPOSED = 4  # characters that compose into one
 
 
 def split_sentences(document: Document, names: Sequence[Matcher] = ()) -> list[Sentence]:
-    """Everything visible lands in one sentence. A blank line ends one; a line end does not.
+    """The title, and every sentence of the text. No sentence ends inside one of `names`.
 
-    No sentence ends inside one of `names`.
+    A blank line ends a sentence, and so does a line end that is not there to wrap the text.
     """
-    text, sentences, start = visible(document.text, " "), [], 0
-
-    def sentence(first: int, last: int) -> Sentence:
-        return Sentence(first, last, tidy(document.text[first:last]))
-
-    for stop in (*(match.end() for match in _PARAGRAPH_BREAK.finditer(text)), len(text)):
-        paragraph = []
-        for length in _lengths(text[start:stop], document.language or "en"):
-            piece = text[start : start + length]
-            if words := piece.strip():
-                first = start + len(piece) - len(piece.lstrip())
-                paragraph.append(sentence(first, first + len(words)))
-            start += length
-        if names and len(paragraph) > 1:
-            whole = sentence(paragraph[0].start, paragraph[-1].end).text
-            paragraph = [sentence(*span) for span in _around_names(paragraph, whole, names)]
-        sentences += paragraph
+    text, title = visible(document.text, " "), clean(document.title)
+    words = set(_WORD.findall(text.lower())) if re.search(r"[-\u2010]\s*[\r\n]", text) else set()
+    starts = {0, *_passage_starts(document.text, text), *_after_title(text, title)}
+    sentences = [
+        sentence
+        for start, end in pairwise([*sorted(starts), len(text)])
+        for sentence in _sentences(document, start, end, names, words)
+    ]
+    title = _SITE_NAME.sub("", title)
+    if title and title.casefold() not in " ".join(s.text for s in sentences[:3]).casefold():
+        sentences.insert(0, Sentence(0, 0, title))
     return sentences
 
 
-def _around_names(
-    pieces: list[Sentence], whole: str, names: Sequence[Matcher]
-) -> Iterator[tuple[int, int]]:
-    """The spans of the pieces of a paragraph, joined where they part inside a name."""
-    matches = (match for matcher in names for match in matcher.find(whole))
-    inside = {at for start, end, _ in matches for at in range(start + 1, end)}
-    first, at = None, 0
-    for piece in pieces:
-        first = piece.start if first is None else first
-        at += whole.startswith(" ", at) + len(piece.text)
-        if at not in inside or piece is pieces[-1]:
-            yield first, piece.end
-            first = None
+def _after_title(text: str, title: str) -> list[int]:
+    """Where a text that repeats its title goes on, unless the title starts a longer sentence."""
+    if not title:
+        return []
+    opening = CleanText(text[: 2 * len(title) + 100])
+    end = len(opening.text) - len(opening.text.lstrip()) + len(title)
+    following = opening.text[end : end + 2]
+    if opening.text[:end].strip() != title or len(following) < 2:
+        return []
+    return (
+        [opening.origins(end, end + 1)[0][1]]
+        if following[0] == " " and following[1].isupper()
+        else []
+    )
 
 
-def _lengths(paragraph: str, language: str) -> Iterator[int]:
-    """The length of each sentence with the spaces after it. They add up to the paragraph's."""
+def _passage_starts(written: str, text: str) -> Iterator[int]:
+    """The start of each paragraph, and of each line that does not go on from the one before."""
+    paragraphs = [0, *(match.end() for match in _PARAGRAPH_BREAK.finditer(text))]
+    yield from paragraphs
+    neighbours: set[tuple[str, str]] = set()  # the words that follow each other on some line
+    for start, end in pairwise([*paragraphs, len(text)]):
+        lines = [(m.start(), m[0].strip()) for m in _LINE.finditer(written, start, end)]
+        lines = [(at, line) for at, line in lines if line]
+        width = max((len(line) for _, line in lines), default=0)
+        for (_, line), (at, following) in pairwise(lines):
+            if _ITEM.match(following) or line.startswith("#"):
+                yield at
+            elif _stands_alone(line, following, width):
+                neighbours = neighbours or _neighbours(text)
+                if (line.split()[-1], "".join(_WORD.findall(following)[:1])) not in neighbours:
+                    yield at
+
+
+def _stands_alone(line: str, following: str, width: int) -> bool:
+    """Whether a line, such as a headline, stops where the next word would have fitted."""
+    first = following.split()[0]
+    has_room = width > _WIDEST_WRAP or len(line) + 1 + len(first) < _WRAP_SLACK * width
+    starts_anew = not next(filter(str.isalnum, first), "").islower()
+    # After a full stop, the splitter knows better: it may be that of "Mr."
+    return has_room and starts_anew and line[-1] != "." and not _UNFINISHED.search(line[-10:])
+
+
+def _neighbours(text: str) -> set[tuple[str, str]]:
+    return {("", "")}.union(*(pairwise(_WORD.findall(line)) for line in _LINE.findall(text)))
+
+
+def _sentences(
+    document: Document, start: int, end: int, names: Sequence[Matcher], words: Container[str]
+) -> Iterator[Sentence]:
+    """Those of one passage. Each spans its marks too, so that together they span the passage."""
+    passage, done = CleanText(document.text[start:end], start, words), 0
+    for boundary in _boundaries(passage.text, document.language or "en", names):
+        piece = passage.text[done:boundary]
+        stop = (
+            passage.origins(boundary - 1, boundary)[0][1] if boundary < len(passage.text) else end
+        )
+        written = visible(document.text[start:stop], " ")
+        if (text := piece.strip()) and written.strip():
+            first, last = stop - len(written.lstrip()), start + len(written.rstrip())
+            at = done + piece.index(text)
+            is_as_written = text == document.text[first:last]
+            origins = () if is_as_written else passage.origins(at, at + len(text))
+            yield Sentence(first, last, text, origins)
+        start, done = stop, boundary
+
+
+def _boundaries(text: str, language: str, names: Sequence[Matcher]) -> list[int]:
+    """Where each sentence ends, with the space after it."""
     from sentencex import get_sentence_boundaries
 
-    composed = nfc(paragraph)
-    marked = _QUOTATION_OR_INCHES.sub(lambda match: match[1] or "”", _ELISION.sub("’", composed))
-    boundaries = get_sentence_boundaries(language, _LINE_END.sub(" ", marked))
-    is_composed, done, done_composed = composed == paragraph, 0, 0
-    for boundary in boundaries[:-1]:
-        length = boundary["end_index"] - done_composed
-        done_composed += length
-        if not is_composed:
-            length = _before_composing(paragraph[done : done + _MAX_DECOMPOSED * length], length)
-        done += length
-        yield length
-    yield len(paragraph) - done
-
-
-def _before_composing(text: str, length: int) -> int:
-    """How many characters at the start of `text` compose into `length`."""
-    return bisect_right(range(len(text) + 1), length, key=lambda n: len(nfc(text[:n]))) - 1
+    marked = _QUOTATION_OR_INCHES.sub(lambda match: match[1] or "”", _ELISION.sub("’", text))
+    ends = [each["end_index"] for each in get_sentence_boundaries(language, marked)[:-1]]
+    matches = (match for matcher in names if ends for match in matcher.find(text))
+    inside = {at for start, end, _ in matches for at in range(start + 1, end)}
+    return [*(end for end in ends if end and end not in inside), len(text)] if text else []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from factloom.text.countries import countries
+from factloom.datasets.catalog.starter.countries import countries
 
 # By the grammar's letters: the type, and the forms of a name. After a bar comes its short form.
 # f is a first name, s a surname, w a word of an organisation, p one of a place, a an acronym.

@@ -21,8 +21,3 @@ def countries() -> list[Country]:
         article = name.removesuffix(bare)
         listed.append(Country(bare, article, adjectives.split(","), cities.split(",")))
     return listed
-
-
-@cache
-def countries_by_adjective() -> dict[str, str]:
-    return {adjective: each.name for each in countries() for adjective in each.adjectives}
