@@ -1,58 +1,33 @@
-# The stage graph. Datasets and models are entries in params.yaml, and need no edit here.
+# The stage graph. Datasets, models and contests are entries in params.yaml, and need no edit here.
 #
-# `.factloom/code/TASK/STAGE` is a digest of the code that a stage runs, the library's included.
-# `.factloom/code/TASK/plans/` holds the settings of a stage that DVC cannot name as `params`.
-# A stage that params.yaml gives nothing to do, such as `cv`, writes an empty result.
+# `.factloom/inputs/STAGE.json` stands for what DVC cannot watch itself: a stage's code, packages,
+# default settings and outside files. stages/settings.py declares those and writes the files.
 # Outputs persist because stages replace them whole: a failed stage leaves the earlier ones.
 
 vars:
-  - relations: {datasets: {}, models: {}, start_from: {}}
-  - events: {datasets: {}, models: {}}
+  - relations: {datasets: {}, models: {}, contests: {}, start_from: {}}
+  - events: {datasets: {}, models: {}, contests: {}}
 
 stages:
-  library:
-    cmd: python -m stages.library
-    outs:
-      - .factloom/linked: {cache: false}
-      - .factloom/linked-torch: {cache: false}
-      - .factloom/linked-transformers: {cache: false}
-
   settings:
     cmd: python -m stages.settings
-    deps:
-      - .factloom/linked
-      - .factloom/linked-torch
-      - .factloom/linked-transformers
-      - .factloom/library
-      - stages
+    always_changed: true
     params:
       - params.yaml:
     outs:
-      - .factloom/code: {cache: false, persist: true}
+      - .factloom/inputs: {cache: false, persist: true}
 
   relations-fetch:
     foreach: ${relations.datasets}
     do:
       cmd: python -m stages.fetch relations ${key}
       deps:
-        - .factloom/code/relations/fetch
+        - .factloom/inputs/relations-fetch@${key}.json
         - ${item.folder}
       params:
         - relations.datasets.${key}
       outs:
         - outputs/raw/relations/${key}: {persist: true}
-
-  relations-label:
-    foreach: ${relations.datasets}
-    do:
-      cmd: python -m stages.label relations ${key}
-      deps:
-        - .factloom/code/relations/label
-        - .factloom/code/relations/plans/label@${key}
-        - outputs/raw/relations/${key}
-      params:
-        - relations.datasets.${key}
-      outs:
         - outputs/labelled/${key}: {persist: true}
 
   relations-validate:
@@ -60,7 +35,7 @@ stages:
     do:
       cmd: python -m stages.validate relations ${key}
       deps:
-        - .factloom/code/relations/validate
+        - .factloom/inputs/relations-validate@${key}.json
         - outputs/raw/relations/${key}
         - outputs/labelled/${key}
       outs:
@@ -82,12 +57,9 @@ stages:
     do:
       cmd: python -m stages.passages relations ${key}
       deps:
-        - .factloom/code/relations/passages
-        - .factloom/code/relations/plans/tokens@${key}
+        - .factloom/inputs/relations-passages@${key}.json
         - .factloom/parents/${key}
         - outputs/corpus/relations/${item.dataset}
-      params:
-        - relations.models.${key}.encoder
       outs:
         - outputs/tokens/${key}: {persist: true}
 
@@ -96,8 +68,7 @@ stages:
     do:
       cmd: python -m stages.train relations ${key}
       deps:
-        - .factloom/code/relations/train
-        - .factloom/code/relations/plans/train@${key}
+        - .factloom/inputs/relations-train@${key}.json
         - outputs/tokens/${key}
       params:
         - relations.models.${key}
@@ -109,7 +80,7 @@ stages:
     do:
       cmd: python -m stages.evaluate relations ${key}
       deps:
-        - .factloom/code/relations/evaluate
+        - .factloom/inputs/relations-evaluate@${key}.json
         - outputs/corpus/relations/${item.dataset}
         - outputs/models/${key}
       outs:
@@ -124,8 +95,7 @@ stages:
     do:
       cmd: python -m stages.register relations ${key}
       deps:
-        - .factloom/code/relations/register
-        - .factloom/code/relations/plans/register@${key}
+        - .factloom/inputs/relations-register@${key}.json
         - outputs/corpus/relations/${item.dataset}
         - outputs/models/${key}
         - outputs/predictions/${key}
@@ -136,91 +106,40 @@ stages:
         - .factloom/receipts/${key}.json: {cache: false, persist: true}
         - .factloom/receipts/relations/models/${key}.json: {cache: false, persist: true}
 
-  relations-seeds:
+  relations-study:
     foreach: ${relations.models}
     do:
-      cmd: python -m stages.seeds relations ${key}
+      cmd: python -m stages.study relations ${key}
       deps:
-        - .factloom/code/relations/seeds
-        - .factloom/code/relations/plans/seeds@${key}
+        - .factloom/inputs/relations-study@${key}.json
         - outputs/corpus/relations/${item.dataset}
         - outputs/tokens/${key}
-      outs:
-        - outputs/findings/relations/${item.dataset}/${key}/seeds.json: {persist: true}
-      meta: {gpu: true}
-
-  relations-cv:
-    foreach: ${relations.models}
-    do:
-      cmd: python -m stages.cv relations ${key}
-      deps:
-        - .factloom/code/relations/cv
-        - .factloom/code/relations/plans/cv@${key}
-        - .factloom/parents/${key}
-        - outputs/corpus/relations/${item.dataset}
-      outs:
-        - outputs/findings/relations/${item.dataset}/${key}/cv.json: {persist: true}
-      meta: {gpu: true}
-
-  relations-robustness:
-    foreach: ${relations.models}
-    do:
-      cmd: python -m stages.robustness relations ${key}
-      deps:
-        - .factloom/code/relations/robustness
-        - .factloom/code/relations/plans/robustness@${key}
-        - outputs/corpus/relations/${item.dataset}
         - outputs/models/${key}
         - outputs/predictions/${key}
+        - results/${key}/metrics.json
       outs:
-        - outputs/findings/relations/${item.dataset}/${key}/robustness.json: {persist: true}
-
-  relations-analysis:
-    foreach: ${relations.models}
-    do:
-      cmd: python -m stages.analysis relations ${key}
-      deps:
-        - .factloom/code/relations/analysis
-        - .factloom/code/relations/plans/analysis@${key}
-        - outputs/corpus/relations/${item.dataset}
-        - outputs/models/${key}
-        - outputs/predictions/${key}
-      outs:
-        - outputs/findings/relations/${item.dataset}/${key}/analysis.json: {persist: true}
-
-  relations-mcnemar:
-    foreach: ${relations.datasets}
-    do:
-      cmd: python -m stages.mcnemar relations ${key}
-      deps:
-        - .factloom/code/relations/mcnemar
-        - .factloom/code/relations/plans/mcnemar@${key}
-        - outputs/findings/relations/${key}
-      outs:
-        - outputs/significance/relations/${key}.json: {persist: true}
+        - outputs/findings/relations/${item.dataset}/${key}: {persist: true}
 
   relations-contest:
-    foreach: ${relations.datasets}
+    foreach: ${relations.contests}
     do:
       cmd: python -m stages.contest relations ${key}
       deps:
-        - .factloom/code/relations/contest
-        - .factloom/code/relations/plans/contest@${key}
-        - outputs/findings/relations/${key}
+        - .factloom/inputs/relations-contest@${key}.json
+        - outputs/findings/relations
       params:
         - promotion
       outs:
-        - .factloom/receipts/relations/${key}.json: {cache: false, persist: true}
+        - .factloom/receipts/relations/contests/${key}.json: {cache: false, persist: true}
 
   relations-report:
     cmd: python -m stages.report relations
     deps:
-      - .factloom/code/relations/report
-      - .factloom/code/relations/plans/report
+      - .factloom/inputs/relations-report.json
       - .factloom/receipts/relations
       - outputs/findings/relations
-      - outputs/significance/relations
     outs:
+      - outputs/significance/relations: {persist: true}
       - outputs/reports/relations.html: {persist: true}
       - .factloom/receipts/reports/relations.json: {cache: false, persist: true}
 
@@ -229,7 +148,7 @@ stages:
     do:
       cmd: python -m stages.fetch events ${key}
       deps:
-        - .factloom/code/events/fetch
+        - .factloom/inputs/events-fetch@${key}.json
         - ${item.folder}
       params:
         - events.datasets.${key}
@@ -241,59 +160,32 @@ stages:
     do:
       cmd: python -m stages.validate events ${key}
       deps:
-        - .factloom/code/events/validate
+        - .factloom/inputs/events-validate@${key}.json
         - outputs/raw/events/${key}
       outs:
         - outputs/corpus/events/${key}: {persist: true}
         - outputs/verdicts/events/${key}.json
 
-  events-translate:
+  events-pairs:
     foreach: ${events.datasets}
     do:
-      cmd: python -m stages.translate events ${key}
+      cmd: python -m stages.pairs events ${key}
       deps:
-        - .factloom/code/events/translate
-        - .factloom/code/events/plans/translate@${key}
+        - .factloom/inputs/events-pairs@${key}.json
         - outputs/corpus/events/${key}
       outs:
         - outputs/translated/${key}: {persist: true}
         - outputs/memory/${key}: {persist: true}
-
-  events-annotate:
-    foreach: ${events.datasets}
-    do:
-      cmd: python -m stages.annotate events ${key}
-      deps:
-        - .factloom/code/events/annotate
-        - .factloom/code/events/plans/annotate@${key}
-        - outputs/corpus/events/${key}
-        - outputs/translated/${key}
-      outs:
         - outputs/annotations/${key}: {persist: true}
-
-  events-pairs:
-    foreach: ${events.models}
-    do:
-      cmd: python -m stages.pairs events ${key}
-      deps:
-        - .factloom/code/events/pairs
-        - .factloom/code/events/plans/tokens@${key}
-        - outputs/corpus/events/${item.dataset}
-        - outputs/translated/${item.dataset}
-        - outputs/annotations/${item.dataset}
-      params:
-        - events.models.${key}.encoder
-      outs:
-        - outputs/tokens/${key}: {persist: true}
+        - outputs/pairs/${key}: {persist: true}
 
   events-train:
     foreach: ${events.models}
     do:
       cmd: python -m stages.train events ${key}
       deps:
-        - .factloom/code/events/train
-        - .factloom/code/events/plans/train@${key}
-        - outputs/tokens/${key}
+        - .factloom/inputs/events-train@${key}.json
+        - outputs/pairs/${item.dataset}/${key}
       params:
         - events.models.${key}
       outs:
@@ -304,7 +196,7 @@ stages:
     do:
       cmd: python -m stages.evaluate events ${key}
       deps:
-        - .factloom/code/events/evaluate
+        - .factloom/inputs/events-evaluate@${key}.json
         - outputs/corpus/events/${item.dataset}
         - outputs/translated/${item.dataset}
         - outputs/annotations/${item.dataset}
@@ -321,8 +213,7 @@ stages:
     do:
       cmd: python -m stages.register events ${key}
       deps:
-        - .factloom/code/events/register
-        - .factloom/code/events/plans/register@${key}
+        - .factloom/inputs/events-register@${key}.json
         - outputs/corpus/events/${item.dataset}
         - outputs/models/${key}
         - outputs/predictions/${key}
@@ -333,95 +224,41 @@ stages:
         - .factloom/receipts/${key}.json: {cache: false, persist: true}
         - .factloom/receipts/events/models/${key}.json: {cache: false, persist: true}
 
-  events-seeds:
+  events-study:
     foreach: ${events.models}
     do:
-      cmd: python -m stages.seeds events ${key}
+      cmd: python -m stages.study events ${key}
       deps:
-        - .factloom/code/events/seeds
-        - .factloom/code/events/plans/seeds@${key}
+        - .factloom/inputs/events-study@${key}.json
         - outputs/corpus/events/${item.dataset}
         - outputs/translated/${item.dataset}
         - outputs/annotations/${item.dataset}
-        - outputs/tokens/${key}
-      outs:
-        - outputs/findings/events/${item.dataset}/${key}/seeds.json: {persist: true}
-      meta: {gpu: true}
-
-  events-cv:
-    foreach: ${events.models}
-    do:
-      cmd: python -m stages.cv events ${key}
-      deps:
-        - .factloom/code/events/cv
-        - .factloom/code/events/plans/cv@${key}
-        - outputs/corpus/events/${item.dataset}
-        - outputs/translated/${item.dataset}
-        - outputs/annotations/${item.dataset}
-      outs:
-        - outputs/findings/events/${item.dataset}/${key}/cv.json: {persist: true}
-      meta: {gpu: true}
-
-  events-robustness:
-    foreach: ${events.models}
-    do:
-      cmd: python -m stages.robustness events ${key}
-      deps:
-        - .factloom/code/events/robustness
-        - .factloom/code/events/plans/robustness@${key}
-        - outputs/corpus/events/${item.dataset}
-        - outputs/translated/${item.dataset}
-        - outputs/annotations/${item.dataset}
+        - outputs/pairs/${item.dataset}/${key}
         - outputs/models/${key}
         - outputs/predictions/${key}
+        - results/${key}/metrics.json
       outs:
-        - outputs/findings/events/${item.dataset}/${key}/robustness.json: {persist: true}
-
-  events-analysis:
-    foreach: ${events.models}
-    do:
-      cmd: python -m stages.analysis events ${key}
-      deps:
-        - .factloom/code/events/analysis
-        - .factloom/code/events/plans/analysis@${key}
-        - outputs/corpus/events/${item.dataset}
-        - outputs/models/${key}
-        - outputs/predictions/${key}
-      outs:
-        - outputs/findings/events/${item.dataset}/${key}/analysis.json: {persist: true}
-
-  events-mcnemar:
-    foreach: ${events.datasets}
-    do:
-      cmd: python -m stages.mcnemar events ${key}
-      deps:
-        - .factloom/code/events/mcnemar
-        - .factloom/code/events/plans/mcnemar@${key}
-        - outputs/findings/events/${key}
-      outs:
-        - outputs/significance/events/${key}.json: {persist: true}
+        - outputs/findings/events/${item.dataset}/${key}: {persist: true}
 
   events-contest:
-    foreach: ${events.datasets}
+    foreach: ${events.contests}
     do:
       cmd: python -m stages.contest events ${key}
       deps:
-        - .factloom/code/events/contest
-        - .factloom/code/events/plans/contest@${key}
-        - outputs/findings/events/${key}
+        - .factloom/inputs/events-contest@${key}.json
+        - outputs/findings/events
       params:
         - promotion
       outs:
-        - .factloom/receipts/events/${key}.json: {cache: false, persist: true}
+        - .factloom/receipts/events/contests/${key}.json: {cache: false, persist: true}
 
   events-report:
     cmd: python -m stages.report events
     deps:
-      - .factloom/code/events/report
-      - .factloom/code/events/plans/report
+      - .factloom/inputs/events-report.json
       - .factloom/receipts/events
       - outputs/findings/events
-      - outputs/significance/events
     outs:
+      - outputs/significance/events: {persist: true}
       - outputs/reports/events.html: {persist: true}
       - .factloom/receipts/reports/events.json: {cache: false, persist: true}

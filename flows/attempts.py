@@ -8,7 +8,8 @@ from prefect import Task, get_run_logger
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Failed, State
 
-from factloom.pipeline import InputError, RunError, TransientError, flow_settings
+from factloom.errors import InputError, RunError, TransientError
+from factloom.pipeline.orchestration import flow_settings
 
 Log = Callable[[str], None]
 

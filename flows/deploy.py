@@ -18,7 +18,8 @@ from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
-from factloom.pipeline import InputError, flow_settings, project_folder, reported
+from factloom.errors import InputError, reported
+from factloom.pipeline.orchestration import flow_settings, project_folder
 from flows import schedules
 from flows.gpu import DEPLOYMENT, gpu_stage
 from flows.ingest import ingest

@@ -7,7 +7,8 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.deployments import run_deployment
 from prefect.states import Cancelled, Cancelling, Completed, State
 
-from factloom.pipeline import RunError, run_lent_stage
+from factloom.errors import RunError
+from factloom.pipeline.orchestration import run_lent_stage
 from flows.attempts import attempt, log
 
 DEPLOYMENT = "factloom"

@@ -9,7 +9,9 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from factloom.pipeline import Ingestion, InputError, RunError, flow_settings, open_ingestion
+from factloom.errors import InputError, RunError
+from factloom.pipeline.ingestion import Ingestion, open_ingestion
+from factloom.pipeline.orchestration import flow_settings
 from flows.attempts import as_task, failed, log
 from flows.notifications import notify_of_failure
 from flows.once import as_command

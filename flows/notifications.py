@@ -7,7 +7,7 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.logging.loggers import flow_run_logger
 from prefect.states import State
 
-from factloom.pipeline import flow_settings
+from factloom.pipeline.orchestration import flow_settings
 
 
 def notify(flow_run: FlowRun, subject: str, body: str) -> None:

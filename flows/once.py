@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from factloom.pipeline import project_folder, reported
+from factloom.errors import reported
+from factloom.pipeline.orchestration import project_folder
 
 
 @contextmanager

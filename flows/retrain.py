@@ -9,15 +9,10 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext
 from prefect.states import Completed, State
 
-from factloom.pipeline import (
-    InputError,
-    Run,
-    RunError,
-    Stage,
-    flow_settings,
-    open_run,
-    parse_assignments,
-)
+from factloom.errors import InputError, RunError
+from factloom.pipeline.graph import Stage
+from factloom.pipeline.orchestration import flow_settings, open_run, parse_overrides
+from factloom.pipeline.runner import Run
 from flows import gpu
 from flows.attempts import attempt, error_of, failed, log
 from flows.notifications import notify, notify_of_failure
@@ -44,7 +39,7 @@ def retrain(
         settings: More overrides, each as KEY=VALUE, such as relations.models.pare.train.epochs=8.
     """
     try:
-        changes = (overrides or {}) | parse_assignments(settings)
+        changes = (overrides or {}) | parse_overrides(settings)
         with open_run(task, model, changes, pull or push, log) as run:
             states = _run_stages(run, pull, push)
             for report in run.reports():
@@ -100,7 +95,7 @@ def main() -> None:
     parser.add_argument("--push", action="store_true", help="run `dvc push` afterwards")
     given = parser.parse_args()
     with as_command():
-        overrides = parse_assignments(given.set or [])
+        overrides = parse_overrides(given.set or [])
         retrain(given.task, given.model, overrides, given.pull, given.push)
 
 

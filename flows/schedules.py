@@ -11,7 +11,8 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.variables import Variable
 
-from factloom.pipeline import InputError, check_request, flow_settings
+from factloom.errors import InputError
+from factloom.pipeline.orchestration import check_request, flow_settings
 
 _PARAMETERS = {"task", "model", "overrides", "pull", "push", "ingest"}
 

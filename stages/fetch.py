@@ -1,7 +1,23 @@
-"""Gather a dataset's raw files."""
+"""Gather a dataset's files. Where they are articles and known facts, label the articles."""
 
-from factloom.pipeline import stage, steps
+from factloom.datasets.catalog.fetch import fetch
+from factloom.files import replacing_folder
+from factloom.job import Job
+from factloom.pipeline.stage import naming_own_files, stage
+
+
+def main(job: Job) -> None:
+    dataset, raw = job.dataset, job.project.raw(job.task, job.name)
+    fetch(job.task, job.name, dataset, job.project.root, raw)
+    if job.task == "relations":
+        with replacing_folder(job.project.labelled(job.name)) as labelled, naming_own_files(job):
+            (labelled / ".keep").write_text("Rows labelled from articles and facts.\n", "utf-8")
+            if dataset.articles:
+                from factloom.extraction.labelling import label_dataset
+
+                label_dataset(dataset, raw, labelled)
+
 
 if __name__ == "__main__":
     with stage() as job:
-        steps.fetch(job)
+        main(job)

@@ -88,6 +88,11 @@ def built_project(tmp_path_factory, encoder):
 
     root = projects.make(tmp_path_factory.mktemp("built") / "p", encoder)
     projects.repro(root)
+    projects.promote_by_hand(root, "pare", "esci")  # the pipeline refuses models this weak
+    projects.repro(
+        root, "relations-register@pare", "events-register@esci", force=True, single_item=True
+    )
+    projects.repro(root)
     return root
 
 

@@ -7,7 +7,6 @@ import json
 import os
 import runpy
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -128,18 +127,16 @@ def _editing_as_json(path, fs=None):
     Path(path).write_text(json.dumps(lock, indent=1))
 
 
-def repro(root, *targets, check=True, real_baseline=False, experiment=None, **options):
+def repro(root, *targets, check=True, experiment=None, **options):
     """The real `dvc repro`, with each stage run in this process to spare its imports.
 
     With `experiment`, a list of assignments, it is `dvc exp run -S`.
-    A barely trained model beats the baseline only by chance, so a first version need not here.
     """
     from dvc.exceptions import ReproductionError
     from dvc.repo import Repo
     from dvc.stage.exceptions import StageCmdFailedError
 
     ran, statuses, err = [], [], io.StringIO()
-    no_baseline = mock.patch("factloom.registry.promotion.shortcoming", return_value=None)
 
     def run_here(executable, command, env, **_):
         ran.append(env["DVC_STAGE"])
@@ -162,7 +159,6 @@ def repro(root, *targets, check=True, real_baseline=False, experiment=None, **op
         contextlib.chdir(root),
         mock.patch("dvc.stage.run._run", run_here),
         mock.patch("dvc.dvcfile.modify_yaml", _editing_as_json),
-        contextlib.nullcontext() if real_baseline else no_baseline,
         contextlib.redirect_stderr(err),
         Repo() as repo,
     ):
@@ -193,15 +189,12 @@ def dvc_in_this_process(monkeypatch):
     monkeypatch.setattr("factloom.pipeline.dvc.call", call)
 
 
-def as_released(root, project_format):
-    """Give the project the copied files of an earlier format."""
-    released = Path(__file__).parent / f"formats/project-{project_format}"
-    for name in ("stages", "flows"):
-        shutil.rmtree(root / name)
-        if (released / name).exists():
-            shutil.copytree(released / name, root / name)
-    shutil.copyfile(released / "graph.yaml", root / "dvc.yaml")
-    return root
+def promote_by_hand(root, *names):
+    """Make champions of miniature models that are too weak for the pipeline to promote."""
+    with contextlib.chdir(root):
+        for name in names:
+            if "champion" not in aliases(name)[max(aliases(name))]:
+                assert (done := cli("models", "promote", name)).status == 0, done.err
 
 
 def aliases(name="pare"):

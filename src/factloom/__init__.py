@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
-from factloom import old_names
-from factloom.errors import InputError
+from factloom.errors import InputError, reported
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "load", "open_store"]
 __version__ = "0.1.0"
 
-old_names.install()
+# The scripts of an older project would fail on their next import, with no word of the cause.
+if any(word.startswith(("stages.", "flows.")) for word in sys.orig_argv[2:3]):
+    from factloom.project import Project
+
+    with reported():
+        if _project := Project.around_here():
+            _project.check_format()
 
 
 def open_store(store: str | PathLike[str]) -> StoreReader:

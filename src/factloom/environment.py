@@ -1,7 +1,10 @@
 """The environment for the tools that factloom imports or starts."""
 
+import atexit
+import gc
 import os
 import sys
+from functools import cache
 from pathlib import Path
 
 _QUIET_TOOLS = {
@@ -36,3 +39,14 @@ def for_children() -> dict[str, str]:
     switch_off_telemetry()
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     return {**os.environ, "PATH": path}
+
+
+@cache
+def prepare_process() -> None:
+    """Call first in a process of our own, before it imports torch or one of the tools."""
+    switch_off_telemetry()
+    share_cores()
+    # Importing those makes millions of objects that live as long as the process. With Python's
+    # defaults the garbage collector walks them again and again, and once more at the exit.
+    gc.set_threshold(50_000, 10, 200)
+    atexit.register(gc.freeze)

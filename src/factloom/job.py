@@ -1,12 +1,13 @@
-"""What one stage works on: a dataset or a model of a project."""
+"""What one stage works on: a dataset, a model or a contest of a project."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, Literal
 
 from typing_extensions import TypeVar
 
 from factloom.errors import InputError, nearest
+from factloom.files import read_json
 from factloom.project import Prepared, Project
 from factloom.settings.datasets import DatasetSettings, Task
 from factloom.settings.params import TASKS, ModelSettings, Params, TaskParams
@@ -19,7 +20,7 @@ class Job(Generic[S]):
     project: Project
     params: Params
     task: Task
-    name: str  # of a dataset or a model
+    name: str  # of a dataset, a model or a contest
 
     @property
     def section(self) -> TaskParams:
@@ -28,7 +29,16 @@ class Job(Generic[S]):
 
     @property
     def dataset(self) -> DatasetSettings:
-        return self._entry(self.section.datasets, "datasets")
+        """Its settings, without the optional entities.csv if that file has been deleted."""
+        dataset: DatasetSettings = self._entry(self.section.datasets, "datasets")
+        if dataset.articles and dataset.entities == "entities.csv":
+            folder = self.project.root / dataset.folder
+            if not (folder / dataset.articles).exists():  # a clone has only what was fetched
+                folder = self.project.raw(self.task, self.name)
+            # One that was saved in another format is still asked for, and the error names it.
+            if not any(folder.glob("[Ee]ntities.*")):
+                return dataset.model_copy(update={"entities": None})
+        return dataset
 
     @property
     def models(self) -> dict[str, S]:
@@ -56,8 +66,33 @@ class Job(Generic[S]):
     def predictions(self, split: str) -> Path:
         return self.project.predictions(self.name) / f"{split}.jsonl"
 
-    def finding(self, study: str) -> Path:
-        return self.project.findings(self.task, self.dataset_name) / self.name / f"{study}.json"
+    @property
+    def tokens(self) -> Path:
+        """The model's training and validation data, tokenised."""
+        if self.task == "events":
+            return self.project.pairs(self.dataset_name) / self.name
+        return self.project.tokens(self.name)
+
+    @property
+    def findings(self) -> Path:
+        """A folder with a JSON file for each study of the model."""
+        return self.project.findings(self.task, self.dataset_name) / self.name
+
+    def inputs(self, script: str) -> Path:
+        """The file of inputs of the stage that runs this script on this job."""
+        return self.project.inputs / f"{self.task}-{script}{self.name and '@'}{self.name}.json"
+
+    def contest_receipts(self) -> list[dict[str, Any]]:
+        """The receipts of those of the dataset's contests that have been held."""
+        contests = self.section.contests_of(self.name)
+        paths = (self.project.contest_receipt(self.task, name) for name in contests)
+        return [read_json(path) for path in paths if path.exists()]
+
+    def with_models(self, names: list[str]) -> "Job[S]":
+        """The same job, as if params.yaml had no other model for its task."""
+        models = {name: self.section.models[name] for name in names}
+        section = self.section.model_copy(update={"models": models})
+        return replace(self, params=self.params.model_copy(update={self.task: section}))
 
     def _entry(self, entries: dict[str, Any], kind: str) -> Any:
         if self.name not in entries:

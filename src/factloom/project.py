@@ -1,13 +1,18 @@
 """Where everything lies in a project folder. dvc.yaml names the same paths."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from factloom.errors import InputError
+from factloom.files import read_json
 
 MIRROR_VARIABLE = "FACTLOOM_DATA_MIRROR"
+PROJECT_FORMAT = (
+    5  # of dvc.yaml, stages/ and flows/. A project states its own in stages/settings.py.
+)
 
 
 def user_cache() -> Path:
@@ -42,6 +47,20 @@ class Project:
             f"{Path.cwd()} is not in a factloom project. Go to one, or run `factloom init DIR`."
         )
 
+    def format(self) -> int:
+        script = self.root / "stages" / "settings.py"
+        source = script.read_bytes() if script.exists() else b""
+        stated = re.search(rb"^PROJECT_FORMAT = (\d+)", source, re.MULTILINE)
+        return int(stated[1]) if stated else 1
+
+    def check_format(self) -> None:
+        if (found := self.format()) != PROJECT_FORMAT:
+            advice = "Run `factloom upgrade`." if found < PROJECT_FORMAT else "Upgrade factloom."
+            raise InputError(
+                f"this project has format {found}, and this factloom runs format "
+                f"{PROJECT_FORMAT}. {advice}"
+            )
+
     @property
     def params(self) -> Path:
         return self.root / "params.yaml"
@@ -52,9 +71,25 @@ class Project:
         return self.root / ".factloom"
 
     @property
+    def inputs(self) -> Path:
+        """A file for each stage, with digests of its code, packages and outside files."""
+        return self.state / "inputs"
+
+    @property
+    def run_lock(self) -> Path:
+        return self.state / "run.lock"
+
+    @property
     def overrides(self) -> Path:
-        """There while a run's overrides are in params.yaml."""
-        return self.state / "overrides.json"
+        """Where a run leaves its overrides for its stages, which may run on other machines."""
+        return self.state / "run-overrides.json"
+
+    def overridden(self) -> dict[str, Any]:
+        """The overrides of the run in progress. Those that a killed run left do not count."""
+        from factloom.locks import is_held
+
+        in_force = self.overrides.exists() and is_held(self.run_lock)
+        return read_json(self.overrides) if in_force else {}
 
     def raw(self, task: str, dataset: str) -> Path:
         return self.root / "outputs" / "raw" / task / dataset
@@ -96,6 +131,10 @@ class Project:
     def tokens(self, model: str) -> Path:
         return self.root / "outputs" / "tokens" / model
 
+    def pairs(self, dataset: str) -> Path:
+        """An event dataset's token ids, in a folder for each of its models."""
+        return self.root / "outputs" / "pairs" / dataset
+
     def model(self, model: str) -> Path:
         return self.root / "outputs" / "models" / model
 
@@ -117,12 +156,12 @@ class Project:
         return self.state / "receipts" / f"{model}.json"
 
     def standing(self, task: str, model: str) -> Path:
-        """What the report says of that. It lies with the task's contests, to be one dependency."""
+        """A copy of that receipt without its run, in the one folder that the report depends on."""
         return self.state / "receipts" / task / "models" / f"{model}.json"
 
-    def contest_receipts(self, task: str, dataset: str) -> Path:
-        """The same for the winner of each of a dataset's contests."""
-        return self.state / "receipts" / task / f"{dataset}.json"
+    def contest_receipt(self, task: str, contest: str) -> Path:
+        """What the last registration of a contest's winner did."""
+        return self.state / "receipts" / task / "contests" / f"{contest}.json"
 
     def report_receipt(self, task: str) -> Path:
         return self.state / "receipts" / "reports" / f"{task}.json"

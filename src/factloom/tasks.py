@@ -1,14 +1,10 @@
-"""All that the pipeline asks of a task. relations/task.py and events/task.py each provide it.
-
-Write `task_of(name).member` in one piece: a stage is then stamped with that member's code alone.
-"""
+"""What the stages that both tasks share ask of one. Each task's task.py provides it."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from pathlib import Path
 
     from factloom.events.predictor import EventPredictor
@@ -25,34 +21,16 @@ S = TypeVar("S", bound="CommonSettings | EventSettings")
 class Task(Protocol[S]):
     METRIC: str  # the score that chooses between models
 
-    def dataset_steps(self, job: Job[S]) -> dict[str, Any]:
-        """The task's own steps for a dataset, each with its settings: empty if it is not needed."""
-
-    def dataset_files(self, job: Job[S]) -> list[str]:
-        """The settings' values that may name a file or folder which those steps read."""
-
-    def prepare_dataset(self, job: Job[S], step: str) -> None:
-        """Do one of those steps."""
-
-    def token_settings(self, model: S) -> Any:
-        """What decides a model's tokens, besides its encoder."""
-
     def outside_files(self, model: S) -> list[str]:
         """The settings' values that may name a file or folder which training reads."""
 
     def prepared_files(self, job: Job[S]) -> list[Path]:
         """What other stages wrote and training reads, besides the tables."""
 
-    def prepare(self, job: Job[S], out: Path) -> None:
-        """From the folder `job.corpus`, write all the data that decides the weights."""
-
     def train(self, job: Job[S], settings: S, prepared: Path, out: Path) -> None: ...
 
     def prediction_settings(self, model: S) -> set[str]:
         """The settings that a saved model carries, and that have no say in its weights."""
-
-    def operations(self, job: Job[S], per_token: Callable[[str], float]) -> float:
-        """Roughly the arithmetic of one training, given that of an encoder on one token."""
 
     def evaluate(self, job: Job[S], model: Path, predictions: Path) -> Results: ...
 

@@ -51,7 +51,7 @@ def test_stages_become_tasks_with_logs_edges_and_artifacts(prefect, variables, t
         "relations-validate": {"foreach": ["facts"], "do": stage("true", ["flows"], VERDICT)},
         "relations-evaluate": {
             "foreach": ["pare"],
-            "do": stage("grep -o 'epochs: [0-9]*' params.yaml", [VERDICT], metrics),
+            "do": stage("grep -o 'epochs.*' .factloom/run-overrides.json", [VERDICT], metrics),
         },
         "relations-register": {"foreach": ["pare"], "do": stage("true", [metrics], receipt)},
     }
@@ -79,7 +79,7 @@ def test_stages_become_tasks_with_logs_edges_and_artifacts(prefect, variables, t
         "relations-register@pare": "Completed",
     }
     evaluate = tasks["relations-evaluate@pare"]
-    assert "epochs: 7" in prefect.log(evaluate)
+    assert 'epochs": 7' in prefect.log(evaluate)
     edges = tasks["relations-register@pare"]["task_inputs"]["wait_for"]
     assert [edge["id"] for edge in edges] == [evaluate["id"]]
     artifacts = prefect.artifacts(run)
@@ -113,7 +113,7 @@ def test_only_passing_faults_are_retried_and_a_failure_notifies(prefect, variabl
 
 
 def test_a_second_run_waits_and_then_cleans_up_after_a_killed_one(variables, tmp_path):
-    hang_once = "test -e pid && cp params.yaml seen && exit 0; echo $$ > p; mv p pid; sleep 600"
+    hang_once = "test -e pid && ls .factloom > seen && exit 0; echo $$ > p; mv p pid; sleep 600"
     root = toy_project(tmp_path / "p", {"long": stage(hang_once)})
     command = [sys.executable, "-m", "flows.retrain"]
     options = {"cwd": root, "env": for_children() | variables, "text": True}
@@ -123,11 +123,12 @@ def test_a_second_run_waits_and_then_cleans_up_after_a_killed_one(variables, tmp
         training = psutil.Process(int((root / "pid").read_text()))
         second = subprocess.Popen(command, stderr=subprocess.PIPE, **options)
         assert any("Waiting for another run" in line for line in second.stderr)
-        assert "epochs: 7" in (root / "params.yaml").read_text()
+        assert Project(root).overridden() == {EPOCHS: 7}
     finally:
         first.kill()
         first.wait()
     second.communicate()
     assert second.returncode == 0
     assert not is_alive(training)
-    assert (root / "seen").read_text() == (root / "params.yaml").read_text() == TOY_PARAMS
+    assert "overrides" not in (root / "seen").read_text()
+    assert (root / "params.yaml").read_text() == TOY_PARAMS

@@ -120,7 +120,7 @@ def test_what_keeps_a_first_version_from_being_champion(change, said):
 def test_a_first_version_must_be_good_and_judged_on_enough_facts(project, registry):
     def first(overrides):
         set_params(project, overrides)
-        repro(project, "relations-register@pare", real_baseline=True)
+        repro(project, "relations-register@pare")
         return read_json(project / ".factloom/receipts/pare.json")
 
     registry.client.delete_registered_model("pare")

@@ -2,7 +2,7 @@ import re
 
 import factloom
 from factloom.learning import saved
-from factloom.pipeline.overrides import applied
+from factloom.pipeline.orchestration import open_run
 from factloom.project import Project
 from tests.projects import repro
 
@@ -19,7 +19,7 @@ def test_a_report_names_its_date_and_champion_and_the_sides_of_mcnemar(built_pro
 
 def test_a_report_shows_overrides_and_that_their_model_was_not_promoted(project):
     folder = Project(project)
-    with applied(folder, {SEED: 5, "promotion.mode": "manual"}, print):
+    with open_run(None, None, {SEED: 5, "promotion.mode": "manual"}, False, print):
         repro(project, "relations-report")
     page = folder.report("relations").read_text(encoding="utf-8")
     assert f"<code>{SEED}=5</code>" in page

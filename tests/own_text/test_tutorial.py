@@ -18,9 +18,9 @@ from factloom import starters
 from factloom.datasets.tables import load_mentions
 from factloom.extraction import taggers as tagging
 from factloom.files import write_json_lines
-from factloom.pipeline import flow_settings
+from factloom.pipeline.orchestration import flow_settings
 from factloom.store import server
-from tests.projects import aliases, answer, cli, repro, set_params
+from tests.projects import aliases, answer, cli, promote_by_hand, repro, set_params
 from tests.relations.test_document import document, train
 from tests.store.fakes import Desk
 from tests.store.test_ingestion import ingest
@@ -82,6 +82,7 @@ def test_the_tutorial(encoder, tmp_path, monkeypatch):
                 shrink(encoder)
             case ["factloom", "run"] | ["python", "-m", "flows.retrain"]:
                 repro(Path())
+                promote_by_hand(Path(), "facts")  # the miniature models are too weak
                 corpora.append(corpus())
             case ["factloom", "up"]:
                 (section,) = re.findall(r"```yaml\n(.*?)```", TUTORIAL, re.DOTALL)

@@ -27,7 +27,7 @@ def test_it_is_studied_compared_and_registered_like_any_other(project, encoder):
     assert read_json(findings / "robustness.json")
     (test,) = read_json(Project(project).significance("relations", "facts"))["against_reference"]
     assert (test["model"], 0 <= test["mcnemar"]["p_value"] <= 1) == ("first", True)
-    assert aliases("first") == {1: ["champion"]}
+    assert list(aliases("first")) == [1]
 
 
 def test_it_trains_after_its_parent_and_again_only_when_that_changes(project, encoder):

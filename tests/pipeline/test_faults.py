@@ -50,9 +50,26 @@ def test_a_bad_sheet_of_facts_is_named_where_the_user_keeps_it(project):
     (project / "data/own/facts.csv").write_text("who,whom\nAnn Lee,Acme\n")
     own = {"folder": "data/own", "articles": "articles", "facts": "facts.csv"}
     set_params(project, {"relations.datasets.own": own})
-    failed = repro(project, "relations-label@own", check=False)
+    failed = repro(project, "relations-fetch@own", check=False)
     assert_one_message(failed, 2, "data/own/facts.csv")
     assert "outputs/raw" not in failed.err
+
+
+def test_the_sheet_of_entities_may_be_deleted(project):
+    (own := project / "data/own/articles").mkdir(parents=True)
+    (own / "a.txt").write_text("Ann Lee founded Acme.")
+    own.with_name("facts.csv").write_text("head,relation,tail\nAnn Lee,founded,Acme\n")
+    (sheet := own.with_name("entities.csv")).write_text("name,type\nAnn Lee,PER\n")
+    named = {"articles": "articles", "facts": "facts.csv", "entities": "entities.csv"}
+    set_params(project, {"relations.datasets.own": {"folder": "data/own", **named}})
+    labelled = project / "outputs/labelled/own/labelled.jsonl"
+    repro(project, "relations-fetch@own")
+    assert '"PER"' in labelled.read_text()
+    sheet = sheet.rename(sheet.with_suffix(".xlsx"))
+    assert "Did you mean 'entities.xlsx'" in repro(project, "relations-fetch@own", check=False).err
+    sheet.unlink()
+    repro(project, "relations-fetch@own")
+    assert ('"founded"' in labelled.read_text(), '"PER"' in labelled.read_text()) == (True, False)
 
 
 def test_an_empty_file(project):

@@ -30,7 +30,7 @@ if "DVC_STAGE" in os.environ:
     sys.addaudithook(watch)
 """
 MOMENTS = [
-    ("settings", ".factloom/code", 1),
+    ("settings", ".factloom/inputs", 1),
     ("fetch", "outputs/raw/relations/facts", 1),
     ("validate", "outputs/corpus/relations/facts", 1),
     ("passages", "outputs/tokens/pare", 1),

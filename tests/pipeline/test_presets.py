@@ -23,6 +23,7 @@ def test_the_paper_preset_primes_no_model(tmp_path):
     create_project(tmp_path, "paper")
     models = check_settings(Project(tmp_path)).relations.models.values()
     assert {model.prime_classifier for model in models} == {False}
+    assert {model.summary for model in models} == {"attention", "cls"}
 
 
 def as_tokens(row):
@@ -117,8 +118,8 @@ def test_the_paper_presets_eight_variants_run(paper, encoder, taggers, word_vect
     for variant in VARIANTS:
         assert len(list(paper.glob(f"outputs/predictions/{variant}/submission-*.zip"))) == 3
         assert read_json(paper / f"outputs/findings/events/case2021/{variant}/cv.json")["folds"]
-    receipts = read_json(Project(paper).contest_receipts("events", "case2021"))
-    assert "cross-validated" in receipts[0]["reason"]
+    receipt = read_json(Project(paper).contest_receipt("events", "esci"))
+    assert "cross-validated" in receipt["reason"]
     assert "Tan et al. 2021, Table 2" in (paper / "outputs/reports/events.html").read_text()
 
 
@@ -139,7 +140,7 @@ def test_the_paper_preset_plans_and_runs_what_is_present(encoder, tmp_path, monk
 
     dvc_in_this_process(monkeypatch)
     planned = cli("run", "--plan")
-    assert "Planned trainings: 1, in roughly" in planned.err
+    assert "Planned trainings: 1." in planned.err
     assert not (root / "outputs/models").exists()
     done = cli("run", "--json")
     assert [(row["name"], row["version"]) for row in done.json["models"]] == [("pare_nyt10m", 1)]

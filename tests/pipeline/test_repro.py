@@ -11,10 +11,12 @@ from dvc.repo import Repo
 
 import factloom
 from factloom.files import write_json_lines
-from tests.projects import aliases, cli, process, relation_rows, repro, set_params
+from factloom.settings.params import read_values
+from tests.projects import GOOD_TRAINING, aliases, cli, process, relation_rows, repro, set_params
 
 CHECKOUT = Path(__file__).parents[2]
 TO_THE_REGISTRY = r"\w+-(fetch|validate|passages|pairs|train|evaluate|register)@"
+GOOD = {key.rpartition(".")[2]: value for key, value in GOOD_TRAINING.items()}
 
 
 def work(outcome):
@@ -27,7 +29,7 @@ def test_a_second_run_does_nothing_and_ends_with_the_results(project):
     pare, esci = done.json["models"]
     metrics = json.loads((project / "results/pare/metrics.json").read_text())
     assert (pare["score"], pare["version"]) == (metrics["test"]["auc"], 1)
-    assert (esci["metric"], esci["decision"]) == ("test conll_f1", "first")
+    assert (esci["metric"], esci["decision"]) == ("test conll_f1", "unchanged")
 
 
 def test_an_events_setting_reruns_only_what_it_affects(project):
@@ -49,24 +51,36 @@ def test_a_whole_task_can_be_removed_and_a_model_added(project, encoder):
 
     params = YAML().load(project / "params.yaml")
     del params["events"]
-    params["relations"]["models"]["other"] = {"dataset": "facts", "encoder": encoder}
+    params["relations"]["models"]["other"] = {"dataset": "facts", "encoder": encoder, "train": GOOD}
     YAML().dump(params, project / "params.yaml")
     stages = ("evaluate", "passages", "register", "train")
     assert work(repro(project)) == [f"relations-{stage}@other" for stage in stages]
     assert aliases("other") == {1: ["champion"]}
 
 
-def test_a_changed_library_reruns_what_it_affects(project, tmp_path, monkeypatch):
-    library = shutil.copytree(Path(factloom.__file__).parent, tmp_path / "site" / "factloom")
-    monkeypatch.setattr("factloom.pipeline.stamps._PACKAGE", library)
-    (project / ".factloom/linked").unlink()
-    for name in ("learning/loop.py", "learning/__init__.py"):
-        with (library / name).open("a") as source:
-            source.write("# only a comment\n")
-    assert work(repro(project)) == []
-    with (library / "events/submission.py").open("a") as source:
-        source.write("CHANGED = True\n")
-    assert work(repro(project)) == ["events-evaluate@esci"]
+def test_a_changed_encoder_folder_trains_again_with_no_edit_to_the_project(project, encoder):
+    shutil.copytree(encoder, own := project.with_name("encoder"))
+    set_params(project, {"relations.models.pare.encoder": str(own)})
+    repro(project, "relations-train@pare")
+    assert repro(project, "relations-train@pare").ran == ["settings"]
+    with (own / "config.json").open("a") as config:
+        config.write("\n")
+    assert "relations-train@pare" in repro(project, "relations-train@pare").ran
+
+
+def test_weights_are_stored_once_and_training_again_leaves_the_cached_ones(built_project, project):
+    def cached(root):
+        files = filter(Path.is_file, (root / ".dvc/cache/files").rglob("*"))
+        return {file: file.read_bytes() for file in files}
+
+    for weights in built_project.glob("outputs/models/*/head.safetensors"):
+        assert any(weights.samefile(file) for file in cached(built_project))
+    assert (built_project / "data/facts/train.jsonl").stat().st_nlink == 1
+    repro(project, "relations-report", force=True, single_item=True)  # copying undid the links
+    before = cached(project)
+    set_params(project, {"relations.models.pare.train.seed": 1})
+    repro(project, "relations-train@pare")
+    assert cached(project).items() > before.items()
 
 
 def test_a_new_threshold_reaches_the_model_with_no_training(project, monkeypatch):
@@ -124,7 +138,10 @@ def test_a_queued_experiment_reads_the_data_that_git_ignores(project):
 
 
 def test_a_clone_keeps_the_champions_and_crowns_no_rejected_model(project, tmp_path, monkeypatch):
-    set_params(project, {"relations.models.pare.train.seed": 1, "promotion.mode": "manual"})
+    good = read_values(project / "params.yaml")["relations"]["models"]["pare"] | {"train": GOOD}
+    set_params(project, {"relations.models.good": good})
+    repro(project, "relations-register@good")
+    set_params(project, GOOD_TRAINING | {"promotion.mode": "manual"})
     repro(project)
     assert aliases("pare") == {1: ["champion"], 2: ["challenger"]}
     with Repo() as repo, repo.config.edit() as config:
@@ -143,7 +160,7 @@ def test_a_clone_keeps_the_champions_and_crowns_no_rejected_model(project, tmp_p
     assert (clone / raw).read_bytes() == (project / raw).read_bytes()
     done = repro(clone)
     assert not [stage for stage in done.ran if "train" in stage]
-    assert (aliases("pare"), aliases("esci")) == ({1: ["challenger"]}, {1: ["champion"]})
+    assert (aliases("pare"), aliases("good")) == ({1: ["challenger"]}, {1: ["champion"]})
     assert "not the project's champion" in done.err
 
 

@@ -10,9 +10,11 @@ import pytest
 from dvc.repo import Repo
 
 from factloom.environment import for_children
-from factloom.pipeline import InputError, TransientError, dvc, open_run
+from factloom.errors import InputError, TransientError
+from factloom.pipeline import dvc
+from factloom.pipeline.command import Progress
 from factloom.pipeline.graph import Stage
-from factloom.pipeline.progress import Progress
+from factloom.pipeline.orchestration import open_run
 from tests.flows.harness import eventually, exits_with, is_alive, toy_project
 from tests.projects import cli, set_params
 
@@ -75,6 +77,7 @@ def test_stages_share_their_imports_unless_one_sets_a_variable(tmp_path, monkeyp
         "c": stage("python -m stages.fetch fail", ["b"]),
     }
     monkeypatch.chdir(root := toy_project(tmp_path / "p", stages))
+    (root / "stages/__init__.py").write_text("")
     (root / "stages/fetch.py").write_text(
         "import os, sys\n"
         "print(sys.argv[1], os.environ['DVC_STAGE'], 'factloom' in sys.modules)\n"
@@ -85,8 +88,16 @@ def test_stages_share_their_imports_unless_one_sets_a_variable(tmp_path, monkeyp
     assert (done.status, done.err.count("it broke"), done.err.count("run.log")) == (1, 2, 2)
 
 
+def test_a_stages_log_has_its_own_lines_and_none_of_dvcs_advice(tmp_path, monkeypatch):
+    monkeypatch.chdir(toy_project(tmp_path / "p", {"one": stage("echo mine | tee a", makes="a")}))
+    said = []
+    with open_run(None, None, {}, False, print) as run:
+        run.bring_up_to_date(run.stages[0], said.append)
+    assert said == ["Running stage 'one':", "> echo mine | tee a", "mine"]
+
+
 def test_only_working_stages_and_warnings_are_shown(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("factloom.pipeline.progress._SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("factloom.pipeline.command._SECONDS_BETWEEN_LINES", 0)
     lines = [
         *(
             "Running stage 'idle':",
@@ -97,7 +108,7 @@ def test_only_working_stages_and_warnings_are_shown(tmp_path, capsys, monkeypatc
         *(
             "epoch 1/3: 10/40 steps [00:20<01:00]",
             "warning: mind.",
-            "Updating lock file 'dvc.lock'",
+            "Stage 'other' didn't change, skipping",
         ),
         *("error: shown by whoever catches it.", "More of that."),
     ]

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 from factloom.errors import InputError
-from factloom.files import read_json
+from factloom.files import read_json, write_json_lines
 from factloom.learning.significance import welch
 from factloom.pipeline.orchestration import open_run
 from factloom.pipeline.preflight import check_settings
@@ -48,7 +48,7 @@ def test_the_best_entrant_takes_the_name_and_a_rival_its_own(studied, monkeypatc
         "pare",
         "att",
     }
-    (receipt,) = read_json(Project(studied).contest_receipts("relations", "facts"))
+    receipt = read_json(Project(studied).contest_receipt("relations", "pare"))
     scores = {
         m: read_json(studied / f"results/{m}/metrics.json")["val"]["auc"] for m in receipt["scores"]
     }
@@ -64,7 +64,7 @@ def test_the_run_and_the_registry_say_who_won_and_by_what(studied, monkeypatch):
     win = f"{best} (architecture pare) wins by validation auc: {best} {scores[best]:.4f}, "
     closing = cli("run").out
     assert f"The contest for pare: {win}" in closing
-    assert re.search(rf"\natt +att .* {scores['att']:.4f} +1 +first\n", closing)
+    assert re.search(rf"\natt +att .* {scores['att']:.4f} +1 +\w+\n", closing)
     listed = cli("models", "list", "--json").json["models"]
     assert [(r["entry"], r["architecture"]) for r in listed] == [("att", "att"), (best, "pare")]
     with connected(Project(studied)) as client:
@@ -113,8 +113,8 @@ def test_a_lead_needs_the_seeds_and_the_sample(first, second, bootstrap, finding
 def test_more_seeds_train_only_those_that_are_new(project):
     for count in (2, 3):
         set_params(project, {"events.studies.seeds": count})
-        done = repro(project, "events-seeds@esci", "events-register@esci")
-        assert done.ran == ["settings", "events-seeds@esci"]
+        done = repro(project, "events-study@esci", "events-register@esci")
+        assert done.ran == ["settings", "events-study@esci"]
         assert re.findall(r"Seed (\d)", done.err) == [str(count - 1)]
     found = read_json(project / "outputs/findings/events/news/esci/seeds.json")
     assert list(found) == ["1", "2"]
@@ -157,6 +157,21 @@ def test_the_report_marks_the_best_and_has_every_models_mistakes(studied):
     assert page.count("another model won its contest") == 2
 
 
+def test_a_run_of_one_model_reports_those_that_are_up_to_date(project, encoder, monkeypatch):
+    def reported(model):
+        with open_run(None, model, {}, False, print) as run:
+            run.reproduce(run.stages, print)
+        page = Project(project).report("relations").read_text(encoding="utf-8")
+        return re.findall(r"<summary>(\w+)", page)
+
+    projects.dvc_in_this_process(monkeypatch)
+    other = {"dataset": "facts", "encoder": encoder, "train": {"epochs": 1}}
+    set_params(project, {"relations.models.second": other, "relations.models.third": other})
+    assert reported("second") == ["pare", "second"]
+    write_json_lines(project / "data/facts/test.jsonl", projects.relation_rows(16, 3000))
+    assert reported("second") == ["second"]
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
@@ -193,7 +208,7 @@ def test_a_study_reruns_no_training_and_google_is_paid_once(project, monkeypatch
         )
         repro(project)
         sent = list(service.sent)
-        repro(project, "events-translate@news", force=True, single_item=True)
+        repro(project, "events-pairs@news", force=True, single_item=True)
     assert service.sent == sent != []
     found = read_json(project / "outputs/findings/events/news/esci/robustness.json")
     assert found["translation"]["articles"] > 0

@@ -1,108 +1,162 @@
-"""Projects of earlier formats, as they are and after `factloom upgrade`."""
+"""Projects of earlier formats, before and after `factloom upgrade`."""
 
-import ast
+import json
+import shutil
+from pathlib import Path
 
 import pytest
 
-from factloom import InputError, pipeline
-from factloom.relations.training import encoder_source
-from factloom.scaffold import copied_files
-from factloom.settings.relations import DocumentSettings
-from tests import projects
-from tests.projects import aliases, as_released, cli, repro, set_params
+from factloom.scaffold import copied_files, create_project
+from factloom.settings.params import load_params, read_values
+from tests.projects import aliases, cli, process, repro, set_params
+
+PARAMS = """\
+# Mine.
+relations:
+  datasets:
+    facts: {folder: data/facts, train: train.jsonl}
+  models:
+    pare: &paper {dataset: facts, encoder: e, prime_classifier: false}  # as published
+    primed: {<<: *paper, prime_classifier: true}
+    unmarked: {dataset: facts, encoder: e, markers: false}
+    rival: {dataset: facts, encoder: e, architecture: att, prime_classifier: false}
+events:
+  datasets:
+    news: {folder: data/news, train: train.jsonl}
+  models:
+    network: &network {dataset: news, encoder: e, train: {epochs: 2}}
+    seeded: {<<: *network, train: {seed: 1}}
+    plain: {dataset: news, encoder: e}
+promotion: {}
+flows:
+  schedules:
+    weekly: {cron: "0 3 * * 1", overrides: {events.models.plain.train.epochs: 9}}
+"""
 
 
-@pytest.fixture
-def root(encoder, tmp_path, monkeypatch):
-    monkeypatch.chdir(root := projects.make(tmp_path / "p", encoder))
+def as_released(root, project_format):
+    """Give the project the graph, and some of the scripts, of an earlier format."""
+    released = Path(__file__).parents[1] / f"formats/project-{project_format}"
+    for name in ("stages", "flows"):
+        shutil.rmtree(root / name)
+    shutil.copytree(released / "stages", root / "stages")
+    shutil.copyfile(released / "graph.yaml", root / "dvc.yaml")
     return root
 
 
-def differing(root):
-    return [
-        n for n, today in copied_files().items() if (root / n).read_bytes() != today.read_bytes()
-    ]
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    create_project(root := tmp_path / "p", "sample")
+    monkeypatch.chdir(as_released(root, 4))
+    return root
 
 
-@pytest.mark.parametrize("project_format", [1, 2])
-def test_a_released_project_runs_as_it_is_and_after_upgrade(project_format, root):
-    repro(as_released(root, project_format))
+def scripts(root):
+    paths = (path for each in ("stages/*.py", "flows/*.py", "dvc.yaml") for path in root.glob(each))
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
+
+TODAY = {name: path.read_bytes() for name, path in copied_files().items()}
+
+
+@pytest.mark.parametrize("project_format", [1, 4])
+def test_an_older_project_is_told_to_upgrade_and_then_has_todays_files(project_format, root):
+    (root / "flows").mkdir()
+    as_released(root, project_format)
+    for told in (cli("run"), process("stages.library", cwd=root)):
+        assert (told.status, "Run `factloom upgrade`" in told.err) == (2, True)
+        assert "Traceback" not in told.err
+    before = (root / "params.yaml").read_bytes()
+    done = cli("upgrade", "--json").json
+    assert (done["edited"], scripts(root)) == ([], TODAY)
+    assert "stages/library.py" in done["removed"]
+    assert (root / "params.yaml").read_bytes() == before
+
+
+def test_the_results_and_the_registry_stay(project):
+    results = {path: path.read_bytes() for path in project.glob("results/*/*")}
     versions = aliases("pare"), aliases("esci")
-    assert versions[0] == {1: ["champion"]}
-    results = {path: path.read_bytes() for path in root.glob("results/*/*")}
-    set_params(root, {"events.studies.robustness": "all"})
-    assert ("Run `factloom upgrade`" in repro(root, check=False).err) == (project_format == 1)
-    assert cli("upgrade", "--json").json["edited"] == differing(root) == []
-    assert "events-robustness@esci" in repro(root).ran
-    assert {path: path.read_bytes() for path in root.glob("results/*/*")} == results
+    as_released(project, 4)
+    assert cli("upgrade").status == 0
+    repro(project)
+    assert {path: path.read_bytes() for path in project.glob("results/*/*")} == results
     assert (aliases("pare"), aliases("esci")) == versions
 
 
-def test_format_3_reports_without_seeds_and_gains_them_by_upgrade(project):
-    for path in list(as_released(project, 3).glob("outputs/findings/*/*/*/seeds.json")):
-        path.unlink()
-    assert "relations-report" in repro(project).ran
-    set_params(project, {"relations.studies.seeds": 2})
-    assert "studies.seeds needs stages" in repro(project, check=False).err
-    assert cli("upgrade", "--json").json["edited"] == differing(project) == []
-    ran = repro(project, "relations-seeds@pare", "relations-train@pare").ran
-    assert ran == ["settings", "relations-seeds@pare"]
+def test_every_model_stays_what_its_other_keys_made_it(root):
+    (root / "params.yaml").write_text(PARAMS)
+    assert "events.models.network.architecture=esci" in cli("upgrade").out
+    params = load_params(root / "params.yaml")
+    heads = [model.summary for model in params.relations.models.values()]
+    assert heads == ["attention", "full", "attention", "attention"]
+    assert [m.architecture for m in params.events.models.values()] == ["esci", "linear", "linear"]
+    assert params.flows.schedules["weekly"].overrides["events.models.plain.architecture"] == "esci"
+    text = (root / "params.yaml").read_text()
+    assert (text[:7], "# as published" in text, "<<: *paper" in text) == ("# Mine.", True, True)
 
 
-def test_edited_files_stay_and_are_listed(root):
-    as_released(root, 2)
-    mine = {"stages/train.py": "# Mine.\n", "stages/train.py.new": "half merged", "stages/x.py": ""}
+def test_no_edit_is_lost(root):
+    mine = {
+        "stages/cv.py": "# Of a retired stage.\n",
+        "stages/register.py": "# Mine.\n",
+        "stages/register.py.old": "# From last time.\n",
+        "stages/poster.py": "from factloom.pipeline import stage\n",
+    }
     for name, text in mine.items():
         (root / name).write_text(text)
-    fetch = root / "stages/fetch.py"
-    fetch.write_bytes(fetch.read_bytes().replace(b"\n", b"\r\n"))
-    assert "\n  stages/train.py\n" in cli("upgrade").out
-    assert differing(root) == ["stages/train.py"]
-    assert {name: (root / name).read_text() for name in mine} == mine
-    today = copied_files()["stages/train.py"].read_text()
-    assert (root / "stages/train.py.new.new").read_text() == today
-    assert cli("upgrade", "--json").json == {"replaced": [], "added": [], "edited": [*mine][:1]}
+    unedited = root / "stages/library.py"
+    unedited.write_bytes(unedited.read_bytes().replace(b"\n", b"\r\n"))
+    with (root / "dvc.yaml").open("a") as graph:
+        graph.write("\n  poster:\n    cmd: python -m stages.poster  # A0\nmetrics: [own.json]\n")
+    graph = (root / "dvc.yaml").read_text()
+
+    done = cli("upgrade", "--json").json
+    kept = {name: (root / name).read_text() for name in done["edited"]}
+    assert kept == {
+        "dvc.yaml.old": graph,
+        "stages/cv.py.old": mine["stages/cv.py"],
+        "stages/register.py.old.old": mine["stages/register.py"],
+    }
+    assert (root / "stages/register.py.old").read_text() == mine["stages/register.py.old"]
+    assert (done["stages"], done["outdated"]) == (["poster"], ["stages/poster.py"])
+    today = read_values(copied_files()["dvc.yaml"])
+    today["stages"]["poster"] = {"cmd": "python -m stages.poster"}
+    assert read_values(root / "dvc.yaml") == today | {"metrics": ["own.json"]}
+    assert "# A0" in (root / "dvc.yaml").read_text()
+
+    (root / "stages/train.py").write_text("# Edited since.\n")
+    before = scripts(root)
+    assert "already" in cli("upgrade").out
+    assert scripts(root) == before
 
 
-def test_the_format_stays_with_an_edited_graph(root):
-    with (as_released(root, 1) / "dvc.yaml").open("a") as graph:
-        graph.write("# Mine.\n")
-    assert cli("upgrade", "--json").json["edited"] == ["dvc.yaml"]
-    assert "PROJECT_FORMAT = 1" in (root / "stages/settings.py").read_text()
+@pytest.mark.parametrize("later_edit", ["", "# Since.\n"])
+def test_the_overrides_of_a_killed_run_are_taken_out(later_edit, root):
+    original = (root / "params.yaml").read_text()
+    set_params(root, {"promotion.margin": 0.5})
+    changed = (root / "params.yaml").read_text()
+    (root / ".factloom").mkdir()
+    journal = {"original": original, "changed": changed}
+    (root / ".factloom/overrides.json").write_text(json.dumps(journal))
+    (root / "params.yaml").write_text(changed + later_edit)
+    done = cli("upgrade")
+    if later_edit:
+        assert "Compare it with params.yaml.old" in done.err
+        assert (root / "params.yaml.old").read_text() == original
+        assert cli("upgrade").status == 0
+    assert (root / "params.yaml").read_text() == (changed + later_edit if later_edit else original)
 
 
-def test_released_stages_refuse_an_architecture_that_they_cannot_train():
-    with pytest.raises(InputError, match="Run `factloom upgrade`"):
-        encoder_source(DocumentSettings(architecture="document"))
+def test_a_clone_can_still_pull_its_translation_memory(root):
+    outs = [{"path": "outputs/memory/news", "hash": "md5", "md5": "a" * 32 + ".dir"}]
+    stages = {"events-translate@news": {"cmd": "x", "outs": outs}, "library": {"cmd": "y"}}
+    (root / "dvc.lock").write_text(json.dumps({"schema": "2.0", "stages": stages}))
+    assert cli("upgrade").status == 0
+    assert read_values(root / "dvc.lock")["stages"] == {
+        "events-pairs@news": {"cmd": "x", "outs": outs}
+    }
 
 
 def test_a_newer_project_is_left_alone(root):
     (root / "stages/settings.py").write_text("PROJECT_FORMAT = 99\n")
     assert "has format 99" in cli("upgrade").err
-
-
-def test_the_scripts_import_only_the_documented_names():
-    scripts = (ast.parse(p.read_bytes()) for p in copied_files().values() if p.suffix == ".py")
-    imports = (n for script in scripts for n in ast.walk(script) if isinstance(n, ast.ImportFrom))
-    used = {f"{n.module}.{a.name}" for n in imports for a in n.names if "factloom" in n.module}
-    assert used - {f"factloom.pipeline.{name}" for name in pipeline.__all__} == set()
-
-
-@pytest.mark.parametrize("project_format", [2, 3])
-@pytest.mark.parametrize("edited", ["attempts", "deploy", "schedules"])
-def test_the_flows_are_upgraded_together_or_not_at_all(project_format, edited, root):
-    with (as_released(root, project_format) / f"flows/{edited}.py").open("a") as script:
-        script.write("# Mine.\n")
-    before = {path: path.read_bytes() for path in root.glob("flows/*.py")}
-    done = cli("upgrade", "--json").json
-    assert {path: path.read_bytes() for path in root.glob("flows/*.py")} == before
-    assert done["edited"] == [f"flows/{edited}.py"]
-    assert "\n  flows/retrain.py\n" in cli("upgrade").out
-    for name in done["edited"] + done["held"]:
-        (root / f"{name}.new").replace(root / name)
-    assert differing(root) == []
-
-
-def test_the_files_of_format_3_are_known_as_unedited(root):
-    as_released(root, 3)
-    assert cli("upgrade", "--json").json["edited"] == differing(root) == []

@@ -173,7 +173,7 @@ def test_descriptions_in_a_project_reach_the_registry(project, entailer):
     wordings = [{"relation": r, "wording": f"{{head}} {CUES[r]} {{tail}}"} for r in list(CUES)[:3]]
     entry = {"dataset": "facts", "encoder": entailer, "architecture": "described"}
     set_params(project, {"relations.models.said": entry | {"descriptions": wordings}})
-    repro(project, real_baseline=True)
+    repro(project)
     assert aliases("said") == {1: ["champion"]}
     (record,) = factloom.load("models:/said@champion").predict(relation_rows(1))
     assert list(record["scores"].values()) == [near(0.99, 3), near(0.01, 3), near(0.01, 3)]

@@ -18,12 +18,12 @@ def test_one_module_and_one_entry_go_through_the_pipeline(project, encoder):
     studies = {"cross_validate": ["toy"], "robustness": ["toy"], "folds": 2}
     set_params(project, {"relations.models.toy": model, "relations.studies": studies})
     repro(project)
-    assert aliases("toy") == {1: ["champion"]}
+    assert list(aliases("toy")) == [1]
     found = {path.stem: read_json(path) for path in project.glob("outputs/**/toy/*.json")}
     assert found["cv"]["over_folds"]["micro_f1"]["mean"] == 1
     assert found["robustness"]["sentence_orders"]["count"] == 0
     assert found["analysis"]["attention"] is None
-    (record,) = factloom.load("models:/toy@champion").predict(relation_rows(1), evidence=True)
+    (record,) = factloom.load("models:/toy/1").predict(relation_rows(1), evidence=True)
     assert record["scores"]["born_in"] == 12 / 14
     assert record["evidence"]["born_in"][0]["weight"] == 1
 

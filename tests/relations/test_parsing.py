@@ -249,5 +249,5 @@ def test_the_pipeline_studies_and_registers_it(encoder, vectors, taggers, tmp_pa
     assert len(found["cv"]["folds"]) == 2
     assert found["robustness"]["sentence_orders"]["count"] > 0
     assert found["analysis"]["mistakes"][0]["evidence"][0]["weight"] == 1
-    assert len(factloom.load("models:/reside@champion").predict(relation_rows(2))) == 2
+    assert len(factloom.load("models:/reside/1").predict(relation_rows(2))) == 2
     assert "stanza==" in next(root.rglob("requirements.txt")).read_text()

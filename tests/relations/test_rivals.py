@@ -22,7 +22,6 @@ from factloom.relations.models.one import Best
 from factloom.relations.models.rival import ABSENT, EntityPooling
 from factloom.relations.passages import inside_names
 from factloom.relations.predictor import model_class
-from factloom.relations.training import encoder_source
 from factloom.settings.relations import RelationSettings
 from tests import encoders
 from tests.encoders import sample_rows
@@ -71,7 +70,7 @@ def predictor(sources, architecture, batch_tokens=None, **tools):
     torch.manual_seed(0)
     chosen = {"encoder": sources[architecture], "architecture": architecture, **tools}
     chosen = RelationSettings.model_validate(chosen)
-    vocabulary = Vocabulary.of_encoder(encoder_source(chosen))
+    vocabulary = Vocabulary.of_encoder(model_class(chosen).encoder_source(chosen))
     labels = ["NA", *sorted({row["relation"] for row in ROWS} - {"NA"})]
     runtime = choose_runtime("cpu", batch_tokens=batch_tokens)
     return model_class(chosen).untrained(vocabulary, labels, chosen, runtime, ["de", "en"])
@@ -118,7 +117,7 @@ def test_each_model_learns_a_small_task_and_reloads(
 
 def test_pcnn_says_that_its_encoder_is_word_vectors():
     with pytest.raises(factloom.InputError, match="`encoder`, which for pcnn names word vectors"):
-        encoder_source(RelationSettings(architecture="pcnn"))
+        model_class(chosen := RelationSettings(architecture="pcnn")).encoder_source(chosen)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +143,7 @@ def test_with_no_padding_the_shared_classifier_starts_at_the_mean_share(encoder,
     bags = gather(examples_from(relation_rows(40), labelled=True), vocabulary)
     still = {"epochs": 1, "head_learning_rate": 1e-9}
     wanted = RelationSettings(encoder=encoder, summary="attention", pad_slots=0, train=still)
-    training.train(bags, bags, vocabulary, wanted, tmp_path / "m")
+    model_class(wanted).fit(bags, bags, vocabulary, wanted, tmp_path / "m")
     bias = load_file(tmp_path / "m/head.safetensors")["classifier.bias"]
     assert bias.sigmoid().item() == pytest.approx(1 / len(CUES), abs=0.02)
 

@@ -14,7 +14,7 @@ from factloom.datasets.readers.relations import examples_from
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.predictor import model_class
-from factloom.relations.training import encoder_source, train_on
+from factloom.relations.training import train_on
 from factloom.settings.relations import RelationSettings
 from factloom.settings.section import parse
 from tests.projects import relation_rows
@@ -27,7 +27,7 @@ def untrained(**chosen):
     torch.manual_seed(0)
     settings = parse(RelationSettings, {"max_length": 32} | chosen, "settings")
     kind, labels = model_class(settings), sorted({row.relations[0] for row in ROWS})
-    vocabulary = Vocabulary.of_encoder(encoder_source(settings))
+    vocabulary = Vocabulary.of_encoder(model_class(settings).encoder_source(settings))
     return kind.untrained(vocabulary, labels, settings, choose_runtime("cpu"))
 
 
@@ -52,7 +52,7 @@ def test_the_starters_encoder_is_its_stock_one_with_its_changes(monkeypatch, tmp
     monkeypatch.chdir(FORMATS)  # where its stock encoder is found
     ours, theirs = untrained(max_length=16).network.encoder, factloom.load(compact).network.encoder
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
-    assert encoder_source(RelationSettings()) == "stock-4"
+    assert model_class(chosen := RelationSettings()).encoder_source(chosen) == "stock-4"
 
 
 def test_the_lowest_layers_are_all_that_is_trained_and_saved(encoder, tmp_path):

@@ -92,12 +92,12 @@ def test_one_run_has_a_task_for_every_study(tmp_path, encoder, monkeypatch):
     set_params(root, {"relations.studies": {"cross_validate": "all", "robustness": "all"}})
     kinds = ["passages", "train", "cv", "robustness", "register"]
     wanted = [f"relations-{kind}@pare" for kind in kinds]
-    wanted += ["relations-validate@facts", "relations-mcnemar@facts", "relations-report"]
+    wanted += ["relations-validate@facts", "relations-report"]
     with up(root) as running:
         prefect = running.prefect
         run = prefect.start(task="relations")
         assert prefect.end_of(run)["type"] == "COMPLETED"
         tasks = prefect.tasks(run, 15)
         assert {tasks[name]["state_name"] for name in wanted} == {"Completed"}
-        assert "Fold 5 of 5." in prefect.log(tasks["relations-cv@pare"])
+        assert "Fold 5 of 5." in prefect.log(tasks["relations-study@pare"])
         assert f"({running.mlflow}/#/experiments/" in prefect.artifacts(run)["report-relations"]

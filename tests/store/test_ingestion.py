@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from factloom.errors import InputError
-from factloom.pipeline import flow_settings, ingestion, open_ingestion
+from factloom.pipeline import ingestion
+from factloom.pipeline.ingestion import open_ingestion
 from factloom.project import Project
 from factloom.registry import loading
 from factloom.registry.connection import connected
@@ -94,6 +95,6 @@ def test_what_cannot_work_is_refused_before_a_store_is_made(root):
     set_params(root, {"flows.schedules.daily": {"every_seconds": 9, "ingest": {}, "pull": True}})
     assert "`ingest` does not retrain" in cli("run").err
     set_params(root, {"flows.schedules.daily.pull": False})
-    Path(root, "flows/ingest.py").unlink()
+    Path(root, "stages/settings.py").write_text("PROJECT_FORMAT = 4\n")
     with pytest.raises(InputError, match="factloom upgrade"):
-        flow_settings()
+        ingest()

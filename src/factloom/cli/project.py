@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,8 +52,8 @@ def run(
 ) -> None:
     """Bring the pipeline up to date, as `dvc repro` does, in this Python environment."""
     from factloom.console import note
-    from factloom.pipeline import open_run
     from factloom.pipeline.command import run_all
+    from factloom.pipeline.orchestration import open_run
     from factloom.report.summary import summarise
 
     if plan and stages:
@@ -76,20 +77,26 @@ def run(
 
 @app.command()
 def upgrade(as_json: options.Json = False) -> None:
-    """Bring the project's dvc.yaml, stages/ and flows/ to today's format. Edited files stay."""
+    """Bring a project of an earlier format to today's. Your edited files are kept as NAME.old."""
     from factloom.pipeline.upgrade import upgrade
 
-    done = upgrade(Project.find())
+    done = asdict(upgrade(Project.find()))
     if as_json:
         show(done, as_json)
         return
-    print(f"Replaced {len(done['replaced'])} files, and added {len(done['added'])}.")
+    if not any(done.values()):
+        print("The project has today's format already.")
+        return
+    counts = (len(done[outcome]) for outcome in ("replaced", "added", "removed"))
+    print("Replaced {} files, added {} and removed {}.".format(*counts))
     leads = {
-        "edited": "These were edited, so they stay. Today's form of each is beside it, as NAME.new",
-        "held": "These work only with those. Merge your edits, then put every NAME.new in place",
+        "settings": "params.yaml now states what other keys used to choose",
+        "stages": "Your own stages are in the new dvc.yaml",
+        "edited": "You had edited these. Carry over to the new files what you still need",
+        "outdated": "These of yours use names that are gone. The new scripts show today's",
     }
     for outcome, lead in leads.items():
-        if done.get(outcome):
+        if done[outcome]:
             print(f"{lead}:", *done[outcome], sep="\n  ")
 
 

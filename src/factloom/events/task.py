@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factloom.files import replacing_folder
 from factloom.job import Job
 from factloom.settings.events import EventSettings
 from factloom.settings.section import parse
@@ -21,38 +19,6 @@ EventJob = Job[EventSettings]
 METRIC = "conll_f1"
 
 
-def dataset_steps(job: EventJob) -> dict[str, Any]:
-    models = job.models.values()
-    tagged = {f"{m.taggers} {_engine(m)}" for m in models if m.needs_tagger}
-    return {"translate": sorted(set(map(_engine, models)) - {""}), "annotate": sorted(tagged)}
-
-
-def dataset_files(job: EventJob) -> list[str]:
-    return sorted({m.taggers for m in job.models.values() if m.needs_tagger and m.taggers})
-
-
-def prepare_dataset(job: EventJob, step: str) -> None:
-    project, memory = job.project, job.project.memory(job.name)
-    folder = project.translated if step == "translate" else project.annotations
-    with replacing_folder(folder(job.name)) as out:
-        memory.parent.mkdir(parents=True, exist_ok=True)
-        for kept in (out, memory.parent):
-            (kept / ".keep").write_text("Empty unless a model needs it.\n", encoding="utf-8")
-        if dataset_steps(job)[step]:
-            from factloom.events import preparation
-
-            work = preparation.translate if step == "translate" else preparation.annotate
-            work(project.corpus(job.task, job.name), list(job.models.values()), memory, out)
-
-
-def _engine(model: EventSettings) -> str:
-    return model.translate.engine if model.translate else ""
-
-
-def token_settings(model: EventSettings) -> Any:
-    return [_engine(model), model.needs_tagger]
-
-
 def outside_files(model: EventSettings) -> list[str]:
     taggers = [model.taggers] if model.needs_tagger and model.taggers else []
     vectors = [model.word_vectors] if model.similarities == "extended" else []
@@ -65,24 +31,12 @@ def prepared_files(job: EventJob) -> list[Path]:
     return translated + tagged
 
 
-def _english(job: EventJob) -> Path | None:
+def translated_corpus(job: EventJob) -> Path | None:
     """The model's own translation of the corpus, if it reads one."""
     from factloom.events.preparation import engine_folder
 
     own = job.model.translate
     return engine_folder(job.project.translated(job.dataset_name), own) if own else None
-
-
-def prepare(job: EventJob, out: Path) -> None:
-    from factloom.datasets.splits import selection_half
-    from factloom.datasets.tables import load_articles
-    from factloom.events.pairs import gather
-    from factloom.learning.vocabulary import Vocabulary
-
-    vocabulary, corpus = Vocabulary.of_encoder(job.model.encoder), _english(job) or job.corpus
-    vocabulary.save(out)
-    gather(load_articles(corpus / "train.parquet"), vocabulary).save(out / "train")
-    gather(selection_half(load_articles(corpus / "val.parquet")), vocabulary).save(out / "val")
 
 
 def train(job: EventJob, settings: EventSettings, prepared: Path, out: Path) -> None:
@@ -97,15 +51,6 @@ def train(job: EventJob, settings: EventSettings, prepared: Path, out: Path) -> 
 def prediction_settings(model: EventSettings) -> set[str]:
     """None: the clustering and its threshold score each epoch, and so choose the one to keep."""
     return set()
-
-
-def operations(job: EventJob, per_token: Callable[[str], float]) -> float:
-    from factloom.datasets.tables import load_articles
-
-    model, articles = job.model, load_articles(job.corpus / "train.parquet")
-    tokens = sum(len("".join(a.sentences)) * (len(a.sentences) - 1) for a in articles) / 4
-    passes = 3 * model.train.epochs if model.trains_encoder else 1
-    return tokens * passes * per_token(model.encoder)
 
 
 def evaluate(job: EventJob, model: Path, predictions: Path) -> Results:
@@ -137,7 +82,9 @@ def robustness(job: EventJob) -> dict[str, Any]:
     from factloom.events.studies import robustness as study
 
     translations = job.project.translated(job.dataset_name).glob("*/")
-    return study.robustness(*_studied(job), _english(job) or min(translations, default=None))
+    return study.robustness(
+        *_studied(job), translated_corpus(job) or min(translations, default=None)
+    )
 
 
 def analyse(job: EventJob) -> dict[str, Any]:

@@ -4,16 +4,18 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, cast
 
 from factloom.environment import switch_off_telemetry
 from factloom.errors import InputError
 from factloom.project import Project
 from factloom.settings.datasets import Task
-from factloom.settings.params import TASKS
+from factloom.settings.params import TASKS, Params
 
 _NAME = re.compile(rf"(?P<task>{'|'.join(TASKS)})-(?P<kind>[^@]+)(@(?P<key>.+))?")
+_NOT_OF_A_MODEL = ("fetch", "validate", "pairs", "contest")  # though a model may have their key
 
 
 @dataclass(frozen=True)
@@ -28,27 +30,44 @@ class Stage:
 
 
 @contextlib.contextmanager
-def repository(project: Project) -> Iterator[Any]:
+def repository(project: Project, **options: Any) -> Iterator[Any]:
     switch_off_telemetry()
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
     try:
         # DVC reads and writes the names of stages relative to the working directory.
-        with contextlib.chdir(project.root), Repo(_wait_for_lock=True) as repo:
+        with contextlib.chdir(project.root), Repo(_wait_for_lock=True, **options) as repo:
             yield repo
     except DvcException as error:
         raise InputError(f"DVC: {error}") from error
 
 
-def read_stages(project: Project) -> list[Stage]:
-    """Every stage, after those that it needs."""
+def read_stages(project: Project, params: Params) -> list[Stage]:
+    """Every stage that these settings give work to, after those that it needs."""
     from networkx import dfs_postorder_nodes
 
     with repository(project) as repo:
         # DVC has no public way to its expanded graph. An edge leads to what a stage needs.
         graph = repo.index.graph
-        return [_described(node, graph.successors(node)) for node in dfs_postorder_nodes(graph)]
+        stages = [_described(node, graph.successors(node)) for node in dfs_postorder_nodes(graph)]
+    empty = {f"{task}-report" for task in TASKS if not params.of(task).models}
+    empty -= {name for stage in stages for name in stage.needs}
+    return [_with_settings(stage, params) for stage in stages if stage.name not in empty]
+
+
+def _with_settings(stage: Stage, params: Params) -> Stage:
+    """Add what dvc.yaml cannot look up: a contest's entrants, and whether a study trains."""
+    if not (stage.task and stage.key):
+        return stage
+    section = params.of(stage.task)
+    if stage.kind == "contest" and stage.key in section.contests:
+        others = section.models.keys() - section.contests[stage.key]
+        unneeded = {f"{stage.task}-study@{model}" for model in others}
+        return replace(stage, needs=tuple(name for name in stage.needs if name not in unneeded))
+    if stage.kind == "study" and section.studies.trainings(stage.key):
+        return replace(stage, wants_gpu=True)
+    return stage
 
 
 def _described(node: Any, needed: Iterator[Any]) -> Stage:
@@ -80,16 +99,24 @@ def downstream(stages: list[Stage], of: Iterable[Stage], stop_at: str = "") -> l
 
 
 def select(stages: list[Stage], task: str | None, model: str | None) -> list[Stage]:
-    """The stages named for a task or its model, what they need, and what needs nothing else."""
+    """A task's or a model's stages, what they need, what needs nothing else, and the report."""
     if task is None:
         return stages
-    own = {stage.name for stage in stages if stage.task == task and model in (None, stage.key)}
-    chosen = {stage.name for stage in upstream(stages, (s for s in stages if s.name in own))}
+    named = [stage for stage in stages if stage.task == task]
+    if model:
+        named = [s for s in named if s.key == model and s.kind not in _NOT_OF_A_MODEL]
+    own = {stage.name for stage in named}
+    chosen = {stage.name for stage in upstream(stages, named)}
     for stage in stages:
-        if own.intersection(stage.needs) and chosen.issuperset(stage.needs):
+        is_report = stage.name == f"{task}-report"  # it covers the models that are up to date
+        if is_report or (own.intersection(stage.needs) and chosen.issuperset(stage.needs)):
             own.add(stage.name)
             chosen.add(stage.name)
-    return [stage for stage in stages if stage.name in chosen]
+    return [
+        replace(stage, needs=tuple(name for name in stage.needs if name in chosen))
+        for stage in stages
+        if stage.name in chosen
+    ]
 
 
 def collect(project: Project, targets: list[str]) -> set[str]:
@@ -107,3 +134,17 @@ def stale(project: Project, stages: list[str]) -> set[str]:
 def has_remote(project: Project) -> bool:
     with repository(project) as repo:
         return bool(repo.config["core"].get("remote"))
+
+
+def link_weights(project: Project, models: list[str]) -> None:
+    """Make these models' weights hard links to DVC's cache, so that the disk holds them once.
+
+    Setting `cache.type` would do that for every file. Then data that users `dvc add` would become
+    read-only, and an edit in place would also change the version in the cache.
+    """
+    files = [str(file) for name in models for file in project.model(name).rglob("*.safetensors")]
+    links = {"cache": {"type": "reflink,hardlink,copy"}}
+    # DVC refuses where a file was changed by hand or is in use. It then stays a copy.
+    with contextlib.suppress(InputError), repository(project, config=links) as repo:
+        if copies := [file for file in files if Path(file).lstat().st_nlink == 1]:
+            repo.checkout(copies, relink=True)

@@ -147,6 +147,7 @@ def open_ingestion(parameters: dict[str, Any], log: Log) -> Iterator[Ingestion]:
     from factloom.store.database import Store
 
     project, given = Project.find(), parse(IngestSettings, parameters, "the flow's parameters")
+    project.check_format()
     with chdir(project.root):
         params = load_params(project.params)
         if not Path(given.articles).exists():  # before a store is made

@@ -1,20 +1,20 @@
 """Opening a run, and the rest that a project's flows/ asks of the library."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from factloom import access
 from factloom.environment import switch_off_telemetry
 from factloom.errors import InputError, RunError, nearest
-from factloom.pipeline import dvc, graph, run_lock
+from factloom.files import write_json
+from factloom.pipeline import dvc, graph
 from factloom.pipeline.dvc import Log
-from factloom.pipeline.overrides import applied, checked
+from factloom.pipeline.preflight import check_settings
 from factloom.pipeline.runner import Run
-from factloom.pipeline.stamps import expire_stamps
 from factloom.project import Project
 from factloom.settings.operations import FlowSettings
-from factloom.settings.params import TASKS, Params, read_values
+from factloom.settings.params import TASKS, Params, parse_assignments, read_values
 from factloom.settings.section import parse
 
 
@@ -30,13 +30,18 @@ def project_folder() -> str:
 
 def flow_settings() -> FlowSettings:
     """Read apart from the rest of params.yaml, so that a fault there can still be notified."""
-    values = read_values((project := Project.find()).params)
+    values = read_values(Project.find().params)
     section = values.get("flows", {}) if isinstance(values, dict) else {}
-    settings = parse(FlowSettings, section, "params.yaml: flows")
-    is_ingesting = any(schedule.ingest for schedule in settings.schedules.values())
-    if is_ingesting and not (project.root / "flows" / "ingest.py").exists():
-        raise InputError("a schedule has `ingest`, which flows/ lacks. Run `factloom upgrade`.")
-    return settings
+    return parse(FlowSettings, section, "params.yaml: flows")
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """Read a flow's `KEY=VALUE` settings, whose keys start at the top of params.yaml."""
+    params, example = check_settings(Project.find()), "promotion.mode=manual"
+    for task in reversed(TASKS):
+        if models := list(params.of(task).models):
+            example = f"{task}.models.{models[0]}.train.seed=1"
+    return parse_assignments(assignments, example)
 
 
 def check_request(
@@ -44,7 +49,7 @@ def check_request(
 ) -> Params:
     """The settings that a run with these parameters would have."""
     project = Project.find()
-    params = checked(project, overrides)
+    params = check_settings(project, overrides)
     if task and task not in TASKS:
         raise InputError(f"there is no task {task!r}. {nearest(task, TASKS)}")
     if model and (actual := params.task_of(model)) != (task or actual):
@@ -64,17 +69,20 @@ def open_run(
     project = Project.find()
     with dvc.exclusive_run(project, log) as ticket:
         params = check_request(task, model, overrides, uses_remote)
-        with applied(project, overrides, log):
-            expire_stamps(project, params)
-            task = params.task_of(model) if model else task
-            stages = graph.select(graph.read_stages(project), task or None, model or None)
+        task = params.task_of(model) if model else task
+        stages = graph.select(graph.read_stages(project, params), task or None, model or None)
+        try:
+            if overrides:
+                write_json(project.overrides, dict(overrides))
             yield Run(project, params, stages, ticket, params.flows.retries)
+        finally:
+            project.overrides.unlink(missing_ok=True)
 
 
 def run_lent_stage(stage: str, ticket: str, log: Log) -> bool:
     """Run a stage for the run that has the ticket. Returns False if that run ended first."""
     project = Project.find()
-    with run_lock.helping(project, ticket) as lasts:
+    with dvc.helping(project, ticket) as lasts:
         try:
             if lasts():
                 dvc.call(project, ["repro", "--single-item", "--", stage], log, lasts)

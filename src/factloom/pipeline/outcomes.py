@@ -51,7 +51,7 @@ def reports(
 
 def _receipts(project: Project, stage: Stage) -> list[Any]:
     if stage.task and stage.key and stage.kind == "contest":
-        return read_json(project.contest_receipts(stage.task, stage.key))
+        return [read_json(project.contest_receipt(stage.task, stage.key))]
     return [read_json(project.receipt(stage.key))] if stage.key and stage.kind == "register" else []
 
 

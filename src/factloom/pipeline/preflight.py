@@ -1,76 +1,63 @@
-"""Checking a project's settings before any work starts."""
+"""Checking a project's settings, and laying out its folders, before any work starts."""
 
-import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 from factloom.datasets.catalog.entries import entry
 from factloom.datasets.catalog.own import data_files
-from factloom.errors import InputError, about
+from factloom.errors import InputError, about, nearest
 from factloom.job import Job, jobs
-from factloom.pipeline.stamps import link_library, write_stamps
 from factloom.project import Project
 from factloom.registry.connection import home_of
-from factloom.settings.params import TASKS, Params, load_params
-from factloom.settings.relations import ParsingSettings
-
-PROJECT_FORMAT = 4
+from factloom.settings.params import TASKS, Params, overridden, read_values
+from factloom.settings.section import parse
 
 
-def check_catalog_names(params: Params) -> None:
+def check_settings(project: Project, overrides: Mapping[str, Any] | None = None) -> Params:
+    """The settings of params.yaml, with any overrides by their dotted keys."""
+    project.check_format()
+    values = read_values(project.params)
+    params = parse(Params, values, project.params.name)
+    if overrides:
+        params = _with_overrides(params, values, overrides)
     for task in TASKS:
         for name, dataset in params.of(task).datasets.items():
             with about(f"params.yaml: {task}.datasets.{name}.catalog"):
                 if dataset.catalog:
                     entry(task, dataset.catalog)
-
-
-def check_settings(project: Project) -> Params:
-    params = load_params(project.params)
-    check_catalog_names(params)
     return params
 
 
-def _beyond_format(project_format: int, params: Params) -> Iterator[str]:
-    """The keys that the graph of that format has no stage for."""
-    if project_format < 4:
-        yield from (f"{task}.studies.seeds" for task in TASKS if params.of(task).studies.seeds != 1)
-    if project_format < 3 and params.relations.start_from:
-        yield "relations.start_from"
-    for name, rival in params.relations.models.items():
-        if project_format < 3 and isinstance(rival, ParsingSettings):
-            yield f"relations.models.{name}.architecture"
-    if project_format > 1:
-        return
+def _with_overrides(params: Params, values: Any, overrides: Mapping[str, Any]) -> Params:
+    for key in overrides:
+        if key.split(".")[0] in ("flows", "servers"):
+            raise InputError(f"overrides: {key} cannot change for one run. Edit params.yaml.")
+    for task, kind in product(TASKS, ("models", "datasets")):
+        known = getattr(params.of(task), kind)
+        named = {key.split(".")[2] for key in overrides if key.startswith(f"{task}.{kind}.")}
+        if unknown := sorted(named - known.keys()):
+            advice = nearest(unknown[0], known)
+            raise InputError(f"overrides: {task}.{kind} has no {unknown[0]!r}. {advice}")
+    changed = parse(Params, overridden(values, overrides), "overrides")
+    if different := sorted(set(_graph_settings(params)) ^ set(_graph_settings(changed))):
+        raise InputError(
+            f"overrides: {different[0][0]} shapes the graph of stages, which DVC reads from "
+            "params.yaml alone. Edit that file, or use `dvc exp run -S`."
+        )
+    return changed
+
+
+def _graph_settings(params: Params) -> Iterator[tuple[str, str | None]]:
+    """The keys that dvc.yaml makes its stages and their paths from, with their values."""
     for task in TASKS:
         section = params.of(task)
-        yield from (
-            f"{task}.{key}" for key in ("contests", "studies") if key in section.model_fields_set
-        )
-        for name, dataset in section.datasets.items():
-            yield from (
-                f"{task}.datasets.{name}.{k}"
-                for k in ("articles", "optional")
-                if getattr(dataset, k)
-            )
-    for name, model in params.events.models.items():
-        if model.translate:
-            yield f"events.models.{name}.translate"
-    for name, rival in params.relations.models.items():
-        if rival.architecture == "pcnn":
-            yield f"relations.models.{name}.architecture"
-
-
-def check_format(project: Project, found: int | None = None) -> None:
-    if found is None and (script := project.root / "stages" / "settings.py").exists():
-        stated = re.search(rb"^PROJECT_FORMAT = (\d+)", script.read_bytes(), re.MULTILINE)
-        found = int(stated[1]) if stated else None
-    if found and found > PROJECT_FORMAT:
-        raise InputError(
-            f"this project has format {found}, and this factloom reads up to "
-            f"{PROJECT_FORMAT}. Upgrade factloom."
-        )
+        yield from ((f"{task}.datasets.{n}.folder", d.folder) for n, d in section.datasets.items())
+        yield from ((f"{task}.models.{n}.dataset", m.dataset) for n, m in section.models.items())
+        yield from ((f"{task}.contests.{name}", None) for name in section.contests)
+    yield from ((f"relations.start_from.{n}", p) for n, p in params.relations.start_from.items())
 
 
 def _lend_data(home: Path, folder: Path) -> None:
@@ -95,23 +82,13 @@ def _lay_out_data(job: Job) -> None:
         (folder / ".keep").write_text("Files that you supply go here.\n", encoding="utf-8")
 
 
-def prepare(project: Project, project_format: int) -> None:
-    """Check the settings, and lay out what the other stages depend on."""
-    check_format(project, project_format)
-    params = check_settings(project)
-    if key := next(_beyond_format(project_format, params), None):
-        raise InputError(
-            f"params.yaml: {key} needs stages that this project lacks. Run `factloom upgrade`."
-        )
+def lay_out(project: Project, params: Params) -> None:
+    """Make the folders that stages depend on and that no stage writes whole."""
+    folders = [project.parent(model) for model in params.relations.models]
     for task in TASKS:
-        # DVC refuses a dependency that is absent, as these are for a dataset with no model.
-        gathering = [project.findings(task, name) for name in ("", *params.of(task).datasets)]
-        gathering.append(project.standing(task, "any").parent)
-        gathering += map(project.parent, params.relations.models)
-        for folder in (*gathering, project.significance(task, "any").parent):
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / ".keep").write_text("A later stage gathers what is here.\n", encoding="utf-8")
+        folders += [project.findings(task, ""), project.standing(task, "any").parent]
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".keep").write_text("A later stage gathers what is here.\n", encoding="utf-8")
     for job in jobs(project, params, "datasets"):
         _lay_out_data(job)
-    link_library(project)
-    write_stamps(project, params)

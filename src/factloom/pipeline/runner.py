@@ -1,4 +1,4 @@
-"""One turn in a project. Both `factloom run` and the flow bring its stages up to date here."""
+"""One run in a project. Both `factloom run` and the flow bring its stages up to date here."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from factloom.errors import InputError, RunError, TransientError
-from factloom.pipeline import dvc, graph, outcomes, remote
+from factloom.pipeline import dvc, graph, outcomes
 from factloom.pipeline.dvc import Log
 from factloom.pipeline.graph import Stage
-from factloom.pipeline.stage_settings import idle_stages
 from factloom.project import Project
 from factloom.report.markdown import Report
 from factloom.settings.params import Params
@@ -37,7 +36,7 @@ class Run:
         self._errors.pop(stage.name, None)
         try:
             is_due = bool(graph.stale(self.project, [stage.name]))
-            if is_due and elsewhere and self.working([stage]):
+            if is_due and elsewhere:
                 elsewhere()
             elif is_due:
                 self.reproduce([stage], log)
@@ -54,11 +53,6 @@ class Run:
         if names := [stage.name for stage in stages if not self.leaves_out(stage)]:
             arguments = ["repro", "--single-item", *["--force"] * force, "--", *names]
             dvc.call(self.project, arguments, log, keep_warm=len(names) > 2)
-
-    def working(self, stages: Sequence[Stage]) -> list[Stage]:
-        """Without those that only write an empty result."""
-        idle = idle_stages(self.project, self.params)
-        return [stage for stage in stages if stage.name not in idle]
 
     def leaves_out(self, stage: Stage) -> bool:
         """Whether it needs an absent dataset. A report is made from those that are here."""
@@ -86,7 +80,7 @@ class Run:
     def transfer(self, direction: Literal["pull", "push"], log: Log) -> None:
         try:
             if direction == "pull":
-                remote.pull(self.project, self.stages, log)
+                dvc.pull(self.project, self.stages, log)
             else:
                 dvc.call(self.project, ["push"], log)
         except RunError as error:

@@ -1,59 +1,201 @@
-"""`factloom upgrade`: bringing the files that `init` copied to today's format."""
+"""`factloom upgrade`: bringing a project of any earlier format to today's.
+
+The scripts that `init` copied call the library's modules, so older ones cannot run and all are
+replaced. One that the user edited is kept beside the new one, as NAME.old.
+"""
 
 import hashlib
+import io
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from factloom.files import replacing_file
+from ruamel.yaml import YAML
+
+from factloom.errors import InputError
+from factloom.files import read_json, replacing_file
 from factloom.pipeline import dvc
-from factloom.pipeline.preflight import check_format
-from factloom.project import Project
+from factloom.project import PROJECT_FORMAT, Project
 from factloom.scaffold import copied_files
+from factloom.settings.events import NETWORK_KEYS
+from factloom.settings.params import overridden, read_values
 
 # A line for each form that a copied file has had in a release: its digest and its name.
 _RELEASED = Path(__file__).with_name("released.txt")
 _GRAPH, _FORMAT = "dvc.yaml", "stages/settings.py"
+_RETIRED_STAGE = re.compile(
+    r"library|(relations|events)-(label|translate|annotate|seeds|cv|robustness|analysis|mcnemar)"
+)
+_RETIRED_NAME = re.compile(rb"from factloom\.pipeline import|factloom\.ops|\.factloom/code")
+_RETIRED_STATE = ("library", "linked", "linked-torch", "linked-transformers")
 
 
-def _line(name: str, content: bytes) -> str:
+@dataclass
+class Upgrade:
+    """What an upgrade did. Files are named from the project's folder."""
+
+    replaced: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)  # the copies kept of the user's edited files
+    stages: list[str] = field(default_factory=list)  # the user's own, carried into dvc.yaml
+    settings: list[str] = field(default_factory=list)  # written into params.yaml, as KEY=VALUE
+    outdated: list[str] = field(default_factory=list)  # the user's own, which name what is gone
+
+
+def upgrade(project: Project) -> Upgrade:
+    """The format's number is written last, so an upgrade that was cut short can run again."""
+    done = Upgrade()
+    with dvc.exclusive_run(project):
+        if project.format() >= PROJECT_FORMAT:
+            project.check_format()
+            return done
+        for name in ("params.yaml", _GRAPH):
+            read_values(project.root / name)  # refuse broken YAML before anything changes
+        _undo_overrides(project)
+        _write_out_defaults(project, done)
+        _upgrade_lock(project)
+        for name in _RETIRED_STATE:
+            (project.state / name).unlink(missing_ok=True)
+        shutil.rmtree(project.state / "code", ignore_errors=True)
+        _replace_files(project, done)
+    return done
+
+
+def _replace_files(project: Project, done: Upgrade) -> None:
+    today = {name: source.read_bytes() for name, source in copied_files().items()}
+    released = set(_RELEASED.read_text(encoding="ascii").splitlines())
+    ours = today.keys() | {line.split()[1] for line in released}
+    for name in sorted(ours, key=lambda name: (name == _FORMAT, name)):
+        path, content = project.root / name, today.get(name)
+        present = path.read_bytes() if path.exists() else None
+        if present == content:
+            continue
+        if present is not None and _released_line(name, present) not in released:
+            done.edited.append(_keep(project, path, present))
+            if name == _GRAPH:
+                content = _with_own_stages(today[name], path, done)
+        if content is None:
+            path.unlink()
+            done.removed.append(name)
+        else:
+            _write(path, content)
+            (done.added if present is None else done.replaced).append(name)
+    scripts = (path for each in ("stages", "flows") for path in project.root.glob(f"{each}/*.py"))
+    for path in (project.root / _GRAPH, *sorted(scripts)):
+        name, text = path.relative_to(project.root).as_posix(), path.read_bytes()
+        if text != today.get(name) and _RETIRED_NAME.search(text):
+            done.outdated.append(name)
+
+
+def _released_line(name: str, content: bytes) -> str:
     digest = hashlib.sha256(content.replace(b"\r\n", b"\n"))  # as git may check it out
     return f"{digest.hexdigest()[:16]} {name}"
 
 
-def upgrade(project: Project) -> dict[str, list[str]]:
-    """Replace what was never edited. Beside each file that stays, write today's as NAME.new."""
-    done: dict[str, list[str]] = {"replaced": [], "added": [], "edited": []}
-    with dvc.exclusive_run(project):
-        check_format(project)
-        today = {name: source.read_bytes() for name, source in copied_files().items()}
-        outcomes = _outcomes(project, today)
-        # The format's number comes last, so that it is never ahead of the other files.
-        for name in sorted(outcomes, key=lambda name: name == _FORMAT):
-            done.setdefault(outcomes[name], []).append(name)
-            path, stays = project.root / name, outcomes[name] in ("edited", "held")
-            with replacing_file(_beside(path, today[name]) if stays else path) as scratch:
-                scratch.write_bytes(today[name])
-    return done
+def _with_own_stages(today: bytes, edited: Path, done: Upgrade) -> bytes:
+    """Today's graph, with the stages, variables and other sections that the user added."""
+    graph, own = YAML().load(today), YAML().load(edited) or {}
+    for name, stage in own.pop("stages", {}).items():
+        if name not in graph["stages"] and not _RETIRED_STAGE.fullmatch(name):
+            graph["stages"][name] = stage
+            done.stages.append(name)
+    ours = ({"relations"}, {"events"})
+    graph["vars"] += [v for v in own.pop("vars", []) if isinstance(v, str) or set(v) not in ours]
+    graph.update(own)
+    return _dumped(graph)
 
 
-def _outcomes(project: Project, today: dict[str, bytes]) -> dict[str, str]:
-    """What becomes of each file that is not as today's."""
-    released, outcomes = set(_RELEASED.read_text(encoding="ascii").splitlines()), {}
-    for name, content in today.items():
-        if not (path := project.root / name).exists():
-            outcomes[name] = "added"
-        elif (present := _line(name, path.read_bytes())) != _line(name, content):
-            outcomes[name] = "replaced" if present in released else "edited"
-    edited = {name for name, outcome in outcomes.items() if outcome == "edited"}
-    # The flows import each other, and the format's number speaks for the graph.
-    held = {_FORMAT} if _GRAPH in edited else set()
-    if any(name.startswith("flows/") for name in edited):
-        held |= {name for name in today if name.startswith("flows/")}
-    return outcomes | dict.fromkeys((held & outcomes.keys()) - edited, "held")
+def _upgrade_lock(project: Project) -> None:
+    """Drop the retired stages. A clone must still find the translations that were paid for."""
+    if not (path := project.root / "dvc.lock").exists():
+        return
+    stages = (lock := read_values(path) or {}).get("stages", {})
+    for name in [name for name in stages if _RETIRED_STAGE.fullmatch(name.partition("@")[0])]:
+        entry, dataset = stages.pop(name), name.partition("@")[2]
+        if name.startswith("events-translate@"):
+            stages[f"events-pairs@{dataset}"] = {"cmd": entry["cmd"], "outs": entry["outs"]}
+    _write(path, _dumped(lock))
 
 
-def _beside(path: Path, content: bytes) -> Path:
-    """A name that holds nothing else, since the user may be merging into an earlier one."""
-    while True:
-        path = path.with_name(f"{path.name}.new")
-        if not path.exists() or path.read_bytes() == content:
-            return path
+def _undo_overrides(project: Project) -> None:
+    """Up to format 4 a run wrote its overrides into params.yaml, and a killed one left them."""
+    if not (path := project.state / "overrides.json").exists():
+        return
+    journal, present = read_json(path), project.params.read_bytes()
+    original = journal["original"].encode()
+    if present == journal["changed"].encode():
+        _write(project.params, original)
+    elif present != original:
+        copy = _keep(project, project.params, original)
+        path.unlink()
+        raise InputError(
+            f"params.yaml may still hold the overrides of a run that was killed, and was edited "
+            f"since. Compare it with {copy}, which is from before that run, and upgrade again."
+        )
+    path.unlink()
+
+
+def _write_out_defaults(project: Project, done: Upgrade) -> None:
+    """Keep each model what it was, in params.yaml and under each schedule's overrides."""
+    before = read_values(project.params) or {}
+    document = YAML().load(project.params.read_text(encoding="utf-8-sig"))
+    for key, value, default in _former_defaults(before):
+        # Read anew each time, since a model may inherit through `<<` what another was just given.
+        *path, last = key.split(".")
+        if _section(YAML(typ="safe").load(_dumped(document)), *path).get(last, default) != value:
+            _section(document, *path)[last] = value
+            done.settings.append(f"{key}={value}")
+    after = YAML(typ="safe").load(_dumped(document))
+    for name, schedule in _section(before, "flows", "schedules").items():
+        overrides = _section(schedule, "overrides")
+        for key, value, default in _former_defaults(overridden(before, overrides)):
+            *path, last = key.split(".")
+            if _section(overridden(after, overrides), *path).get(last, default) != value:
+                document["flows"]["schedules"][name]["overrides"][key] = value
+                done.settings.append(f"flows.schedules.{name}.overrides.{key}={value}")
+    if done.settings:
+        _write(project.params, _dumped(document))
+
+
+def _former_defaults(values: Any) -> Iterator[tuple[str, str, str]]:
+    """Each absent key whose default depended on other keys, with that default and today's."""
+    for name, model in _section(values, "events", "models").items():
+        if isinstance(model, dict) and "architecture" not in model:
+            is_network = NETWORK_KEYS & _section(model, "train").keys()
+            yield f"events.models.{name}.architecture", "esci" if is_network else "linear", "linear"
+    for name, model in _section(values, "relations", "models").items():
+        is_pare = isinstance(model, dict) and model.get("architecture", "pare") == "pare"
+        if is_pare and "summary" not in model:
+            is_papers = model.get("prime_classifier") is False or model.get("markers") is False
+            yield f"relations.models.{name}.summary", "attention" if is_papers else "full", "full"
+
+
+def _section(values: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        values = values.get(key) if isinstance(values, dict) else None
+    return values if isinstance(values, dict) else {}
+
+
+def _dumped(document: Any) -> bytes:
+    yaml, stream = YAML(), io.BytesIO()
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(document, stream)
+    return stream.getvalue()
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing_file(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def _keep(project: Project, path: Path, content: bytes) -> str:
+    """Save content as NAME.old, or under a longer name where that holds something else."""
+    while (path := path.with_name(f"{path.name}.old")).exists() and path.read_bytes() != content:
+        pass
+    _write(path, content)
+    return path.relative_to(project.root).as_posix()

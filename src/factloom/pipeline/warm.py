@@ -21,11 +21,10 @@ from pathlib import Path
 _TORCH = ("torch", "transformers.modeling_utils", "transformers.models.auto.tokenization_auto")
 _MLFLOW = ("mlflow.pyfunc", "mlflow.store.tracking.sqlalchemy_store")
 _LIBRARIES = {
-    **dict.fromkeys(("fetch", "label", "translate", "annotate", "mcnemar"), ()),
-    **dict.fromkeys(("passages", "pairs", "train", "evaluate", "cv"), _TORCH),
-    **dict.fromkeys(("seeds", "robustness", "analysis"), _TORCH),
-    **dict.fromkeys(("register", "contest", "report"), _MLFLOW),
+    "fetch": (),
     "validate": ("great_expectations",),
+    **dict.fromkeys(("passages", "pairs", "train", "evaluate", "study"), _TORCH),
+    **dict.fromkeys(("register", "contest", "report"), _MLFLOW),
 }
 _SET_ON_THE_WAY = ("DVC_", "PATH", "PWD", "OLDPWD", "SHLVL", "_")  # by DVC and the shell
 _STAND_IN = """#!/bin/sh
@@ -46,9 +45,9 @@ def _ask(address: str, arguments: list[str]) -> int:
 
 
 def _serve(command: list[str]) -> int:
-    from factloom.environment import share_cores
+    from factloom.environment import prepare_process
 
-    share_cores()
+    prepare_process()
     own = dict(os.environ)
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         words = {"python": sys.executable, "this": __file__, "address": f"{folder}/s"}

@@ -1,5 +1,5 @@
 # The paper preset: the papers' datasets, models, settings and studies, for a GPU.
-# `factloom run --plan` lists the trainings with their time. Delete the entries that you can spare:
+# `factloom run --plan` lists the trainings. Delete the entries that you can spare:
 # those named like nyt10d_r1_b32 are the paper's grid of rates (1e-5, 2e-5) and batch sizes.
 # `pad_slots: all` gives the paper's exact padding, at several times the cost.
 #

@@ -22,23 +22,23 @@ from factloom.report.findings import contest_scores, read_findings
 FORMAT_VERSION = 1  # of a version's tags and files
 
 
-def register_winners(job: Job) -> list[dict[str, Any]]:
-    """Register the best entrant of each of a dataset's contests under the contest's name."""
-    receipts = []
-    for name, entrants in job.section.contests_of(job.name).items():
-        basis, scores = contest_scores(job.task, read_findings(job, entrants))
-        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-        winner = replace(job, name=ranked[0])
-        figures = ", ".join(f"{model} {scores[model]:.4f}" for model in ranked)
-        win = (
-            f"{winner.name} (architecture {winner.model.architecture}) wins by {basis}: {figures}."
-        )
-        if len(ranked) > 1 and scores[ranked[0]] == scores[ranked[1]]:
-            win += " A tie goes to the entrant that is listed first."
-        receipt = register(winner, name, win)
-        reason = f"{win} {receipt['reason']}"
-        receipts.append(receipt | {"model": winner.name, "scores": scores, "reason": reason})
-    return receipts
+def register_winner(job: Job) -> dict[str, Any]:
+    """Register the best entrant of the job's contest under the contest's name."""
+    entrants = job.section.contests[job.name]
+    dataset = replace(job, name=job.section.models[entrants[0]].dataset)
+    basis, scores = contest_scores(job.task, read_findings(dataset, entrants))
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    winner = replace(job, name=ranked[0])
+    figures = ", ".join(f"{model} {scores[model]:.4f}" for model in ranked)
+    win = f"{winner.name} (architecture {winner.model.architecture}) wins by {basis}: {figures}."
+    if len(ranked) > 1 and scores[ranked[0]] == scores[ranked[1]]:
+        win += " A tie goes to the entrant that is listed first."
+    receipt = register(winner, job.name, win)
+    return receipt | {
+        "model": winner.name,
+        "scores": scores,
+        "reason": f"{win} {receipt['reason']}",
+    }
 
 
 def register(job: Job, contest_name: str | None = None, win: str = "") -> dict[str, Any]:

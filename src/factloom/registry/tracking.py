@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from mlflow import MlflowClient
@@ -115,7 +116,7 @@ def log_report(job: Job, datasets: Sequence[Dataset]) -> dict[str, str]:
         for dataset in datasets:
             if (tests := project.significance(task, dataset.name)).exists():
                 client.log_artifact(run_id, str(tests), "significance")
-            receipts = read_json_or(project.contest_receipts(task, dataset.name), [])
+            receipts = replace(job, name=dataset.name).contest_receipts()
             for model in dataset.models:
                 folder = project.findings(task, dataset.name) / model
                 client.log_artifacts(run_id, str(folder), f"findings/{model}")

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factloom.files import replacing_folder
 from factloom.job import Job
-from factloom.settings.params import TRAINED_HERE
 from factloom.settings.relations import (
     CommonSettings,
     DocumentSettings,
     RelationSettings,
 )
-from factloom.starters import STARTER, folder_of, stock_encoder
 
 if TYPE_CHECKING:
     from factloom.learning.results import Results
@@ -26,45 +22,13 @@ RelationJob = Job[CommonSettings]
 METRIC = "auc"
 
 
-def dataset_steps(job: RelationJob) -> dict[str, Any]:
-    return {"label": job.dataset.articles}
-
-
-def dataset_files(job: RelationJob) -> list[str]:
-    named = job.dataset.teacher, (job.dataset.ner or "").removeprefix("stanza:")
-    # A teacher that finds no entities by itself takes the starter's.
-    tagger = [STARTER] if job.dataset.teacher and not job.dataset.ner else []
-    return [str(folder_of(name, job.task)) for name in (*named, *tagger) if name]
-
-
-def prepare_dataset(job: RelationJob, step: str) -> None:
-    with replacing_folder(job.project.labelled(job.name)) as out:
-        (out / ".keep").write_text("Rows labelled from articles and facts.\n", encoding="utf-8")
-        if job.dataset.articles:
-            from factloom.extraction.labelling import label_dataset
-
-            label_dataset(job.dataset, job.project.raw(job.task, job.name), out)
-
-
-def token_settings(model: CommonSettings) -> Any:
-    return model.model_dump(include={"architecture", "taggers"})
-
-
 def outside_files(model: CommonSettings) -> list[str]:
     named = (getattr(model, key, None) for key in ("encoder", "start_from", "taggers", "aliases"))
-    # DVC sees by itself what is trained here.
-    outside = (name for name in named if name and not name.startswith(TRAINED_HERE))
-    return [str(folder_of(name, "relations")) for name in outside]
+    return [name for name in named if name]
 
 
 def prepared_files(job: RelationJob) -> list[Path]:
     return [job.project.parent(job.name)]
-
-
-def prepare(job: RelationJob, out: Path) -> None:
-    from factloom.relations.training import prepare_tables
-
-    prepare_tables(job.corpus, job.model, out)
 
 
 def train(job: RelationJob, settings: CommonSettings, prepared: Path, out: Path) -> None:
@@ -77,20 +41,6 @@ def prediction_settings(model: CommonSettings) -> set[str]:
     """These models keep the epoch with the best AUC, which no threshold changes."""
     is_known = isinstance(model, RelationSettings | DocumentSettings)
     return {"threshold"} if is_known and not getattr(model, "calibrate", False) else set()
-
-
-def operations(job: RelationJob, per_token: Callable[[str], float]) -> float:
-    from factloom.datasets.tables import load_mentions
-
-    model, texts = job.model, [row.text for row in load_mentions(job.corpus / "train.parquet")]
-    tokens = sum(map(len, set(texts) if isinstance(model, DocumentSettings) else texts)) / 4
-    passes = 3 * model.train.epochs * (2 if model.architecture == "cil" else 1)
-    on_word_vectors = {"pcnn": 1e5, "reside": 1e6}
-    return (
-        tokens
-        * passes
-        * (on_word_vectors.get(model.architecture) or per_token(stock_encoder(model.encoder)))
-    )
 
 
 def evaluate(job: RelationJob, model: Path, predictions: Path) -> Results:

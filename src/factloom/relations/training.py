@@ -5,17 +5,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from factloom.datasets.records import RelationExample
 from factloom.datasets.splits import HELD_OUT_PAIRS, selection_half
 from factloom.datasets.tables import load_mentions
-from factloom.errors import InputError
 from factloom.files import write_json
-from factloom.learning.vocabulary import Vocabulary
-from factloom.relations.bags import Bags
 from factloom.relations.predictor import model_class
-from factloom.settings.relations import CommonSettings, RelationSettings
+from factloom.settings.relations import CommonSettings
 
 
 def prepare(
@@ -61,23 +57,3 @@ def train_on(
     with tempfile.TemporaryDirectory() as folder:
         prepare(train, val, settings, Path(folder), unseen)
         model_class(settings).train(Path(folder), settings, out)
-
-
-def train(
-    bags: Bags, held_out: Bags, vocabulary: Vocabulary, settings: RelationSettings, out: Path
-) -> None:
-    """With `encoder_source`, what the stages of a project of format 1 or 2 call."""
-    _bag_model(settings).fit(bags, held_out, vocabulary, settings, out)
-
-
-def encoder_source(settings: RelationSettings) -> str:
-    return _bag_model(settings).encoder_source(settings)
-
-
-def _bag_model(settings: CommonSettings) -> Any:
-    if not isinstance(settings, RelationSettings):
-        raise InputError(
-            f"this project's stages cannot train a {settings.architecture} model. "
-            "Run `factloom upgrade`."
-        )
-    return model_class(settings)

@@ -15,9 +15,7 @@ def read_findings(job: Job, models: list[str]) -> Findings:
     """The job is their dataset's."""
 
     def read(model: str, study: str) -> Any:
-        path = job.project.findings(job.task, job.name) / model / f"{study}.json"
-        # Before format 4, a project has no stage for seeds.
-        return {} if study == "seeds" and not path.exists() else read_json(path)
+        return read_json(job.project.findings(job.task, job.name) / model / f"{study}.json")
 
     return {model: {study: read(model, study) for study in STUDIES} for model in models}
 

@@ -1,11 +1,12 @@
 """Gathering a task's findings into its report."""
 
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from factloom import __version__
-from factloom.files import read_json, read_json_or
+from factloom.files import read_json
 from factloom.job import Job
 from factloom.pages import write_page
 from factloom.report import events, relations, seeds, standing
@@ -27,7 +28,9 @@ def write_report(job: Job) -> list[Dataset]:
         task=task,
         written=f"{datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
         version=__version__,
-        overrides=read_json_or(project.overrides, {}).get("overrides"),
+        overrides=[
+            f"{key}={json.dumps(v, ensure_ascii=False)}" for key, v in project.overridden().items()
+        ],
         sections={dataset.name: _section(job, dataset) for dataset in datasets},
     )
     return datasets

@@ -1,5 +1,6 @@
 """Which of a dataset's models is best, and what the registry made of each."""
 
+from dataclasses import replace
 from typing import Any
 
 from factloom.files import read_json_or
@@ -18,13 +19,13 @@ _OUTCOMES = {
 def section(job: Job, dataset: Dataset) -> dict[str, Any]:
     basis, scores = contest_scores(job.task, dataset.findings)
     best = max(scores, key=scores.__getitem__) if len(scores) > 1 else None
-    contests = read_json_or(job.project.contest_receipts(job.task, dataset.name), [])
+    contests = replace(job, name=dataset.name).contest_receipts()
     rows: list[list[Any]] = []
     for model, score in scores.items():
         weights = saved.version(job.project.model(model))
         receipts = [receipt for receipt in contests if receipt["model"] == model]
         receipts = receipts or [read_json_or(job.project.standing(job.task, model), {})]
-        # An edited or older dvc.yaml may write the report before the model is registered.
+        # An edited dvc.yaml may write the report before the model is registered.
         cells = [_cells(receipt) for receipt in receipts if receipt.get("weights") == weights]
         rows += [[model, score, weights, *each] for each in cells or [["not yet", None, None]]]
     header = ["Model", basis.capitalize(), "Weights", "Registered", "Champion", "Reason"]

@@ -15,7 +15,7 @@ def summarise(project: Project, params: Params) -> dict[str, list[dict[str, Any]
     contests = [
         {key: receipt[key] for key in _OF_A_CONTEST}
         for job in jobs(project, params, "datasets")
-        for receipt in read_json_or(project.contest_receipts(job.task, job.name), [])
+        for receipt in job.contest_receipts()
     ]
     evaluated = (
         job for job in jobs(project, params, "models") if project.metrics(job.name).exists()

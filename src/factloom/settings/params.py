@@ -36,8 +36,8 @@ class TaskParams(Section):
         return [name for name, model in self.models.items() if model.dataset == dataset]
 
     def contests_of(self, dataset: str) -> dict[str, list[str]]:
-        own = self.models_of(dataset)
-        return {name: entrants for name, entrants in self.contests.items() if entrants[0] in own}
+        own = set(self.models_of(dataset))
+        return {name: entrants for name, entrants in self.contests.items() if own & set(entrants)}
 
     def registry_names(self) -> list[tuple[str, list[str]]]:
         """Each name, the contests' first, with the models that may take it."""
@@ -105,7 +105,7 @@ class Params(Section):
             section = self.of(task)
             for name, model in section.models.items():
                 key = f"{task}.models.{name}"
-                # DVC tracks these two keys by name, so they cannot be left to a default.
+                # dvc.yaml reads the dataset, and a project should say which weights it downloads.
                 if missing := {"dataset", "encoder"} - model.model_fields_set:
                     raise ValueError(f"{key}.{min(missing)} is missing. Add it.")
                 if model.dataset not in section.datasets:
@@ -176,13 +176,13 @@ def load_params(path: Path = Path("params.yaml")) -> Params:
     return parse(Params, read_values(path), path.name)
 
 
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+def parse_assignments(assignments: Iterable[str], example: str = "train.seed=1") -> dict[str, Any]:
     """Read `KEY=VALUE` arguments. A value is written as it would be in params.yaml."""
     values = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals or not key.strip():
-            raise InputError(f"--set {assignment}: write KEY=VALUE, such as train.epochs=2.")
+            raise InputError(f"--set {assignment}: write KEY=VALUE, such as {example}.")
         values[key.strip()] = _from_yaml(value, f"--set {key}")
     return values
 

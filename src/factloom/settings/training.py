@@ -76,5 +76,9 @@ class StudySettings(Section):
     def seeds_of(self, model: str) -> int:
         return self.seeds if isinstance(self.seeds, int) else self.seeds.get(model, 1)
 
+    def trainings(self, model: str) -> int:
+        """How many times the studies train a model again."""
+        return self.seeds_of(model) - 1 + self.folds * self.includes("cross_validate", model)
+
     def includes(self, study: Literal["cross_validate", "robustness"], model: str) -> bool:
         return (chosen := getattr(self, study)) == "all" or model in chosen

@@ -2,7 +2,7 @@
 
 from factloom.pipeline import project_stage, steps
 
-PROJECT_FORMAT = 3  # of this folder's dvc.yaml, stages/ and flows/
+PROJECT_FORMAT = 4  # of this folder's dvc.yaml, stages/ and flows/
 
 if __name__ == "__main__":
     with project_stage() as project:

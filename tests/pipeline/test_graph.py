@@ -6,6 +6,7 @@ from factloom.pipeline.graph import read_stages, select
 from factloom.pipeline.orchestration import open_run
 from factloom.project import Project
 from factloom.scaffold import create_project
+from factloom.settings.params import load_params
 from tests.flows.harness import toy_project
 
 
@@ -19,7 +20,7 @@ def stages(tmp_path_factory):
         "league": {"cmd": "true", "deps": [f"results/{m}/metrics.json" for m in ("pare", "esci")]},
     }
     YAML().dump(pipeline, root / "dvc.yaml")
-    return read_stages(Project(root))
+    return read_stages(Project(root), load_params(root / "params.yaml"))
 
 
 def names(stages):
@@ -37,19 +38,27 @@ def test_the_graph_is_expanded_connected_and_ordered(stages):
 
 def test_training_and_marked_stages_want_a_gpu(stages):
     wanting = names(stage for stage in stages if stage.wants_gpu)
-    assert wanting >= {"relations-train@pare", "events-train@esci", "poster"}
-    assert not wanting & {"relations-register@pare", "league"}
+    assert wanting >= {"relations-train@pare", "events-study@linear", "poster"}
+    assert not wanting & {"relations-register@pare", "events-study@esci", "league"}
 
 
 def test_a_model_takes_what_it_needs_and_what_needs_only_it(stages):
     chosen = names(select(stages, "relations", "pare"))
-    assert chosen >= {"library", "relations-fetch@sample_en", "relations-register@pare", "poster"}
+    assert chosen >= {"relations-fetch@sample_en", "relations-register@pare", "poster"}
     assert not [name for name in chosen if name.endswith(("mpare", "multi", "esci", "league"))]
+
+
+def test_a_model_is_reported_without_its_rivals_or_the_contest_of_its_name(stages):
+    chosen = select(stages, "events", "esci")
+    assert {stage.key for stage in chosen} == {None, "esci", "sample_events"}
+    assert "events-contest@esci" not in names(chosen)
+    assert chosen[-1].name == "events-report"
+    assert set(chosen[-1].needs) == {"settings", "events-register@esci", "events-study@esci"}
 
 
 def test_a_task_leaves_out_the_other(stages):
     chosen = names(select(stages, "events", None))
-    assert {name for name in chosen if not name.startswith("events-")} == {"library", "settings"}
+    assert {name for name in chosen if not name.startswith("events-")} == {"settings"}
     assert "events-register@esci" in chosen
     assert "league" in names(select(stages, None, None))
 
@@ -58,7 +67,7 @@ def test_a_broken_pipeline_is_bad_input(tmp_path):
     create_project(tmp_path / "p", "sample")
     (tmp_path / "p/dvc.yaml").write_text("stages: {a: {command: x}}")
     with pytest.raises(InputError, match=r"dvc\.yaml"):
-        read_stages(Project(tmp_path / "p"))
+        read_stages(Project(tmp_path / "p"), load_params(tmp_path / "p/params.yaml"))
 
 
 def test_added_data_that_the_remote_lacks_is_a_passing_fault(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@
 # Outputs persist because stages replace them whole: a failed stage leaves the earlier ones.
 
 vars:
-  - relations: {datasets: {}, models: {}}
+  - relations: {datasets: {}, models: {}, start_from: {}}
   - events: {datasets: {}, models: {}}
 
 stages:
@@ -14,10 +14,17 @@ stages:
     cmd: python -m stages.library
     outs:
       - .factloom/linked: {cache: false}
+      - .factloom/linked-torch: {cache: false}
+      - .factloom/linked-transformers: {cache: false}
 
   settings:
     cmd: python -m stages.settings
-    deps: [.factloom/linked, .factloom/library, stages]
+    deps:
+      - .factloom/linked
+      - .factloom/linked-torch
+      - .factloom/linked-transformers
+      - .factloom/library
+      - stages
     params:
       - params.yaml:
     outs:
@@ -41,6 +48,7 @@ stages:
       cmd: python -m stages.label relations ${key}
       deps:
         - .factloom/code/relations/label
+        - .factloom/code/relations/plans/label@${key}
         - outputs/raw/relations/${key}
       params:
         - relations.datasets.${key}
@@ -59,6 +67,16 @@ stages:
         - outputs/corpus/relations/${key}: {persist: true}
         - outputs/verdicts/relations/${key}.json
 
+  # A model that starts from another one waits for it, and trains again when it has changed.
+  relations-parent:
+    foreach: ${relations.start_from}
+    do:
+      cmd: cp outputs/models/${item}/model.json .factloom/parents/${key}/model.json
+      deps:
+        - outputs/models/${item}
+      outs:
+        - .factloom/parents/${key}/model.json: {cache: false}
+
   relations-passages:
     foreach: ${relations.models}
     do:
@@ -66,8 +84,8 @@ stages:
       deps:
         - .factloom/code/relations/passages
         - .factloom/code/relations/plans/tokens@${key}
-        - outputs/corpus/relations/${item.dataset}/train.parquet
-        - outputs/corpus/relations/${item.dataset}/val.parquet
+        - .factloom/parents/${key}
+        - outputs/corpus/relations/${item.dataset}
       params:
         - relations.models.${key}.encoder
       outs:
@@ -79,7 +97,7 @@ stages:
       cmd: python -m stages.train relations ${key}
       deps:
         - .factloom/code/relations/train
-        - outputs/verdicts/relations/${item.dataset}.json
+        - .factloom/code/relations/plans/train@${key}
         - outputs/tokens/${key}
       params:
         - relations.models.${key}
@@ -110,11 +128,26 @@ stages:
         - .factloom/code/relations/plans/register@${key}
         - outputs/corpus/relations/${item.dataset}
         - outputs/models/${key}
+        - outputs/predictions/${key}
         - results/${key}/metrics.json
       params:
         - promotion
       outs:
         - .factloom/receipts/${key}.json: {cache: false, persist: true}
+        - .factloom/receipts/relations/models/${key}.json: {cache: false, persist: true}
+
+  relations-seeds:
+    foreach: ${relations.models}
+    do:
+      cmd: python -m stages.seeds relations ${key}
+      deps:
+        - .factloom/code/relations/seeds
+        - .factloom/code/relations/plans/seeds@${key}
+        - outputs/corpus/relations/${item.dataset}
+        - outputs/tokens/${key}
+      outs:
+        - outputs/findings/relations/${item.dataset}/${key}/seeds.json: {persist: true}
+      meta: {gpu: true}
 
   relations-cv:
     foreach: ${relations.models}
@@ -123,6 +156,7 @@ stages:
       deps:
         - .factloom/code/relations/cv
         - .factloom/code/relations/plans/cv@${key}
+        - .factloom/parents/${key}
         - outputs/corpus/relations/${item.dataset}
       outs:
         - outputs/findings/relations/${item.dataset}/${key}/cv.json: {persist: true}
@@ -183,6 +217,7 @@ stages:
     deps:
       - .factloom/code/relations/report
       - .factloom/code/relations/plans/report
+      - .factloom/receipts/relations
       - outputs/findings/relations
       - outputs/significance/relations
     outs:
@@ -243,9 +278,9 @@ stages:
       deps:
         - .factloom/code/events/pairs
         - .factloom/code/events/plans/tokens@${key}
-        - outputs/corpus/events/${item.dataset}/train.parquet
-        - outputs/corpus/events/${item.dataset}/val.parquet
+        - outputs/corpus/events/${item.dataset}
         - outputs/translated/${item.dataset}
+        - outputs/annotations/${item.dataset}
       params:
         - events.models.${key}.encoder
       outs:
@@ -257,9 +292,8 @@ stages:
       cmd: python -m stages.train events ${key}
       deps:
         - .factloom/code/events/train
-        - outputs/verdicts/events/${item.dataset}.json
+        - .factloom/code/events/plans/train@${key}
         - outputs/tokens/${key}
-        - outputs/annotations/${item.dataset}
       params:
         - events.models.${key}
       outs:
@@ -291,11 +325,28 @@ stages:
         - .factloom/code/events/plans/register@${key}
         - outputs/corpus/events/${item.dataset}
         - outputs/models/${key}
+        - outputs/predictions/${key}
         - results/${key}/metrics.json
       params:
         - promotion
       outs:
         - .factloom/receipts/${key}.json: {cache: false, persist: true}
+        - .factloom/receipts/events/models/${key}.json: {cache: false, persist: true}
+
+  events-seeds:
+    foreach: ${events.models}
+    do:
+      cmd: python -m stages.seeds events ${key}
+      deps:
+        - .factloom/code/events/seeds
+        - .factloom/code/events/plans/seeds@${key}
+        - outputs/corpus/events/${item.dataset}
+        - outputs/translated/${item.dataset}
+        - outputs/annotations/${item.dataset}
+        - outputs/tokens/${key}
+      outs:
+        - outputs/findings/events/${item.dataset}/${key}/seeds.json: {persist: true}
+      meta: {gpu: true}
 
   events-cv:
     foreach: ${events.models}
@@ -368,6 +419,7 @@ stages:
     deps:
       - .factloom/code/events/report
       - .factloom/code/events/plans/report
+      - .factloom/receipts/events
       - outputs/findings/events
       - outputs/significance/events
     outs:

@@ -1,18 +1,21 @@
 import pytest
 
 from factloom.events.studies import cross_validation
+from factloom.files import write_json
 from factloom.job import Job
-from factloom.pipeline import studies
 from factloom.project import Project
 from factloom.settings.params import Params
+from stages import study
 
 MODEL = {"dataset": "news", "encoder": "any", "translate": {"backend": "local"}}
-TOOLS = {"similarities": "extended", "taggers": "taggers", "word_vectors": "vectors.txt"}
 EVENTS = {
     "datasets": {"news": {"catalog": "meantime", "folder": "data"}},
-    "models": {"english": MODEL | TOOLS},
+    "models": {"english": MODEL},
 }
-INPUTS = ("outputs/translated/news/local/train.parquet", "taggers/en/pos/a.pt", "vectors.txt")
+INPUTS = (
+    "outputs/translated/news/local/train.parquet",
+    ".factloom/inputs/events-study@english.json",
+)
 
 
 @pytest.mark.parametrize("changed", INPUTS)
@@ -22,7 +25,7 @@ def test_folds_are_kept_until_one_of_their_files_changes(changed, tmp_path, monk
     tables = (job.corpus / f"{split}.parquet" for split in ("train", "val"))
     for path in (*tables, *(tmp_path / name for name in INPUTS)):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("as it was")
+        write_json(path, {"files": "as they were"})
     found_kept = []
 
     def run(tables, settings, folds, cache, prepared):
@@ -31,8 +34,8 @@ def test_folds_are_kept_until_one_of_their_files_changes(changed, tmp_path, monk
         return {}
 
     monkeypatch.setattr(cross_validation, "cross_validate", run)
-    studies.cross_validate(job)
-    studies.cross_validate(job)
-    (tmp_path / changed).write_text("corrected")
-    studies.cross_validate(job)
+    study.cross_validate(job)
+    study.cross_validate(job)
+    write_json(tmp_path / changed, {"files": "corrected"})
+    study.cross_validate(job)
     assert found_kept == [False, True, False]

@@ -1,9 +1,0 @@
-"""Test whether a dataset's models really differ: McNemar, and a paired bootstrap."""
-
-from factloom.files import write_json
-from factloom.ops.comparisons import compare_models
-from factloom.ops.stage import stage
-
-if __name__ == "__main__":
-    with stage() as job:
-        write_json(job.project.significance(job.task, job.name), compare_models(job))
