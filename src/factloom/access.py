@@ -56,11 +56,8 @@ class Guard:
 
     def check(self, path: str, query: str, headers: Mapping[str, str]) -> Answer | None:
         """None if the request may go on. `headers` must answer to names in lower case."""
-        host = headers.get("host", "")
-        if not _OWN_HOST.fullmatch(host):  # another site has pointed its name at this machine
-            return _plain(f"Open this server as {HOST} or localhost.", HTTPStatus.FORBIDDEN)
-        if headers.get("origin", f"http://{host}") != f"http://{host}":
-            return _plain("Pages of other sites may not call this server.", HTTPStatus.FORBIDDEN)
+        if refusal := refuse_other_sites(headers):
+            return refusal
         fields = parse_qsl(query, keep_blank_values=True)
         if self.accepts(dict(fields).get("token")):
             return self._sign_in(path, [field for field in fields if field[0] != "token"])
@@ -90,6 +87,16 @@ class Guard:
         cookie = f"{self._cookie}={self.secret}; Max-Age={_SIGNED_IN_SECONDS}; Path=/"
         headers = {"Location": location, "Set-Cookie": f"{cookie}; HttpOnly; SameSite=Lax"}
         return Answer("", HTTPStatus.SEE_OTHER, headers)
+
+
+def refuse_other_sites(headers: Mapping[str, str]) -> Answer | None:
+    """None unless the request was addressed to another site, or sent by one of its pages."""
+    host = headers.get("host", "")
+    if not _OWN_HOST.fullmatch(host):  # another site has pointed its name at this machine
+        return _plain(f"Open this server as {HOST} or localhost.", HTTPStatus.FORBIDDEN)
+    if headers.get("origin", f"http://{host}") != f"http://{host}":
+        return _plain("Pages of other sites may not call this server.", HTTPStatus.FORBIDDEN)
+    return None
 
 
 def _plain(text: str, status: int) -> Answer:

@@ -85,19 +85,33 @@ def change_rows(db: Connection, wanted: Filter, page: Page = ALL, news: bool = F
 
     The latest come first. With `news`, a fact's first report is left out if it is just current.
     """
+    query = NAMED.add_columns(
+        t.changes.c.date, t.changes.c.status.label("became"), t.changes.c.previous
+    )
+    query = query.join(t.changes, t.changes.c.fact == t.facts.c.id)
+    query = query.where(*_change_conditions(wanted, news))
+    return db.execute(page.of(query.order_by(t.changes.c.date.desc(), t.changes.c.fact.desc())))
+
+
+def count_changes(
+    db: Connection, wanted: Filter, most: int | None = None, news: bool = False
+) -> int:
+    query = sql.select(t.changes.c.fact).join(t.facts).where(*_change_conditions(wanted, news))
+    return queries.count(db, query, most)
+
+
+def _change_conditions(wanted: Filter, news: bool) -> list[Any]:
     change = t.changes.c
     is_first_report = (change.previous == "") & (change.status == "current")
     is_dull = (
         is_first_report if news else is_first_report & t.facts.c.relation.in_(sorted(BACKGROUND))
     )
-    query = NAMED.add_columns(change.date, change.status.label("became"), change.previous)
-    query = query.join(t.changes, change.fact == t.facts.c.id).where(
+    return [
         *queries.fact_conditions(wanted._replace(status="", since="")),
         *([change.date >= wanted.since] if wanted.since else []),
         *([change.status == wanted.status] if wanted.status else []),
         ~is_dull,
-    )
-    return db.execute(page.of(query.order_by(change.date.desc(), change.fact.desc())))
+    ]
 
 
 def change(db: Connection, row: Any, sentences: int | None = None) -> Record:

@@ -108,31 +108,35 @@ def fact_conditions(wanted: Filter) -> list[Any]:
     return [_HOLDS, *(conditions[name] for name, value in wanted._asdict().items() if value)]
 
 
-def count_facts(db: Connection, wanted: Filter) -> int:
-    return db.execute(sql.select(sql.func.count()).where(*fact_conditions(wanted))).scalar_one()
+def count(db: Connection, query: Any, most: int | None = None) -> int:
+    """How many rows a query has. Counting stops at `most`."""
+    rows = query.limit(most).subquery()
+    return db.execute(sql.select(sql.func.count()).select_from(rows)).scalar_one()
 
 
-def fact_rows(db: Connection, wanted: Filter, page: Page = ALL, newest: bool = False) -> Any:
-    """Rows of FACTS, with the best attested first, or with the last added first."""
-    order = (t.facts.c.id.desc(),) if newest else BEST_FIRST
+def count_facts(db: Connection, wanted: Filter, most: int | None = None) -> int:
+    return count(db, sql.select(t.facts.c.id).where(*fact_conditions(wanted)), most)
+
+
+def fact_rows(db: Connection, wanted: Filter, page: Page = ALL) -> Any:
+    """Rows of FACTS, with the best attested first."""
     query = NAMED.where(*fact_conditions(wanted))
     if wanted.entity and page.count is not None:  # each end's index gives its best without a sort
         fits = fact_conditions(wanted._replace(entity="", relation=""))
         fits += [t.facts.c.relation == wanted.relation] if wanted.relation else []
-        best = sql.select(t.facts.c.id).where(*fits).order_by(*order).limit(page.end)
+        best = sql.select(t.facts.c.id).where(*fits).order_by(*BEST_FIRST).limit(page.end)
         ends = (best.where(end == wanted.entity) for end in t.facts.c["head", "tail"])
         query = NAMED.where(t.facts.c.id.in_(sql.union(*(e.subquery().select() for e in ends))))
-    return db.execute(page.of(query.order_by(*order)))
+    elif page.count is not None:  # the names are then looked up for this page alone
+        best = sql.select(t.facts.c.id).where(*fact_conditions(wanted)).order_by(*BEST_FIRST)
+        query = NAMED.where(t.facts.c.id.in_(best.limit(page.end).correlate(None)))
+    return db.execute(page.of(query.order_by(*BEST_FIRST)))
 
 
 def facts(
-    db: Connection,
-    wanted: Filter,
-    page: Page = ALL,
-    sentences: int | None = None,
-    newest: bool = False,
+    db: Connection, wanted: Filter, page: Page = ALL, sentences: int | None = None
 ) -> Iterator[Record]:
-    return (fact(db, row, sentences) for row in fact_rows(db, wanted, page, newest))
+    return (fact(db, row, sentences) for row in fact_rows(db, wanted, page))
 
 
 _SOURCE = t.articles.c.name.label("source"), *t.articles.c["url", "language"]
@@ -196,7 +200,7 @@ def in_words(row: Any, previous: str = "") -> str:
     return words if row.status in ("", "current") else f"{words} ({row.status})"
 
 
-def _event_conditions(db: Connection, wanted: Filter) -> list[Any]:
+def event_conditions(db: Connection, wanted: Filter) -> list[Any]:
     conditions = [t.events.c.date >= wanted.since] if wanted.since else []
     if wanted.entity:
         own = sql.select(t.participants.c.event).where(t.participants.c.entity == wanted.entity)
@@ -217,14 +221,13 @@ def _event_conditions(db: Connection, wanted: Filter) -> list[Any]:
     return conditions
 
 
-def count_events(db: Connection, wanted: Filter) -> int:
-    query = sql.select(sql.func.count()).select_from(t.events)
-    return db.execute(query.where(*_event_conditions(db, wanted))).scalar_one()
+def count_events(db: Connection, wanted: Filter, most: int | None = None) -> int:
+    return count(db, sql.select(t.events.c.id).where(*event_conditions(db, wanted)), most)
 
 
 def event_rows(db: Connection, wanted: Filter, page: Page = ALL) -> Any:
     """The latest first. With a relation or a status, those whose sentences state such a fact."""
-    query = t.events.select().where(*_event_conditions(db, wanted))
+    query = t.events.select().where(*event_conditions(db, wanted))
     return db.execute(page.of(query.order_by(t.events.c.date.desc(), t.events.c.id.desc())))
 
 

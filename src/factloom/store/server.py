@@ -62,7 +62,7 @@ def _look_up(db: Connection, typed: str, wanted: queries.Filter, start: int) -> 
     is_missing = bool(typed or wanted.entity) and not entity
     wanted = wanted._replace(entity=entity.id if entity else "")
     page = queries.Page(start, 0 if is_missing else PAGE + 1)
-    facts = queries.fact_rows(db, wanted, page, newest=not entity).all()
+    facts = queries.fact_rows(db, wanted, page).all()
     events = queries.event_rows(db, wanted._replace(relation="", status=""), page).all()
     return {
         "matches": matches,

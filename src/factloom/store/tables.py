@@ -61,6 +61,7 @@ articles = _table(
     *_columns(Text, "text"),
     Index("articles_name", "name", unique=True),
     Index("articles_given", "given"),
+    Index("articles_date", "date", "id"),
     Index("articles_wording", "wording"),
     Index("articles_story", "story", "id"),
 )

@@ -26,6 +26,7 @@ _OPTIONAL_TEXT = {
 }
 _INDEXES = {
     "articles_given": "given",
+    "articles_date": "date id",
     "entities_successor": "successor",
     "names_found": "found",
     "mentions_found": "found",
