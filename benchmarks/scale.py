@@ -44,10 +44,10 @@ def _rows(task: Task, count: int) -> Iterator[dict[str, Any]]:
 
 def validate(task: Task, folder: Path) -> None:
     from factloom.datasets.catalog.fetch import fetch
-    from factloom.datasets.validation import gate
+    from factloom.datasets.validation.corpus import validate
 
     fetch(task, "big", DatasetSettings(folder="data", train=["big.jsonl"]), folder, folder / "raw")
-    gate.validate(task, *(folder / name for name in ("raw", "corpus", "verdict.json", "docs")))
+    validate(task, *(folder / name for name in ("raw", "corpus", "verdict.json", "docs")))
 
 
 def to_batches(task: Task, folder: Path) -> None:

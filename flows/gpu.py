@@ -9,7 +9,7 @@ from prefect.states import Cancelled, Cancelling, Completed, State
 
 from factloom.errors import RunError
 from factloom.pipeline.orchestration import run_lent_stage
-from flows.attempts import attempt, log
+from flows.running import attempt, log
 
 DEPLOYMENT = "factloom"
 

@@ -12,9 +12,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from factloom.errors import InputError, RunError
 from factloom.pipeline.ingestion import Ingestion, open_ingestion
 from factloom.pipeline.orchestration import flow_settings
-from flows.attempts import as_task, failed, log
-from flows.notifications import notify_of_failure
-from flows.once import as_command
+from flows.running import as_command, as_task, failed, log, notify_of_failure
 
 AHEAD = 64  # shards that are handed out and not yet in the store
 

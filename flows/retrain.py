@@ -14,9 +14,7 @@ from factloom.pipeline.graph import Stage
 from factloom.pipeline.orchestration import flow_settings, open_run, parse_overrides
 from factloom.pipeline.runner import Run
 from flows import gpu
-from flows.attempts import attempt, error_of, failed, log
-from flows.notifications import notify, notify_of_failure
-from flows.once import as_command
+from flows.running import as_command, attempt, error_of, failed, log, notify, notify_of_failure
 
 
 @flow(on_failure=[notify_of_failure], on_crashed=[notify_of_failure], persist_result=False)

@@ -1,6 +1,6 @@
 """Check a dataset with Great Expectations, and write its splits as Parquet tables if it passes."""
 
-from factloom.datasets.validation.gate import validate
+from factloom.datasets.validation.corpus import validate
 from factloom.job import Job
 from factloom.pipeline.stage import naming_own_files, stage
 

@@ -17,7 +17,7 @@ from factloom.datasets.splits import (
     stable_fraction,
     train_and_val,
 )
-from factloom.datasets.validation.intake import Intake
+from factloom.datasets.validation.raw import RawDataset
 
 
 def mention(head, tail, group=""):
@@ -79,14 +79,14 @@ def assert_apart(*sides):
 
 def test_a_pipelines_splits_share_no_article_sentence_or_pair(tmp_path):
     shares = {"val_share": 0.25, "test_share": 0.1}
-    intake = Intake(tmp_path, Manifest(task="relations", files={"train": ["rows"]}, **shares))
+    raw = RawDataset(tmp_path, Manifest(task="relations", files={"train": ["rows"]}, **shares))
     sides = {"train": [], "val": [], "test": []}
-    for split, row in intake.records(lambda *_: iter(news())):
+    for split, row in raw.records(lambda *_: iter(news())):
         sides[split].append(row)
     assert_apart(
         sides["train"], selection_half(sides["val"]), promotion_half(sides["val"]), sides["test"]
     )
-    assert intake.places()["split"].value_counts().to_dict() == {s: len(sides[s]) for s in sides}
+    assert raw.locations()["split"].value_counts().to_dict() == {s: len(sides[s]) for s in sides}
     # A pair is given to one side, and not thrown away.
     kept = {frozenset(row.pair) for side in sides.values() for row in side}
     assert len(kept) > 0.9 * len({frozenset(row.pair) for row in news()})

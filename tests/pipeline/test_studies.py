@@ -12,7 +12,7 @@ from factloom.pipeline.orchestration import open_run
 from factloom.pipeline.preflight import check_settings
 from factloom.project import Project
 from factloom.registry.connection import connected
-from factloom.report.seeds import verdict
+from factloom.report.page import seeds_verdict as verdict
 from tests import projects
 from tests.projects import GOOD_TRAINING, aliases, cli, repro, set_params
 from tests.translation_service import KEY, stand_in

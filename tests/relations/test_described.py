@@ -12,7 +12,7 @@ import factloom
 from factloom.extraction.steps import Extractor
 from factloom.files import read_json, write_json_lines
 from factloom.learning.runtime import choose_runtime
-from factloom.registry import storing
+from factloom.registry import registration
 from factloom.relations.descriptions import Claim, read_descriptions
 from factloom.relations.models import described
 from factloom.relations.models.described import Described
@@ -230,6 +230,8 @@ def test_reading_in_batches_says_once_how_entities_are_found(model, capsys):
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_only_a_version_that_finds_entities_with_the_starter_carries_it(name, tmp_path):
-    code = storing.copy_code({"task": "relations", "settings": {"architecture": name}}, tmp_path)
+    code = registration.copy_code(
+        {"task": "relations", "settings": {"architecture": name}}, tmp_path
+    )
     needs_it = resolve_name(ARCHITECTURES[name].model).finds_with == "starter"
     assert [p.parent.name for p in code.glob("starters/*/model.json")] == ["relations"] * needs_it

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from factloom.console import warn
-from factloom.datasets.validation.faults import Faults
+from factloom.datasets.validation.counts import Faults
 from factloom.errors import InputError
 from factloom.io.rows import Fault, OnFault, RowError
 from factloom.text.tally import Lines
@@ -28,10 +28,10 @@ def skipping(path: Path, skip: bool) -> Iterator[OnFault | None]:
     except InputError as error:
         if isinstance(error, RowError):
             raise InputError(f"{error} To go on without bad rows, add --skip-bad-rows.") from None
-        raise InputError(f"{faults.say()}\n{error}".lstrip()) from None
+        raise InputError(f"{faults.message()}\n{error}".lstrip()) from None
     if lines:
         skipped = len(faults) if path.is_dir() else lines
-        warn(f"{path}: skipped bad rows: {skipped}.\n{faults.say()}")
+        warn(f"{path}: skipped bad rows: {skipped}.\n{faults.message()}")
 
 
 def check_any(found: object, path: Path) -> None:

@@ -54,7 +54,7 @@ def run(
     from factloom.console import note
     from factloom.pipeline.command import run_all
     from factloom.pipeline.orchestration import open_run
-    from factloom.report.summary import summarise
+    from factloom.report.findings import summarise
 
     if plan and stages:
         raise InputError("--plan lists the whole pipeline. Leave the stages out.")

@@ -20,7 +20,7 @@ class Run:
     params: Params
     stages: list[Stage]
     ticket: str
-    retries: int = 0  # how often the caller tries a stage again after a passing fault
+    retries: int = 0  # how often the caller tries a stage again after a transient error
     may_skip: bool = True  # an optional dataset that cannot be had
     absent: list[Stage] = field(default_factory=list)  # the fetch stages of those
     _ran: dict[str, bool] = field(default_factory=dict)  # False for one that was up to date

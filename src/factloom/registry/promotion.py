@@ -38,20 +38,20 @@ _MORE_DATA = {
 
 
 @dataclass(frozen=True)
-class Decision:
+class PromotionDecision:
     outcome: Outcome
     reason: str
     evidence: dict[str, Any] = field(default_factory=dict)
 
 
-def decide(job: Job, model: RegisteredModel, version: int) -> Decision:
+def decide(job: Job, model: RegisteredModel, version: int) -> PromotionDecision:
     """Decide, record and act. A run that is killed part-way can simply do it again."""
     champion = model.aliases().get(CHAMPION)
     if champion == version:
-        return Decision("unchanged", "These weights are the champion already.")
+        return PromotionDecision("unchanged", "These weights are the champion already.")
     if model.was_withdrawn(version):
         reason = "These weights were replaced by hand, so only `models promote` brings them back."
-        return Decision("unchanged", reason)
+        return PromotionDecision("unchanged", reason)
     model.set_alias(CHALLENGER, version)
     if champion is None:
         decision = _judge_first(job, model, version)
@@ -132,10 +132,10 @@ def _is_trained_on(trial: Trial, model: Path) -> np.ndarray:
     return np.isin(trial.units, np.load(model / saved.TRAINED_ON))
 
 
-def _judge_first(job: Job, model: RegisteredModel, version: int) -> Decision:
+def _judge_first(job: Job, model: RegisteredModel, version: int) -> PromotionDecision:
     advice = f"`factloom models promote {model.name}` makes it champion all the same."
     if model.was_rejected(version):
-        return Decision(
+        return PromotionDecision(
             "waiting",
             f"{REJECTED_FILE} says that these weights are not the project's champion, which "
             f"this registry lacks. Set MLFLOW_TRACKING_URI to the one that has it. {advice}",
@@ -153,11 +153,11 @@ def _judge_first(job: Job, model: RegisteredModel, version: int) -> Decision:
         "precision": float(unseen @ trial.right) / given if given else None,
     }
     if fault := shortcoming(job.task, evidence):
-        return Decision("weak", f"{fault} {advice}", evidence)
-    return Decision("first", "There was no champion.", evidence)
+        return PromotionDecision("weak", f"{fault} {advice}", evidence)
+    return PromotionDecision("first", "There was no champion.", evidence)
 
 
-def _compare(job: Job, champion: Path, champion_version: int) -> Decision:
+def _compare(job: Job, champion: Path, champion_version: int) -> PromotionDecision:
     challenger, rule = job.project.model(job.name), job.params.promotion
     old_card, new_card = saved.read_card(champion), saved.read_card(challenger)
     if old_card["task"] != new_card["task"]:
@@ -188,7 +188,7 @@ def _compare(job: Job, champion: Path, champion_version: int) -> Decision:
         )
     if evidence["answers"] < FEWEST_ANSWERS:
         reason = f"The champion stays. {_too_few(job.task, evidence['answers'])}"
-        return Decision("kept", reason, evidence)
+        return PromotionDecision("kept", reason, evidence)
 
     def on_unseen(score: Resampled) -> Resampled:
         return lambda draws: score(np.bincount(unseen.repeat(draws), minlength=len(new.units)))
@@ -201,4 +201,4 @@ def _compare(job: Job, champion: Path, champion_version: int) -> Decision:
     if outcome == "promoted" and (lost := old.unmeasured - new.unmeasured):
         outcome = "waiting"
         reason += f" But it lacks {', '.join(lost)}, which this data cannot put a value on."
-    return Decision(outcome, reason, evidence)
+    return PromotionDecision(outcome, reason, evidence)

@@ -1,25 +1,46 @@
-"""The register stage: log the run, add a version if the weights are new, and judge it."""
+"""Registering a model: log its run, store new weights as an MLflow model, and judge them."""
 
 import json
+import shutil
+import warnings
 from contextlib import suppress
 from dataclasses import asdict, replace
+from importlib import metadata
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import mlflow
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
 from factloom import __version__
 from factloom.files import write_json
 from factloom.job import Job
 from factloom.learning import saved
-from factloom.registry import storing, tracking
+from factloom.registry import tracking
 from factloom.registry.connection import connected, home_of, in_experiment
-from factloom.registry.promotion import Decision, decide
+from factloom.registry.promotion import PromotionDecision, decide
 from factloom.registry.pruning import delete_logged_model
 from factloom.registry.versions import CHAMPION, FINGERPRINT, RegisteredModel, model_names
 from factloom.report.findings import contest_scores, read_findings
 
 FORMAT_VERSION = 1  # of a version's tags and files
+_PACKAGE = Path(__file__).resolve().parents[1]  # travels with the model as code
+_FIND_WITH_STARTER = ("described",)  # listed here, since their classes would import torch
+
+_REQUIREMENTS = (
+    *("accelerate", "ahocorasick-rs", "filelock", "mlflow", "numpy", "pandas", "py3langid"),
+    *("pyarrow", "pydantic", "rapidfuzz", "requests", "ruamel.yaml", "safetensors", "scipy"),
+    *("sentencepiece", "sentencex", "tenacity", "tokenizers", "torch", "tqdm", "transformers"),
+    "typing-extensions",
+)
+
+_ARTICLE = ("text", "id", "language", "date", "title", "url")
+# `event_clusters` is unused, but the server fails on a ragged list that is not declared.
+_ROW = {"relations": ("h", "t", "token"), "events": ("sentences", "sentence_no", "event_clusters")}
 
 
 def register_winner(job: Job) -> dict[str, Any]:
@@ -70,9 +91,11 @@ def register(job: Job, contest_name: str | None = None, win: str = "") -> dict[s
         try:
             tracking.log_results(client, run_id, project, job.name, card, hashes)
             if is_experiment:
-                decision = Decision("experiment", "Runs of `dvc exp` are only logged.")
+                decision = PromotionDecision("experiment", "Runs of `dvc exp` are only logged.")
             elif not contest_name and job.section.is_entrant(job.name):
-                decision = Decision("entered", "Only the winner of its contest is registered.")
+                decision = PromotionDecision(
+                    "entered", "Only the winner of its contest is registered."
+                )
             else:
                 tags["factloom.settings"] = json.dumps(card["settings"])
                 model, version = _version_of(client, job, name, run_id, tags)
@@ -101,7 +124,7 @@ def _version_of(
                 return model, number
     _end_killed_runs(client, run_id, tags, spared=None)
     try:
-        model_id = storing.log_model(run_id, name, job.task, job.project.model(job.name))
+        model_id = _log_model(run_id, name, job.task, job.project.model(job.name))
     except BaseException:
         with suppress(MlflowException, OSError):
             _discard_models(client, run_id)
@@ -135,3 +158,43 @@ def _discard_models(client: MlflowClient, run_id: str) -> None:
     experiments = [tracking.experiment_id(client)]
     for model in client.search_logged_models(experiments, f"source_run_id = '{run_id}'"):
         delete_logged_model(client, model.model_id)
+
+
+def _signature(task: str) -> ModelSignature:
+    # The readers check the values. MLflow would pad each text of a typed list to the longest.
+    columns = [ColSpec(AnyType(), name, required=False) for name in (*_ARTICLE, *_ROW[task])]
+    # Only with a typed list among the columns does MLflow take a single object for one row.
+    columns.append(ColSpec(Array(DataType.long), "unused", required=False))
+    threshold = ParamSpec("threshold", DataType.double, None)
+    return ModelSignature(
+        Schema([*columns]), Schema([ColSpec(AnyType())]), ParamSchema([threshold])
+    )
+
+
+def copy_code(card: dict[str, Any], target: Path) -> Path:
+    unused = {_PACKAGE / name for name in ("sample", "template", "starters/events")}
+    if card["settings"].get("architecture") not in _FIND_WITH_STARTER:
+        unused.add(_PACKAGE / "starters/relations")
+
+    def left_behind(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if name == "__pycache__" or Path(folder, name) in unused]
+
+    return shutil.copytree(_PACKAGE, target / _PACKAGE.name, ignore=left_behind)
+
+
+def _log_model(run_id: str, name: str, task: str, folder: Path) -> str:
+    """Store the saved folder as a pyfunc model of the run, and return that model's id."""
+    may_tag = task == "events" or "parsed_in" in saved.read_card(folder)
+    needed = _REQUIREMENTS + ("stanza",) * may_tag
+    with mlflow.start_run(run_id), warnings.catch_warnings(), TemporaryDirectory() as scratch:
+        # MLflow would load the model to try an example, which doubles the time.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        logged = mlflow.pyfunc.log_model(
+            name=name,
+            python_model=str(_PACKAGE / "registry" / "pyfunc.py"),
+            artifacts={"model": str(folder)},
+            code_paths=[str(copy_code(saved.read_card(folder), Path(scratch)))],
+            signature=_signature(task),
+            pip_requirements=[f"{n}=={metadata.version(n).partition('+')[0]}" for n in needed],
+        )
+    return logged.model_id

@@ -19,7 +19,7 @@ from factloom.files import read_json, read_json_or
 from factloom.job import Job
 from factloom.project import Project
 from factloom.registry.connection import EXPERIMENT, connected, home_of
-from factloom.report.common import Dataset
+from factloom.report.findings import DatasetResults
 from factloom.settings.params import read_values
 
 _DESCRIPTION = "mlflow.note.content"
@@ -99,7 +99,7 @@ def log_results(
         client.log_artifact(run_id, str(path))
 
 
-def log_report(job: Job, datasets: Sequence[Dataset]) -> dict[str, str]:
+def log_report(job: Job, datasets: Sequence[DatasetResults]) -> dict[str, str]:
     """Log a report with the studies' figures, and link to it from its models' runs."""
     project, task, now = job.project, job.task, int(time.time() * 1000)
     figures = {
@@ -135,7 +135,7 @@ def _link_to_report(client: MlflowClient, run_id: str, page: str) -> None:
         client.set_tag(run_id, _DESCRIPTION, f"{own}\n\n[Open the report]({page})".strip())
 
 
-def _figures(dataset: Dataset) -> Iterator[tuple[str, Any]]:
+def _figures(dataset: DatasetResults) -> Iterator[tuple[str, Any]]:
     for study, keys in _LOGGED.items():
         for model, found in dataset.study(study).items():
             yield from flat({key: found.get(key) for key in keys}, f"{model}.{study}.")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from factloom.report import common, parts
-from factloom.report.common import Dataset
+from factloom.report import parts
+from factloom.report.findings import DatasetResults
 
 _METRICS = {
     "conll_f1": "CoNLL F1",
@@ -15,11 +15,11 @@ _METRICS = {
 }
 
 
-def section(dataset: Dataset) -> dict[str, Any]:
+def section(dataset: DatasetResults) -> dict[str, Any]:
     return {
-        "lead": [*_folds(dataset), *_scores(dataset), *_tests(dataset), *common.published(dataset)],
-        "plots": common.curves(dataset, "Precision and recall of sentence pairs"),
-        "tables": [*_details(dataset), *common.statistics(dataset)],
+        "lead": [*_folds(dataset), *_scores(dataset), *_tests(dataset), *parts.published(dataset)],
+        "plots": parts.curves(dataset, "Precision and recall of sentence pairs"),
+        "tables": [*_details(dataset), *parts.statistics(dataset)],
         "examples": {model: found["worst"] for model, found in dataset.study("analysis").items()},
     }
 
@@ -28,7 +28,7 @@ def _rule(name: str) -> str:
     return f"rule: {name.replace('_', ' ')}"
 
 
-def _folds(dataset: Dataset) -> list[parts.Table]:
+def _folds(dataset: DatasetResults) -> list[parts.Table]:
     if not (folded := dataset.study("cv")):
         return []
     any_one = next(iter(folded.values()))
@@ -55,7 +55,7 @@ def _folds(dataset: Dataset) -> list[parts.Table]:
     )
 
 
-def _scores(dataset: Dataset) -> list[parts.Table]:
+def _scores(dataset: DatasetResults) -> list[parts.Table]:
     analyses = dataset.study("analysis")
     measured = {model: found["metrics"][dataset.split] for model, found in analyses.items()}
     any_one = next(iter(measured.values()))
@@ -77,7 +77,7 @@ def _scores(dataset: Dataset) -> list[parts.Table]:
     return parts.table(f"Scores on the {dataset.split} split", "", header, rows)
 
 
-def _tests(dataset: Dataset) -> Iterator[parts.Table]:
+def _tests(dataset: DatasetResults) -> Iterator[parts.Table]:
     def cells(test: dict[str, Any], other: str) -> list[str]:
         lead = test["conll_f1"]
         return [
@@ -101,7 +101,7 @@ def _tests(dataset: Dataset) -> Iterator[parts.Table]:
     yield from parts.table(f"Against {found['reference']}", parts.TESTS, ["Model", *header], rows)
 
 
-def _details(dataset: Dataset) -> Iterator[parts.Table]:
+def _details(dataset: DatasetResults) -> Iterator[parts.Table]:
     analyses, robust = dataset.study("analysis"), dataset.study("robustness")
     groups = list(dict.fromkeys(group for found in analyses.values() for group in found["without"]))
 

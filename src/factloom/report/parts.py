@@ -1,9 +1,12 @@
-"""What a report is made of."""
+"""The tables and plots of a report, with those that both tasks have."""
 
 import base64
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from factloom.report.findings import DatasetResults
+from factloom.report.published import PUBLISHED
 
 TESTS = (
     "McNemar counts, beside each name, the cases that it alone gets right. "
@@ -80,3 +83,26 @@ def plot(
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     encoded = base64.b64encode(svg.getvalue()).decode()
     return [Plot(title, remark, f"data:image/svg+xml;base64,{encoded}")]
+
+
+def statistics(dataset: DatasetResults) -> list[Table]:
+    keys = list(dataset.splits["train"])
+    rows = ([split, *counts.values()] for split, counts in dataset.splits.items())
+    return table("The data", "", ["Split", *(key.capitalize() for key in keys)], rows)
+
+
+def curves(dataset: DatasetResults, title: str) -> list[Plot]:
+    lines = {
+        model: [(point["recall"], point["precision"]) for point in found["pr_curve"]]
+        for model, found in dataset.study("analysis").items()
+    }
+    return plot(title, f"On the {dataset.split} split.", ("Recall", "Precision"), lines)
+
+
+def published(dataset: DatasetResults) -> list[Table]:
+    remark = "Published figures, as fractions. They were not measured here."
+    return [
+        each
+        for title, header, rows in PUBLISHED.get(dataset.catalog or "", ())
+        for each in table(title, remark, header, ([n, *(v / 100 for v in r)] for n, *r in rows))
+    ]

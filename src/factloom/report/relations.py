@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from factloom.report import common, parts
-from factloom.report.common import Dataset
+from factloom.report import parts
+from factloom.report.findings import DatasetResults
 
 _METRICS = {"auc": "AUC", "p_at_m": "P@M", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 
 
-def section(dataset: Dataset) -> dict[str, Any]:
+def section(dataset: DatasetResults) -> dict[str, Any]:
     return {
-        "lead": _scores(dataset) + _tests(dataset) + common.published(dataset),
-        "plots": common.curves(dataset, "Precision and recall") + list(_plots(dataset)),
-        "tables": [*_details(dataset), *common.statistics(dataset)],
+        "lead": _scores(dataset) + _tests(dataset) + parts.published(dataset),
+        "plots": parts.curves(dataset, "Precision and recall") + list(_plots(dataset)),
+        "tables": [*_details(dataset), *parts.statistics(dataset)],
         "examples": {
             model: [
                 each | {"evidence": list(map(_shaded, each["evidence"]))}
@@ -25,7 +25,7 @@ def section(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _plots(dataset: Dataset) -> Iterator[parts.Plot]:
+def _plots(dataset: DatasetResults) -> Iterator[parts.Plot]:
     robust = dataset.study("robustness")
     if bins := next((r["length_bins"] for r in robust.values()), None):
         yield from parts.plot(
@@ -49,7 +49,7 @@ def _plots(dataset: Dataset) -> Iterator[parts.Plot]:
     )
 
 
-def _scores(dataset: Dataset) -> list[parts.Table]:
+def _scores(dataset: DatasetResults) -> list[parts.Table]:
     analyses, split = dataset.study("analysis"), dataset.split
     rows = [
         [
@@ -81,7 +81,7 @@ def _scores(dataset: Dataset) -> list[parts.Table]:
     return parts.table(f"Scores on the {split} split", remark, [*header, "Seconds an epoch"], rows)
 
 
-def _tests(dataset: Dataset) -> list[parts.Table]:
+def _tests(dataset: DatasetResults) -> list[parts.Table]:
     reference = dataset.significance["reference"]
     rows = (
         [
@@ -97,7 +97,7 @@ def _tests(dataset: Dataset) -> list[parts.Table]:
     return parts.table(f"Against {reference}", parts.TESTS, header, rows)
 
 
-def _details(dataset: Dataset) -> Iterator[parts.Table]:
+def _details(dataset: DatasetResults) -> Iterator[parts.Table]:
     robust, analyses = dataset.study("robustness"), dataset.study("analysis")
     yield from parts.table(
         "Cross-validation",

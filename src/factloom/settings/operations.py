@@ -70,7 +70,7 @@ class FlowSettings(Section):
     schedules: dict[Name, ScheduleSettings] = {}
     """Schedules of retraining and of adding articles, by name."""
     retries: int = Field(default=3, ge=0)
-    """How often a stage is tried again after a passing fault, such as a failed download."""
+    """How often a stage is tried again after a transient error, such as a failed download."""
     retry_seconds: float = Field(default=60, ge=0)
     """The wait before each of those tries."""
     notify: str | None = Field(default=None, pattern=r"^[a-z0-9-]+/[a-z0-9-]+$")

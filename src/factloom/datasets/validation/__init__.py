@@ -1,1 +1,1 @@
-"""The validation gate, and the counts behind the `check` commands."""
+"""Data validation, and the counts behind the `check` commands."""

@@ -1,6 +1,6 @@
-"""Reading one file through, and counting what it holds."""
+"""Reading a file through, and counting its records and the rows that a reader refuses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from math import comb
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,30 @@ from factloom import console
 from factloom.datasets.readers.events import read_articles
 from factloom.datasets.readers.relations import read_examples
 from factloom.datasets.records import NA
-from factloom.datasets.validation.faults import Faults
 from factloom.errors import InputError
 from factloom.io.rows import OnFault, RowError
+from factloom.text.tally import Tally
+
+EXAMPLES = 5  # rows that a message names; the rest are counted
+
+
+def listing(messages: Sequence[str], total: int) -> str:
+    """The first few messages, one a line, and the number of the others."""
+    lines = list(messages[:EXAMPLES])
+    if total > len(lines):
+        lines.append(
+            f"... and {total - len(lines):,} more like {'this' if total == 2 else 'these'}."
+        )
+    return "\n".join(lines)
+
+
+class Faults(Tally):
+    """The messages of the first few faults, and a count of all."""
+
+    KEPT = EXAMPLES
+
+    def message(self, _: object = None) -> str:
+        return listing(self.first, len(self))
 
 
 def count_relations(path: Path, on_fault: OnFault | None = None) -> dict[str, int]:
@@ -43,6 +64,6 @@ def _checked(read: Callable[..., Any], path: Path, on_fault: OnFault | None) -> 
         empty = False
         yield record
     if faults:
-        raise RowError(faults.say())
+        raise RowError(faults.message())
     if empty:
         raise InputError(f"{path} is empty: it has no rows that can be used. Give at least one.")

@@ -1,9 +1,10 @@
-"""One pass over a dataset's files: each record to its split, and each refusal noted."""
+"""Reading a dataset's raw files into splits, with the checks that both tasks share."""
 
 import os
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import combinations
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,8 +15,15 @@ from factloom import console
 from factloom.datasets.manifest import Manifest
 from factloom.datasets.records import Article, RelationExample
 from factloom.datasets.splits import Owners, assign, is_from_article, is_sampled
-from factloom.datasets.validation.checks import Survey, each, not_among, within
-from factloom.datasets.validation.faults import Faults
+from factloom.datasets.validation.counts import Faults
+from factloom.datasets.validation.expectations import (
+    ExpectationSuite,
+    Message,
+    location,
+    not_among,
+    per_row,
+    within,
+)
 from factloom.errors import InputError
 from factloom.io.rows import Fault, OnFault
 from factloom.settings.datasets import Split
@@ -30,9 +38,12 @@ _TITLES = {
     "span": "Every entity span lies inside its text.",
     "partition": "The clusters of an article hold each of its sentences once.",
 }
+MAX_OVERLAP = 0.5  # of the smaller split
 
 
-class Intake:
+class RawDataset:
+    """One pass over the files, which sends each record to its split and notes each bad row."""
+
     def __init__(self, raw: Path, manifest: Manifest) -> None:
         self.raw = raw
         self.manifest = manifest
@@ -40,7 +51,7 @@ class Intake:
         self._sizes = [0] * len(self._sources)  # rows, good or bad
         self._outcomes = array("b")
         self._faults = {kind: Faults() for kind in _TITLES}
-        self._places = {"file": array("i"), "line": array("q"), "split": array("b")}
+        self._locations = {"file": array("i"), "line": array("q"), "split": array("b")}
 
     @property
     def splits(self) -> tuple[Split, ...]:
@@ -60,7 +71,7 @@ class Intake:
     def records(
         self, read: Callable[[Path, Split, OnFault], Iterator[Record]]
     ) -> Iterator[tuple[Split, Record]]:
-        """Every good record with its split. Each becomes a row of `places`.
+        """Every good record with its split. Each becomes a row of `locations`.
 
         Rows of articles that are split by shares come last, from a second reading, and without
         those that repeat an entity pair or a sentence of another split.
@@ -74,13 +85,17 @@ class Intake:
                 for record in console.progress(found, name, "rows"):
                     split = self._split(record, role)
                     self._outcomes.append(0)
-                    if isinstance(record, RelationExample) and record.article and self._cuts(role):
+                    if (
+                        isinstance(record, RelationExample)
+                        and record.article
+                        and self._is_split_by_shares(role)
+                    ):
                         owners.add(record, split)
                         to_reread.add(number)
                     elif self._take(number, split, record):
                         yield split, record
             except InputError as error:
-                self.refuse(name, error)
+                self.note_unreadable(name, error)
                 to_reread.discard(number)
             self._sizes[number] = len(self._outcomes) - before
         for number in sorted(to_reread):
@@ -91,29 +106,32 @@ class Intake:
                 if owners.keeps(record, split) and self._take(number, split, record):
                     yield split, record
 
-    def refuse(self, name: str, error: InputError) -> None:
+    def note_unreadable(self, name: str, error: InputError) -> None:
         """Note a file that cannot be read at all."""
         self._note(Fault("schema", name, 0, str(error)))
 
-    def places(self, **columns: Any) -> pd.DataFrame:
+    def locations(self, **columns: Any) -> pd.DataFrame:
         """The file, line and split of each good record, beside the given columns."""
         names = [name for name, _ in self._sources]
         table = {
-            "file": pd.Categorical.from_codes(np.asarray(self._places["file"]), names),
-            "line": np.asarray(self._places["line"]),
-            "split": pd.Categorical.from_codes(np.asarray(self._places["split"]), SPLITS),
+            "file": pd.Categorical.from_codes(np.asarray(self._locations["file"]), names),
+            "line": np.asarray(self._locations["line"]),
+            "split": pd.Categorical.from_codes(np.asarray(self._locations["split"]), SPLITS),
         }
         return pd.DataFrame(table | columns)
 
-    def surveys(self, *kinds: str) -> list[Survey]:
+    def suites(self, *kinds: str) -> list[ExpectationSuite]:
         """The checks for empty files, and for bad rows of the given kinds."""
         sizes = pd.DataFrame({"file": [name for name, _ in self._sources], "rows": self._sizes})
         outcomes = pd.Categorical.from_codes(np.asarray(self._outcomes), _OUTCOMES)
-        files, rows = Survey("files", sizes), Survey("rows", pd.DataFrame({"outcome": outcomes}))
-        empty = each(lambda row: f"{row.file} is empty: it has no rows. Fill it or leave it out.")
-        files.refuse("No file is empty.", within("rows", 1), empty)
+        files = ExpectationSuite("files", sizes)
+        rows = ExpectationSuite("rows", pd.DataFrame({"outcome": outcomes}))
+        empty = per_row(
+            lambda row: f"{row.file} is empty: it has no rows. Fill it or leave it out."
+        )
+        files.require("No file is empty.", within("rows", 1), empty)
         for kind in kinds:
-            rows.refuse(_TITLES[kind], not_among("outcome", [kind]), self._faults[kind].say)
+            rows.require(_TITLES[kind], not_among("outcome", [kind]), self._faults[kind].message)
         return [files, rows]
 
     def empty_split(self, row: Any) -> str:
@@ -125,21 +143,21 @@ class Intake:
             f"give `{row.split}` files."
         )
 
-    def _cuts(self, role: Split) -> bool:
+    def _is_split_by_shares(self, role: Split) -> bool:
         """Whether shares are held out of the files of this role."""
         return role == "train" and bool(self.manifest.val_share or self.manifest.test_share)
 
     def _split(self, record: Record, role: Split) -> Split:
         shares = self.manifest.val_share, self.manifest.test_share
-        return assign(record, *shares) if self._cuts(role) else role
+        return assign(record, *shares) if self._is_split_by_shares(role) else role
 
     def _take(self, source: int, split: Split, record: Record) -> bool:
-        """Note the record's place, unless `train_share` leaves it out."""
+        """Note the record's location, unless `train_share` leaves it out."""
         if split == "train" and not is_sampled(record, self.manifest.train_share):
             return False
-        self._places["file"].append(source)
-        self._places["line"].append(record.line)
-        self._places["split"].append(SPLITS.index(split))
+        self._locations["file"].append(source)
+        self._locations["line"].append(record.line)
+        self._locations["split"].append(SPLITS.index(split))
         return True
 
     def _note(self, fault: Fault) -> None:
@@ -147,3 +165,45 @@ class Intake:
         message = fault.message.replace(f"{self.raw}{os.sep}", "", 1)
         self._outcomes.append(_OUTCOMES.index(fault.kind))
         self._faults[fault.kind].add(message)
+
+
+def _overlap(rows: pd.DataFrame, key: str) -> pd.DataFrame:
+    """For each two splits: how many values of `key` both have, and where the first few are."""
+    distinct = rows[["file", "line", "split", key]].drop_duplicates(["split", key])
+    parts = {split: distinct[distinct["split"] == split] for split in SPLITS}
+    table = []
+    for first, second in combinations((split for split in SPLITS if len(parts[split])), 2):
+        common = parts[second][parts[second][key].isin(parts[first][key])]
+        examples = common.head(3).merge(parts[first], on=key, suffixes=("", "_first"))
+        locations = (
+            f"{location(row)} (as {row.file_first} line {row.line_first})"
+            for row in examples.itertuples()
+        )
+        share = len(common) / min(len(parts[first]), len(parts[second]))
+        table.append((first, second, len(common), share, ", ".join(locations)))
+    return pd.DataFrame(table, columns=["first", "second", "common", "share", "locations"])
+
+
+def _overlap_message(what: str, advice: str) -> Message:
+    def describe(row: Any) -> str:
+        amount = f"{row.common:,} of their {what} ({row.share:.0%} of the smaller split)"
+        return f"{row.first} and {row.second} share {amount}, such as {row.locations}. {advice}"
+
+    return per_row(describe)
+
+
+def overlap_suite(
+    rows: pd.DataFrame, key: str, what: str, limit: float | None, fix: str, caution: str | None
+) -> ExpectationSuite:
+    """Refuse a share above `limit`, with `fix`; warn of any smaller one, with `caution`."""
+    table = _overlap(rows, key)
+    # What is refused is not warned of as well.
+    table["tolerated"] = table["common"].where(table["share"] <= (1 if limit is None else limit), 0)
+    found = ExpectationSuite(f"shared_{key}", table)
+    if limit is not None:
+        title = f"Two splits share at most {limit:.0%} of their {what}."
+        found.require(title, within("share", high=limit), _overlap_message(what, fix))
+    if caution is not None:
+        title = f"Two splits share no {what} (warning)."
+        found.warn_unless(title, within("tolerated", high=0), _overlap_message(what, caution))
+    return found

@@ -1,15 +1,21 @@
-"""Prefect tasks that are tried again after a passing fault, and only then."""
+"""What every flow needs: logs, tasks that retry after a transient error, and notifications."""
 
 import logging
-from collections.abc import Callable
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from prefect import Task, get_run_logger
+from prefect.blocks.core import Block
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import FlowRun
+from prefect.logging.loggers import flow_run_logger
 from prefect.states import Failed, State
 
-from factloom.errors import InputError, RunError, TransientError
-from factloom.pipeline.orchestration import flow_settings
+from factloom.errors import InputError, RunError, TransientError, reported
+from factloom.pipeline.orchestration import flow_settings, project_folder
 
 Log = Callable[[str], None]
 
@@ -61,3 +67,29 @@ def as_task(name: str, work: Callable[[], Any]) -> Task[[], Any]:
         retry_delay_seconds=settings.retry_seconds,
         retry_condition_fn=lambda task, task_run, state: isinstance(state.data, TransientError),
     )
+
+
+def notify(flow_run: FlowRun, subject: str, body: str) -> None:
+    try:
+        if name := flow_settings().notify:
+            block: Any = Block.load(name)
+            block.notify(body, subject=f"factloom: {subject}")
+    except Exception as error:  # each kind of block fails in its own way, and none may end a run
+        # Not the error's text, which may hold the webhook's secret address.
+        flow_run_logger(flow_run).warning(
+            "No notification was sent (%s). Check the block that flows.notify names.",
+            type(error).__name__,
+        )
+
+
+def notify_of_failure(flow: Any, flow_run: FlowRun, state: State) -> None:
+    notify(flow_run, f"run {flow_run.name} failed", state.message or "It left no message.")
+
+
+@contextmanager
+def as_command() -> Iterator[None]:
+    # An orderly exit also stops the temporary server that Prefect may have started.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with reported():
+        project_folder()  # refuse before a server is started
+        yield

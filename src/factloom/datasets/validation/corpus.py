@@ -1,4 +1,4 @@
-"""The gate between raw files and the canonical tables that training reads."""
+"""Validating a dataset's raw files, and writing the corpus tables that training reads."""
 
 from pathlib import Path
 from typing import Any
@@ -7,14 +7,14 @@ from factloom import console, files
 from factloom.datasets import tables
 from factloom.datasets.manifest import Manifest
 from factloom.datasets.reviews import reviewed_articles, reviewed_mentions
-from factloom.datasets.validation import event_checks, expectations, relation_checks
-from factloom.datasets.validation.intake import Intake
+from factloom.datasets.validation import events, expectations, relations
+from factloom.datasets.validation.raw import RawDataset
 from factloom.errors import InputError
 from factloom.settings.datasets import Task
 
 VERDICT_VERSION = 1
 
-_EXAMINERS = {"relations": relation_checks.examine, "events": event_checks.examine}
+_CONVERTERS = {"relations": relations.convert_and_describe, "events": events.convert_and_describe}
 
 
 def validate(task: Task, raw: Path, corpus: Path, verdict: Path, docs: Path) -> None:
@@ -23,10 +23,10 @@ def validate(task: Task, raw: Path, corpus: Path, verdict: Path, docs: Path) -> 
     if manifest.task != task:
         raise InputError(f"{raw} holds {manifest.task} data, not {task}. Fetch it again.")
     with files.replacing_folder(corpus) as scratch:
-        surveys, sizes = _EXAMINERS[task](Intake(raw, manifest), scratch)
-        failed = expectations.run(surveys, docs)
+        suites, sizes = _CONVERTERS[task](RawDataset(raw, manifest), scratch)
+        failed = expectations.run(suites, docs)
         errors, warnings = (
-            [check.say(failure) for check, failure in failed if check.is_error == is_error]
+            [check.message(failure) for check, failure in failed if check.is_error == is_error]
             for is_error in (True, False)
         )
         outcome = {"format_version": VERDICT_VERSION, "passed": not errors}

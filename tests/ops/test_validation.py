@@ -1,4 +1,4 @@
-"""The gate, from a user's files through fetch and the real Great Expectations."""
+"""Data validation, from a user's files through fetch and the real Great Expectations."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 from factloom.datasets.catalog.fetch import fetch
 from factloom.datasets.splits import assign
 from factloom.datasets.tables import load_articles, load_mentions
-from factloom.datasets.validation.gate import validate
+from factloom.datasets.validation.corpus import validate
 from factloom.errors import InputError
 from factloom.files import read_json
 from factloom.settings.datasets import DatasetSettings
@@ -30,7 +30,7 @@ def article(id, clusters=((1, 2), (3,)), **extra):
 
 
 @pytest.fixture
-def gate(tmp_path, monkeypatch):
+def validated(tmp_path, monkeypatch):
     """Write files, fetch and validate them, and return the verdict."""
     monkeypatch.setenv("FACTLOOM_DATA_MIRROR", str(tmp_path / "mirror"))
 
@@ -55,8 +55,8 @@ def gate(tmp_path, monkeypatch):
     return run
 
 
-def test_clean_relations_pass_in_silence(gate, tmp_path, capfd):
-    assert gate("relations", {"train": rows(0, 10), "val": rows(10, 14)}) == {
+def test_clean_relations_pass_in_silence(validated, tmp_path, capfd):
+    assert validated("relations", {"train": rows(0, 10), "val": rows(10, 14)}) == {
         "format_version": 1,
         "passed": True,
         "errors": [],
@@ -73,9 +73,9 @@ def test_clean_relations_pass_in_silence(gate, tmp_path, capfd):
     }
 
 
-def test_missing_splits_are_held_out_by_pair(gate, tmp_path):
+def test_missing_splits_are_held_out_by_pair(validated, tmp_path):
     data = rows(0, 60) + rows(0, 60, text="Ada saw Ben")
-    verdict = gate("relations", {"all": data}, train="all", val_share=0.2, test_share=0.3)
+    verdict = validated("relations", {"all": data}, train="all", val_share=0.2, test_share=0.3)
     assert sum(counts["bags"] for counts in verdict["splits"].values()) == 60
     for split, counts in verdict["splits"].items():
         mentions = list(load_mentions(tmp_path / f"corpus/{split}.parquet"))
@@ -83,13 +83,13 @@ def test_missing_splits_are_held_out_by_pair(gate, tmp_path):
         assert {assign(mention, 0.2, 0.3) for mention in mentions} == {split}
 
 
-def test_bad_rows_are_named_and_the_earlier_corpus_stays(gate, tmp_path):
+def test_bad_rows_are_named_and_the_earlier_corpus_stays(validated, tmp_path):
     (tmp_path / "corpus").mkdir()
     (tmp_path / "corpus/train.parquet").write_text("earlier")
     train = [row(0), '{"text": broken}', *[row(1, tail=(8, 99))] * 7, row(2, "mett")]
     contents = {"train": train, "val": [], "test": ["\udcff"], "ids": [{"NA": 0, "met": 1}]}
     settings = {**SPLIT_FILES, "test": "test", "labels": "ids"}
-    verdict = gate("relations", contents, **settings)
+    verdict = validated("relations", contents, **settings)
     empty, schema, spans, labels = verdict["errors"]
     assert empty.startswith("val is empty")
     assert schema.startswith("train line 2: ")
@@ -98,7 +98,7 @@ def test_bad_rows_are_named_and_the_earlier_corpus_stays(gate, tmp_path):
     assert spans.endswith("and 2 more like these.")
     assert labels == "train line 10: the label 'mett' is not in ids. Did you mean 'met'?"
     assert (tmp_path / "corpus/train.parquet").read_text() == "earlier"
-    assert gate("relations", contents, tmp_path / "moved", **settings) == verdict
+    assert validated("relations", contents, tmp_path / "moved", **settings) == verdict
 
 
 @pytest.mark.parametrize(
@@ -109,22 +109,22 @@ def test_bad_rows_are_named_and_the_earlier_corpus_stays(gate, tmp_path):
         ([row(11, "NA")], "the val split has no fact other than NA"),
     ],
 )
-def test_a_useless_validation_set(gate, val, message):
-    (error,) = gate("relations", {"train": rows(0, 10), "val": val})["errors"]
+def test_a_useless_validation_set(validated, val, message):
+    (error,) = validated("relations", {"train": rows(0, 10), "val": val})["errors"]
     assert error.startswith(message)
 
 
 @pytest.mark.parametrize(("task", "record"), [("relations", row(0)), ("events", article(0))])
-def test_too_little_to_hold_out(gate, task, record):
-    (error,) = gate(task, {"all": [record]}, train="all", val_share=0.0001)["errors"]
+def test_too_little_to_hold_out(validated, task, record):
+    (error,) = validated(task, {"all": [record]}, train="all", val_share=0.0001)["errors"]
     assert error.startswith("the val split is empty")
 
 
-def test_what_real_datasets_contain_is_a_warning(gate, capsys):
+def test_what_real_datasets_contain_is_a_warning(validated, capsys):
     train = [row(0), row(0), row(0, "NA"), row(1, tail=(0, 7))]
     train += [row(pair, "NA") for pair in range(2, 20)]
     val = [row(1, text="Ada saw Ben"), row(30, "wed"), row(31)]
-    verdict = gate("relations", {"train": train, "val": val})
+    verdict = validated("relations", {"train": train, "val": val})
     expected = [
         "90% of the 20 training bags are NA.",
         "1 of their entity pairs (33% of the smaller split), such as val line 1 (as train line 4)",
@@ -141,32 +141,32 @@ def test_what_real_datasets_contain_is_a_warning(gate, capsys):
         assert printed.count(warning) == 1
 
 
-def test_the_quirks_of_nyt10d(gate):
+def test_the_quirks_of_nyt10d(validated):
     contents = {
         "nyt10_train.txt": [row(pair) for pair in range(60)],
         "nyt10_test.txt": [row(pair, "wed", text="Ada wed Ben") for pair in range(6)],
         "nyt10_rel2id.json": [{"NA": 0, "met": 1}],
     }
-    verdict = gate("relations", contents, catalog="nyt10d")
+    verdict = validated("relations", contents, catalog="nyt10d")
     assert verdict["passed"]
     assert verdict["warnings"][0].startswith("nyt10_rel2id.json lacks the label of 6 rows")
     assert verdict["warnings"][1].startswith("no training bag is NA")
 
 
-def test_the_misspelt_label_of_gids(gate):
+def test_the_misspelt_label_of_gids(validated):
     label = "/people/person/education./education/education/degree"
     lines = [f"h{n}\tt{n}\tAda\tBSc\t{label}\tAda took a BSc ." for n in range(40)]
     contents = {"test.tsv": lines[:35], "dev.tsv": lines[35:], "relation2id.txt": [f"{label}s 1"]}
-    assert gate("relations", contents, catalog="gids")["passed"]
+    assert validated("relations", contents, catalog="gids")["passed"]
 
 
-def test_the_data_docs_keep_a_label_as_text_and_load_nothing(gate, tmp_path):
+def test_the_data_docs_keep_a_label_as_text_and_load_nothing(validated, tmp_path):
     contents = {
         "train": [row(0, "<blink>odd</blink> $column")],
         "val": [row(1)],
         "ids": [{"met": 0, "<blink>listed</blink>": 1}],
     }
-    assert not gate("relations", contents, **SPLIT_FILES, labels="ids")["passed"]
+    assert not validated("relations", contents, **SPLIT_FILES, labels="ids")["passed"]
     pages = "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("docs/**/*.html"))
     assert "&lt;blink&gt;odd" in pages
     assert "<h1>Data Docs of docs</h1>" in pages  # its folder has the dataset's name
@@ -174,12 +174,12 @@ def test_the_data_docs_keep_a_label_as_text_and_load_nothing(gate, tmp_path):
     assert [part for part in ("<blink>", "<script", "<link", "<img", "://") if part in pages] == []
 
 
-def test_languages_may_share_ids_and_the_test_may_be_unlabelled(gate, tmp_path):
+def test_languages_may_share_ids_and_the_test_may_be_unlabelled(validated, tmp_path):
     contents = {
         f"{prefix}-train.json": [article(id) for id in range(20)] for prefix in ("en", "es", "pr")
     }
     contents["en-test.json"] = [article(99, clusters=None)]
-    verdict = gate("events", contents, catalog="case2021", val_share=0.3)
+    verdict = validated("events", contents, catalog="case2021", val_share=0.3)
     (warning,) = verdict["warnings"]
     assert warning.startswith("another language has the id of 40 articles")
     assert verdict["splits"]["test"] == {
@@ -206,24 +206,24 @@ def test_languages_may_share_ids_and_the_test_may_be_unlabelled(gate, tmp_path):
         ({"test": [article(5), article(6, None)]}, '"event_clusters" is missing from 1 test'),
     ],
 )
-def test_events_that_are_refused(gate, changes, message):
+def test_events_that_are_refused(validated, changes, message):
     contents = {"train": [article(1), article(2)], "val": [article(3)], "test": [article(4)]}
-    verdict = gate("events", contents | changes, train="train*", val="val", test="test")
+    verdict = validated("events", contents | changes, train="train*", val="val", test="test")
     (error,) = verdict["errors"]
     assert error.startswith(message)
 
 
-def test_events_that_are_warned_of(gate):
+def test_events_that_are_warned_of(validated):
     train = [article(1, group="storm"), article(2, [[1]], sentences=["Alone."])]
     val = [article(3, group="storm", sentences=["Twice.", "Twice.", "Once."])]
-    groups, single, repeated = gate("events", {"train": train, "val": val})["warnings"]
+    groups, single, repeated = validated("events", {"train": train, "val": val})["warnings"]
     assert groups.startswith("train and val share 1 of their groups")
     assert single.endswith("in 1 article: train line 2.")
     assert repeated == "a sentence is repeated in 1 article: val line 1."
 
 
 @pytest.mark.parametrize("task", ["relations", "events"])
-def test_no_readable_row_at_all(gate, task):
-    empty, broken = gate(task, {"train": ["{broken}"], "val": []})["errors"]
+def test_no_readable_row_at_all(validated, task):
+    empty, broken = validated(task, {"train": ["{broken}"], "val": []})["errors"]
     assert empty.startswith("val is empty")
     assert broken.startswith("train line 1: ")
