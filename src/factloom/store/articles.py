@@ -70,21 +70,20 @@ def _text_digest(document: Document) -> str:
 
 def is_revision(document: Document, stored: Any) -> bool:
     """Whether a text revises a stored article with its id. In doubt it is a new article."""
-    new, old = (_trigrams(text) for text in (document.text, stored.text))
-    shared = len(new & old)
-    if document.url and stored.url:
-        return document.url == stored.url and (
-            shared > 0.1 * min(len(new), len(old)) or document.title == stored.title != ""
-        )
-    if shared >= 0.9 * max(len(new), len(old)):
+    if document.url and stored.url and document.url != stored.url:
+        return False
+    has_same_url = document.url == stored.url != ""
+    is_other_day = document.date and stored.date and document.date != stored.date
+    if has_same_url and document.title == stored.title != "" and not is_other_day:
         return True
-    # Unrelated press releases can share a long footer, so the leads must name the same things too.
-    leads = (_capitalised(text.split(maxsplit=30)[:30]) for text in (document.text, stored.text))
-    kept = [
-        2 * len(lead & _capitalised(other.split())) >= len(lead)
-        for lead, other in zip(leads, (stored.text, document.text), strict=True)
-    ]
-    return 2 * shared > min(len(new), len(old)) and any(kept)
+    new, old = _trigrams(document.text), _trigrams(stored.text)
+    # Unrelated press releases can share a long footer, so one text must have the other's lead.
+    leads = (_trigrams(_lead(document.text)), old), (_trigrams(_lead(stored.text)), new)
+    if not any(2 * len(lead & other) > len(lead) for lead, other in leads):
+        return False
+    if is_other_day and not has_same_url:  # a daily bulletin repeats much of its wording
+        return len(new & old) >= 0.9 * max(len(new), len(old))
+    return len(new & old) > (0.1 if has_same_url else 0.5) * min(len(new), len(old))
 
 
 def _trigrams(text: str) -> set[tuple[str, ...]]:
@@ -92,8 +91,10 @@ def _trigrams(text: str) -> set[tuple[str, ...]]:
     return {tuple(words[n : n + 3]) for n in range(max(1, len(words) - 2))}
 
 
-def _capitalised(words: Iterable[str]) -> set[str]:
-    return {word for word in re.findall(r"\w+", " ".join(words)) if word[0].isupper()}
+def _lead(text: str) -> str:
+    """The first sentence that is longer than a label such as "For immediate release"."""
+    sentences = re.split(r"(?<=[.!?])\s|\n\s*\n", text[:2_000])
+    return next((each for each in sentences if len(each.split()) > 3), text)
 
 
 class Writer:

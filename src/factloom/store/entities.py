@@ -17,7 +17,8 @@ from factloom.store import tables as t
 from factloom.store.database import chunks, insert, rows_with
 from factloom.store.names import Corrections, Name, Role, key, types_agree
 from factloom.text.document import Entity
-from factloom.text.names import acronym_in, is_couple, kind_of, merit
+from factloom.text.names import acronym_in, are_told_apart, is_couple, is_lone_name, kind_of, merit
+from factloom.text.places import Country
 
 ARTICLES = (  # in how many an entity is named, as a column of a query of entities
     sql.select(sql.func.count(t.mentions.c.article.distinct()))
@@ -92,12 +93,13 @@ class _Linker:
         qualifiers = {row.qualifier} | {self._taken.get(row.found, entity).qualifier}
         if kind_of(entity.type) == "PER" and row.found in self._taken:  # a father and his son
             return self._taken[row.found].qualifier == entity.qualifier
-        is_other = entity.qualifier and qualifiers - {"", entity.qualifier}
+        is_other = any(are_told_apart(entity.qualifier, each) for each in qualifiers)
         return types_agree(row.type, entity.type) and not is_other
 
     def _by_name(self, entity: Entity) -> str | None:
         """What needs no context: a model's own id, an earlier reading, a full name or a sheet."""
-        if not entity.id.startswith(entity.name) and names.current(self._db, entity.id):
+        has_own_id = not (entity.id.startswith(entity.name) or _country(entity))
+        if has_own_id and names.current(self._db, entity.id):
             return entity.id
         earlier = [row for row in self._earlier[entity.name] if self._fits(entity, row)]
         if found := _only(
@@ -140,7 +142,7 @@ class _Linker:
             return self._among_namesakes(
                 namesakes, {row.entity for row in self._nearby([entity])[0]}
             )
-        if self._has_longer_name_in_article(entity):
+        if _country(entity) or self._has_longer_name_in_article(entity):
             return None
         longer = self._fitting(entity, (row for row in nearby if row.key in own))
         if not longer and not _is_lone(entity) and not forms:
@@ -210,6 +212,8 @@ class _Linker:
         if entity.qualifier and wanted == entity.name and names.current(self._db, wanted):
             wanted = f"{entity.name} ({entity.qualifier})"
         described = {"name": entity.name, "type": entity.type, "qualifier": entity.qualifier}
+        if country := _country(entity):  # its usual name, whatever this article calls it
+            wanted, described["name"] = country.name, country.name_in(self._article.language)
         return names.new_entity(self._db, wanted, self._article.name, **described)
 
     def _is_known_alias(self, entity: Entity) -> bool:
@@ -237,7 +241,7 @@ class _Linker:
 
 def _improvements(stored: Any, entity: Entity) -> dict[str, str]:
     better, kind = {}, kind_of(entity.type)
-    if key(stored.name, stored.type) == _key(entity):
+    if key(stored.name, stored.type) == _key(entity) and not _country(entity):
         if merit(entity.name, kind)[:2] > merit(stored.name, kind)[:2]:
             better["name"] = entity.name
         if entity.qualifier and not stored.qualifier:
@@ -255,8 +259,13 @@ def _key(entity: Entity) -> str:
 
 
 def _is_lone(entity: Entity) -> bool:
-    """A surname or a first name by itself, which many people have."""
-    return kind_of(entity.type) == "PER" and " " not in _key(entity)
+    return is_lone_name(entity.name, entity.type)
+
+
+def _country(entity: Entity) -> Country | None:
+    """None too if a user's sheet has given the country an id of their own."""
+    country = names.country_of(entity.name, entity.type)
+    return country if country and entity.id in (country.name, entity.name) else None
 
 
 def _own_keys(entity: Entity) -> set[str]:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from factloom.store import tables as t
 from factloom.store.database import delete_with, digest, insert, rows_with, upsert
 from factloom.text.names import key_of, kind_of, merit, short_forms, words_of
+from factloom.text.places import Country, country_named
 
 LONGEST_NAME = 300  # characters; PostgreSQL cannot index much more
 
@@ -45,6 +46,10 @@ class Name(NamedTuple):
 
 def key(name: str, entity_type: str) -> str:
     return key_of(name, entity_type)[:LONGEST_NAME]
+
+
+def country_of(name: str, entity_type: str) -> Country | None:
+    return country_named(name) if kind_of(entity_type) == "LOC" else None
 
 
 def sheet_keys(name: str, entity_type: str) -> set[str]:
@@ -181,11 +186,13 @@ def _drop_spellings(db: Connection, entity: str, unused: set[str]) -> None:
     unused = unused - {row.spelling for row in rows if row.role in FROM_SHEET}
     gone = [row for row in rows if row.spelling in unused and row.role != Role.DELETED]
     left = [row for row in rows if row.spelling not in unused and row.role in SPELLINGS]
+    if not left:  # an answer keeps the entity, and a later article must be able to find it
+        return
     delete_with(db, t.names.c.id, (row.id for row in gone))
     index_words(db, {row.entity for row in gone})
     this = t.entities.c.id == entity
     shown = db.execute(t.entities.select().where(this)).one()
-    if shown.name in unused and left:
+    if shown.name in unused and not country_of(shown.name, shown.type):
         kind = kind_of(shown.type)
         best = max(left, key=lambda row: (len(row.key.split()), merit(row.spelling, kind)))
         db.execute(t.entities.update().where(this).values(name=best.spelling))
