@@ -13,7 +13,7 @@ from typing import Any
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import WorkPoolCreate
-from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
+from prefect.exceptions import ObjectAlreadyExists
 from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
@@ -21,24 +21,23 @@ from prefect.workers.process import ProcessWorker
 from factloom.errors import InputError, reported
 from factloom.pipeline.orchestration import flow_settings, project_folder
 from flows import schedules
-from flows.gpu import DEPLOYMENT, gpu_stage
+from flows.gpu import gpu_stage
 from flows.ingest import ingest
 from flows.retrain import retrain
+from flows.running import deployment_of
 
 
-def _deployment(client: SyncPrefectClient, flow: Flow, pool: str | None, queue: str) -> Any:
-    options: dict[str, Any] = {}
-    with suppress(ObjectNotFound):  # keep what was set in the UI
-        existing = client.read_deployment_by_name(f"{flow.name}/{DEPLOYMENT}")
-        options = {"paused": existing.paused, "parameters": existing.parameters}
+def _deployment(flow: Flow, pool: str | None, queue: str) -> Any:
+    options: dict[str, Any] = {"name": flow.name}
+    if existing := deployment_of(flow):  # keep what was set in the UI
+        parameters = schedules.without_store_password(existing.parameters)
+        options = {"name": existing.name, "paused": existing.paused, "parameters": parameters}
         if pool:
             options["job_variables"] = existing.job_variables
     if pool:
         variables = options.get("job_variables", {}) | {"working_dir": project_folder()}
         options |= {"work_pool_name": pool, "work_queue_name": queue, "job_variables": variables}
-    deployment: Any = flow.to_deployment(
-        DEPLOYMENT, entrypoint_type=EntrypointType.MODULE_PATH, **options
-    )
+    deployment: Any = flow.to_deployment(entrypoint_type=EntrypointType.MODULE_PATH, **options)
     # Prefect would send an empty list, which deletes the schedules on the server.
     deployment.model_fields_set.discard("schedules")
     # An update sends only the fields that count as set, so these stay as the UI left them.
@@ -69,11 +68,11 @@ def deploy() -> Runner | None:
         if settings.work_pool:
             _make_pool(client, settings.work_pool, settings.gpu_queue)
             if settings.gpu_queue:
-                _deployment(client, gpu_stage, settings.work_pool, settings.gpu_queue).apply()
+                _deployment(gpu_stage, settings.work_pool, settings.gpu_queue).apply()
         else:
-            runner = Runner(DEPLOYMENT, query_seconds=3, limit=1, pause_on_shutdown=False)
+            runner = Runner("factloom", query_seconds=3, limit=1, pause_on_shutdown=False)
         for flow in (retrain, ingest):
-            deployment = _deployment(client, flow, settings.work_pool, "default")
+            deployment = _deployment(flow, settings.work_pool, "default")
             identifier: Any = runner.add_deployment(deployment) if runner else deployment.apply()
             schedules.synchronise(client, identifier, ingesting=flow is ingest)
     return runner

@@ -9,9 +9,7 @@ from prefect.states import Cancelled, Cancelling, Completed, State
 
 from factloom.errors import RunError
 from factloom.pipeline.orchestration import run_lent_stage
-from flows.running import attempt, log
-
-DEPLOYMENT = "factloom"
+from flows.running import attempt, command_log, deployment_of, log
 
 
 @flow(name="gpu-stage")
@@ -25,7 +23,7 @@ def gpu_stage(stage: str, ticket: str) -> State:
     abandoned: State = Cancelled(message="No run in progress has asked for this stage.")
 
     def work() -> State:
-        return Completed() if run_lent_stage(stage, ticket, log) else abandoned
+        return Completed() if run_lent_stage(stage, ticket, command_log()) else abandoned
 
     state = attempt(stage, work, after=[])
     # A new state, since the task's own would tie this run to that task.
@@ -35,8 +33,9 @@ def gpu_stage(stage: str, ticket: str) -> State:
 def send(stage: str, ticket: str) -> None:
     """Wait until a worker of the GPU queue has run the stage."""
     parameters = {"stage": stage, "ticket": ticket}
-    name = f"{gpu_stage.name}/{DEPLOYMENT}"
-    child = run_deployment(name, parameters=parameters, flow_run_name=stage, timeout=0)
+    if (deployment := deployment_of(gpu_stage)) is None:
+        raise RunError("the GPU queue has no deployment yet. Start `factloom up` again.")
+    child = run_deployment(deployment.id, parameters=parameters, flow_run_name=stage, timeout=0)
     assert isinstance(child, FlowRun)
     with get_client(sync_client=True) as client:
         try:

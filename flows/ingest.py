@@ -9,12 +9,15 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
+from factloom.access import without_passwords
 from factloom.errors import InputError, RunError
 from factloom.pipeline.ingestion import Ingestion, open_ingestion
 from factloom.pipeline.orchestration import flow_settings
-from flows.running import as_command, as_task, failed, log, notify_of_failure
+from flows.running import as_command, as_task, failed, log, notify_of_failure, or_saved
 
 AHEAD = 64  # shards that are handed out and not yet in the store
+
+_typed_stores: list[str] = []  # the command line's URL, whose password Prefect must not see
 
 
 @flow(on_failure=[notify_of_failure], on_crashed=[notify_of_failure], persist_result=False)
@@ -34,9 +37,9 @@ def ingest(
         events: The same for events.
         reread: Also read again what other models have read.
     """
-    models = {"relations": relations, "events": events}
-    given = {"articles": articles, "store": store, "reread": reread} | models
     try:
+        given = {"articles": articles, "store": _with_password(store), "reread": reread}
+        given |= or_saved(relations=relations, events=events)
         with open_ingestion(given, log) as ingestion:
             _read_and_write(ingestion)
             summary, report = ingestion.finish()
@@ -44,6 +47,13 @@ def ingest(
         return failed(error)
     create_markdown_artifact(report.markdown, report.key, report.title)
     return Completed(message=summary)
+
+
+def _with_password(store: str) -> str:
+    """The store's URL as the command line or a schedule in params.yaml gives it."""
+    scheduled = [each.ingest.store for each in flow_settings().schedules.values() if each.ingest]
+    urls = (url for url in _typed_stores + scheduled if without_passwords(url) == store)
+    return next(urls, store)
 
 
 def _read_and_write(ingestion: Ingestion) -> None:
@@ -80,6 +90,9 @@ def main() -> None:
     parser.add_argument("--events", metavar="MODEL", help="in place of the champion")
     parser.add_argument("--reread", action="store_true", help="also what other models have read")
     given = parser.parse_args()
+    if "store" in given:
+        _typed_stores.append(given.store)
+        given.store = without_passwords(given.store)
     with as_command():
         ingest(**vars(given))
 

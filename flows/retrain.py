@@ -14,7 +14,17 @@ from factloom.pipeline.graph import Stage
 from factloom.pipeline.orchestration import flow_settings, open_run, parse_overrides
 from factloom.pipeline.runner import Run
 from flows import gpu
-from flows.running import as_command, attempt, error_of, failed, log, notify, notify_of_failure
+from flows.running import (
+    as_command,
+    attempt,
+    command_log,
+    error_of,
+    failed,
+    log,
+    notify,
+    notify_of_failure,
+    or_saved,
+)
 
 
 @flow(on_failure=[notify_of_failure], on_crashed=[notify_of_failure], persist_result=False)
@@ -37,8 +47,9 @@ def retrain(
         settings: More overrides, each as KEY=VALUE, such as relations.models.pare.train.epochs=8.
     """
     try:
-        changes = (overrides or {}) | parse_overrides(settings)
-        with open_run(task, model, changes, pull or push, log) as run:
+        given = or_saved(task=task, model=model, overrides=overrides, settings=settings)
+        changes = (given["overrides"] or {}) | parse_overrides(given["settings"])
+        with open_run(given["task"], given["model"], changes, pull or push, log) as run:
             states = _run_stages(run, pull, push)
             for report in run.reports():
                 create_markdown_artifact(report.markdown, report.key, report.title)
@@ -50,7 +61,7 @@ def retrain(
 def _run_stages(run: Run, pull: bool, push: bool) -> dict[str, State]:
     states: dict[str, State] = {}
     if pull:
-        states["dvc pull"] = attempt("dvc pull", partial(run.transfer, "pull", log), after=[])
+        states["dvc pull"] = attempt("dvc pull", lambda: run.transfer("pull", command_log()), [])
     start = list(states.values())
     for stage in run.stages:
         after = [states[name] for name in stage.needs] or start
@@ -61,14 +72,14 @@ def _run_stages(run: Run, pull: bool, push: bool) -> dict[str, State]:
     if push:
         needed = {name for stage in run.stages for name in stage.needs}
         last = [states[stage.name] for stage in run.stages if stage.name not in needed]
-        states["dvc push"] = attempt("dvc push", partial(run.transfer, "push", log), last)
+        states["dvc push"] = attempt("dvc push", lambda: run.transfer("push", command_log()), last)
     return states
 
 
 def _run_stage(run: Run, stage: Stage) -> State:
     is_sent = stage.wants_gpu and flow_settings().gpu_queue
     elsewhere = partial(gpu.send, stage.name, run.ticket) if is_sent else None
-    if run.bring_up_to_date(stage, log, elsewhere):
+    if run.bring_up_to_date(stage, command_log(), elsewhere):
         return Completed()
     reason = "Its dataset is absent." if run.leaves_out(stage) else "Up to date."
     return Completed(name="Skipped", message=reason)

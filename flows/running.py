@@ -1,16 +1,19 @@
-"""What every flow needs: logs, tasks that retry after a transient error, and notifications."""
+"""What every flow needs: its deployment, logs, tasks that retry, and notifications."""
 
 import logging
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from prefect import Task, get_run_logger
+from prefect import Flow, Task, get_client, get_run_logger
 from prefect.blocks.core import Block
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.responses import DeploymentResponse
+from prefect.context import FlowRunContext
+from prefect.exceptions import ObjectNotFound
 from prefect.logging.loggers import flow_run_logger
 from prefect.states import Failed, State
 
@@ -20,9 +23,49 @@ from factloom.pipeline.orchestration import flow_settings, project_folder
 Log = Callable[[str], None]
 
 
-def log(line: str) -> None:
-    """Write to the log of the present task or flow."""
-    get_run_logger().info("%s", line)
+def deployment_of(flow: Flow) -> DeploymentResponse | None:
+    """A deployment is named as its flow. One made as `factloom` keeps that name and its history."""
+    with get_client(sync_client=True) as client:
+        for name in (flow.name, "factloom"):
+            with suppress(ObjectNotFound):
+                return client.read_deployment_by_name(f"{flow.name}/{name}")
+    return None
+
+
+def or_saved(**parameters: Any) -> dict[str, Any]:
+    """In a scheduled run, a parameter that is empty takes the value saved with the deployment.
+
+    Prefect's form for a schedule starts empty, and sends each field, which would override it.
+    """
+    context = FlowRunContext.get()
+    if not (context and (run := context.flow_run) and run.auto_scheduled and run.deployment_id):
+        return parameters
+    with get_client(sync_client=True) as client:
+        saved = client.read_deployment(run.deployment_id).parameters
+    empty = [key for key, value in parameters.items() if not value]
+    if taken := {key: saved[key] for key in empty if saved.get(key)}:
+        log(f"From the deployment's saved parameters: {taken}")
+    return parameters | taken
+
+
+def log(line: str, level: int = logging.INFO) -> None:
+    """Write to the log of the present task or flow. A warning is logged as one."""
+    if line.startswith(("warning: ", "WARNING: ")):
+        level = max(level, logging.WARNING)
+    get_run_logger().log(level, "%s", line)
+
+
+def command_log() -> Log:
+    """A log for one command's output. From its first error on, every line is part of the error."""
+    level = logging.INFO
+
+    def log_line(line: str) -> None:
+        nonlocal level
+        if line.startswith(("error: ", "ERROR: ", "Traceback ")):
+            level = logging.ERROR
+        log(line, level)
+
+    return log_line
 
 
 def failed(error: Exception) -> State:

@@ -11,6 +11,7 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.variables import Variable
 
+from factloom.access import without_passwords
 from factloom.errors import InputError
 from factloom.pipeline.orchestration import check_request, flow_settings
 
@@ -40,16 +41,23 @@ def synchronise(client: SyncPrefectClient, deployment: UUID, ingesting: bool) ->
             client.delete_deployment_schedule(deployment, existing.id)
     for name in sorted(changed & present.keys()):
         given = schedules[name].model_dump(include=_PARAMETERS, exclude_defaults=True)
-        parameters = given.get("ingest", given)
+        parameters = without_store_password(given.get("ingest", given))
         timing = _timing(schedules[name])
         new = DeploymentScheduleCreate(schedule=timing, slug=name, parameters=parameters)
         client.create_deployment_schedules(deployment, [new])
     Variable.set(memory, dict(present), overwrite=True)
 
 
+def without_store_password(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Prefect stores and shows parameters, so `ingest` reads the password from params.yaml."""
+    store = parameters.get("store")
+    return parameters | {"store": without_passwords(store)} if store else parameters
+
+
 def _digest(schedule: Any) -> str:
     # Without defaults, so that a setting which a later release adds changes nothing.
-    return hashlib.sha256(schedule.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
+    text = without_passwords(schedule.model_dump_json(exclude_defaults=True))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _timing(schedule: Any) -> CronSchedule | IntervalSchedule:

@@ -28,8 +28,10 @@ HOST = "127.0.0.1"
 
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # any port, for an SSH tunnel
 _SIGNED_IN_SECONDS = 30 * 24 * 3600
-# Up to the last @, since people leave one in a password unescaped. A port is no password.
-_IN_URL = re.compile(r"(?P<start>://[^\s:/@\"]*):(?!\d+/[^@]*\?)(?P<password>[^\s\"]*)@")
+# People leave an @ or a space in a password unescaped. A port is no password.
+_IN_URL = re.compile(
+    r'(?P<start>://[^\s:/@"]*):(?!\d+/[^@]*\?)(?P<password>(?:(?!\d)[^\n"@]* )?[^\s"]*)@'
+)
 _IN_QUERY = re.compile(r"(?<=[?&])password=(?P<password>[^\s&\"]*)&?")
 
 

@@ -1,6 +1,7 @@
 """Watching Prefect and processes from outside, and a project whose stages cost nothing."""
 
 import json
+import logging
 import socket
 import threading
 import time
@@ -58,8 +59,8 @@ class Prefect:
     def find(self, kind, **filters):
         return self.call("POST", f"{kind}/filter", filters)
 
-    def deployment(self):
-        return self.call("GET", "deployments/name/retrain/factloom")
+    def deployment(self, flow="retrain"):
+        return self.call("GET", f"deployments/name/{flow}/{flow}")
 
     def start(self, **parameters):
         path = f"deployments/{self.deployment()['id']}/create_flow_run"
@@ -89,8 +90,9 @@ class Prefect:
         return {task["name"]: task for task in eventually(settled, patience=120)}
 
     def log(self, task):
+        """The level of each line."""
         lines = self.find("logs", logs={"task_run_id": {"any_": [task["id"]]}})
-        return [line["message"] for line in lines]
+        return {line["message"]: logging.getLevelName(line["level"]) for line in lines}
 
     def artifacts(self, run):
         found = self.find("artifacts", artifacts={"flow_run_id": {"any_": [run]}})

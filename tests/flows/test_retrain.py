@@ -5,6 +5,7 @@ import sys
 
 import psutil
 import pytest
+import requests
 
 from factloom.access import project_secret
 from factloom.environment import for_children
@@ -83,14 +84,15 @@ def test_stages_become_tasks_with_logs_edges_and_artifacts(prefect, variables, t
     edges = tasks["relations-register@pare"]["task_inputs"]["wait_for"]
     assert [edge["id"] for edge in edges] == [evaluate["id"]]
     artifacts = prefect.artifacts(run)
-    assert all("(http://127.0.0.1:5000/#/experiments/1/runs/abc)" in a for a in artifacts.values())
+    assert all("(http://127.0.0.1:5000/#/experiments/1/runs/abc?" in a for a in artifacts.values())
     assert "\n````\nlabel ``` <b>[x](y)\n````\n" in artifacts["validation-relations-facts"]
     assert "| `auc` | 0.7500 |\n| `by_label.a??b` | 1 |" in artifacts["metrics-pare"]
     assert "Version 2: promoted" in artifacts["promotion-pare"]
 
 
-def test_only_passing_faults_are_retried_and_a_failure_notifies(prefect, variables, tmp_path):
-    refuse = f"echo try >> tries; echo 'error: line 3 is bad.'; {exits_with(2)}"
+def test_only_transient_errors_are_retried_and_a_failure_notifies(prefect, variables, tmp_path):
+    said = "printf 'Reading.\\nwarning: odd.\\nerror: line 3 is bad.\\nMend it.\\n'"
+    refuse = f"echo try >> tries; {said}; {exits_with(2)}"
     stages = {
         "download": stage(f"test -e once && exit 0; touch once; {exits_with(75)}"),
         "relations-validate": {"foreach": ["facts"], "do": stage(refuse, makes=VERDICT)},
@@ -103,13 +105,39 @@ def test_only_passing_faults_are_retried_and_a_failure_notifies(prefect, variabl
 
     assert done.status == 2, done.err
     assert "Traceback" not in done.err
-    assert [m["body"] for m in received] == ["relations-validate@facts failed: line 3 is bad."]
+    (message,) = received
+    assert message["body"] == "relations-validate@facts failed: line 3 is bad.\nMend it."
     assert (root / "tries").read_text() == "try\n"
     assert not (root / "trained").exists()
     run = prefect.newest_run()
-    download = prefect.tasks(run, 3)["download"]
+    tasks = prefect.tasks(run, 3)
+    download, levels = tasks["download"], prefect.log(tasks["relations-validate@facts"])
+    lines = "Reading.", "warning: odd.", "error: line 3 is bad.", "Mend it."
+    assert [levels[line] for line in lines] == ["INFO", "WARNING", "ERROR", "ERROR"]
+    assert not [line for line in prefect.log(download) if "git add" in line]
     assert (download["state_name"], download["run_count"]) == ("Completed", 2)
     assert "line 3 is bad." in prefect.artifacts(run)["validation-relations-facts"]
+
+
+@pytest.mark.parametrize("headers", [{"Origin": "http://site.example"}, {"Host": "site.example"}])
+def test_the_server_refuses_other_sites_and_those_without_the_secret(prefect, headers):
+    def status(**options):
+        return requests.post(f"{prefect.url}/flows/", '{"name": "x"}', **options).status_code
+
+    assert (status(), status(headers=headers, auth=("", prefect.secret))) == (401, 403)
+    assert not prefect.find("flows", flows={"name": {"any_": ["x"]}})
+
+
+def test_a_password_stays_out_of_prefect_and_of_messages(prefect, variables, tmp_path):
+    root, (closed,) = toy_project(tmp_path / "p", {}), free_ports(1)
+    (root / "new_articles").mkdir()
+    bare, url = (f"postgresql://me{part}@127.0.0.1:{closed}/news" for part in ("", ":hu@sh"))
+    done = process("flows.ingest", "--store", url, cwd=root, **variables)
+    assert (done.status, "hu@" in done.err, "sh@" in done.err) == (1, False, False), done.err
+    run = prefect.call("GET", f"flow_runs/{prefect.newest_run()}")
+    assert (run["parameters"]["store"], "refused" in run["state"]["message"]) == (bare, True)
+    with pytest.raises(AssertionError, match="would store this password"):
+        prefect.call("PATCH", f"flow_runs/{run['id']}", {"parameters": {"store": url}})
 
 
 def test_a_second_run_waits_and_then_cleans_up_after_a_killed_one(variables, tmp_path):

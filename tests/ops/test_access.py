@@ -68,6 +68,8 @@ def test_a_folder_is_closed_but_to_a_group_that_shares_it(tmp_path, before, afte
         ("postgresql://db/news?password=x", "postgresql://db/news", "x"),
         ("postgresql://db:5432/news?user=me@db", "postgresql://db:5432/news?user=me@db", None),
         ("postgresql://me@db:5432/news", "postgresql://me@db:5432/news", None),
+        ("postgresql://me:two words@db/news", "postgresql://me@db/news", "two words"),
+        ("http://db:5000 lacks pare@champion", "http://db:5000 lacks pare@champion", None),
         ("store.db", "store.db", None),
     ],
 )

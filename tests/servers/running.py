@@ -82,6 +82,20 @@ def server(command, log, is_ready=lambda: True, variables=None, **options):
         yield process
 
 
+def scheduled_run(prefect, flow="retrain"):
+    """The first run that an interval schedule starts. That is then deleted with its backlog."""
+    begun = {"state": {"type": {"any_": ["RUNNING", "COMPLETED", "FAILED", "CRASHED"]}}}
+
+    def find():
+        runs = prefect.find("flow_runs", flow_runs=begun, sort="START_TIME_ASC")
+        return next((run["id"] for run in runs if run["auto_scheduled"]), None)
+
+    run, deployment = eventually(find), prefect.deployment(flow)
+    (schedule,) = (each for each in deployment["schedules"] if "interval" in each["schedule"])
+    prefect.call("DELETE", f"deployments/{deployment['id']}/schedules/{schedule['id']}")
+    return run
+
+
 def answers(url):
     try:
         return requests.get(url, timeout=5).status_code < 500

@@ -3,18 +3,19 @@
 import re
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
-import requests
 from playwright.sync_api import expect
 
+from factloom.files import read_json
 from factloom.pages import write_page
 from factloom.project import Project
 from factloom.registry.connection import connected
 from factloom.report import parts
-from tests.flows.harness import eventually, toy_project
-from tests.projects import set_params
-from tests.servers.running import up
+from tests.flows.harness import toy_project
+from tests.projects import cli, set_params
+from tests.servers.running import scheduled_run, up
 
 pytestmark = pytest.mark.servers
 
@@ -24,7 +25,8 @@ PATIENCE = 120_000
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    stages = {"copy": {"cmd": "cp params.yaml seen"}}
+    train = {"foreach": ["pare"], "do": {"cmd": "cp .factloom/run-overrides.json seen"}}
+    stages = {"relations-train": train, "other": {"cmd": "touch other"}}
     root = toy_project(tmp_path_factory.mktemp("consoles") / "p", stages)
     set_params(root, {"flows.schedules.yearly": {"cron": "0 3 1 1 *"}})
     return root
@@ -37,16 +39,34 @@ def running(root):
 
 
 @pytest.fixture
-def page(browser):
+def stranger(browser):
+    """A page in a browser that has not signed in."""
     with browser.new_page() as page:
         page.set_default_timeout(PATIENCE)
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
         yield page
 
 
+@pytest.fixture
+def page(stranger, running):
+    assert stranger.request.get(running.sign_in["prefect"]).ok  # which shares the page's cookies
+    return stranger
+
+
 def deployment_page(prefect):
     address = prefect.url.removesuffix("/api")
     return f"{address}/v2/deployments/deployment/{prefect.deployment()['id']}"
+
+
+@pytest.mark.parametrize(("server", "link"), [("prefect", "Deployments"), ("mlflow", "Models")])
+def test_the_printed_link_signs_a_browser_in_to_both_servers(running, stranger, server, link):
+    addresses = running.mlflow, running.prefect.url.removesuffix("/api")
+    assert [stranger.goto(address).status for address in addresses] == [401, 401]
+    assert "Open the link that `factloom up` printed." in stranger.content()
+    stranger.goto(running.sign_in[server])
+    stranger.get_by_role("link", name=link, exact=True).wait_for()  # MLflow's GenAI mode has none
+    assert running.prefect.secret not in stranger.url
+    assert all(stranger.request.get(address).ok for address in addresses)
 
 
 def test_a_mistyped_override_is_explained_and_a_good_one_is_typed_in(running, root, page):
@@ -59,7 +79,7 @@ def test_a_mistyped_override_is_explained_and_a_good_one_is_typed_in(running, ro
     with page.expect_response("**/create_flow_run") as created:
         page.get_by_role("button", name="Submit").click()
     assert prefect.end_of(created.value.json()["id"])["type"] == "COMPLETED"
-    assert "epochs: 7" in (root / "seen").read_text()
+    assert read_json(root / "seen") == {EPOCHS: 7}
     # Runs take turns, so the first one's process has by now written all that it had to say.
     log = (root / ".factloom/logs/flows.log").read_text()
     assert "Did you mean 'pare'?" in log
@@ -82,6 +102,24 @@ def test_pausing_a_schedule_waits_for_a_busy_database(running, root, page):
     assert [each["active"] for each in running.prefect.deployment()["schedules"]] == [False]
 
 
+def test_a_schedule_added_in_prefect_keeps_the_saved_parameters(running, root, page):
+    prefect = running.prefect
+    saved = {"parameters": {"model": "pare", "settings": [f"{EPOCHS}=5"]}}
+    prefect.call("PATCH", f"deployments/{prefect.deployment()['id']}", saved)
+    (root / "other").unlink(missing_ok=True)
+    page.goto(deployment_page(prefect))
+    page.get_by_role("button", name="Schedule").first.click()
+    page.get_by_role("textbox", name="Value").fill("20")
+    page.get_by_role("combobox", name="Interval").click()
+    page.get_by_role("option", name="Seconds").click()
+    with page.expect_response("**/schedules") as created:
+        page.get_by_role("button", name="Save").click()
+    assert created.value.json()[0]["parameters"]["model"] is None
+    page.close()
+    assert prefect.end_of(scheduled_run(prefect))["type"] == "COMPLETED"
+    assert (read_json(root / "seen"), (root / "other").exists()) == ({EPOCHS: 5}, False)
+
+
 def test_a_reports_links_work_inside_mlflow(running, root, page):
     rows = parts.table("Long", "", ["n"], ([n] for n in range(100)))
     section = {"standing": [], "lead": rows, "plots": [], "tables": [], "examples": {}}
@@ -97,21 +135,31 @@ def test_a_reports_links_work_inside_mlflow(running, root, page):
     expect(frame.locator("h2#second")).to_be_in_viewport()
 
 
-def test_a_challenger_made_champion_in_mlflow_loses_its_alias(running):
-    def call(method, path, **body):
-        body |= {"name": "pare"}
-        sent = {"params" if method == "GET" else "json": body}
-        response = requests.request(method, f"{running.mlflow}/api/2.0/mlflow/{path}", **sent)
-        assert response.ok, response.text
-        return response.json()
+def test_moving_the_champion_twice_in_mlflow_is_two_promotions(running, root, page, monkeypatch):
+    monkeypatch.chdir(root)
+    call = partial(running.ask_mlflow, "POST", name="pare")
+    call("registered-models/create")
+    for weights in "abcd":
+        tags = [{"key": "factloom.fingerprint", "value": weights}]
+        call("model-versions/create", source="s3://bucket/model", tags=tags)
+    call("registered-models/alias", alias="champion", version="1")
+    call("registered-models/alias", alias="challenger", version="3")
+    for version in (2, 3):
+        page.goto("about:blank")
+        page.goto(f"{running.mlflow}/#/models/pare/versions/{version}")
+        page.get_by_role("button", name=re.compile("^(Add|Edit aliases)$")).click()
+        page.get_by_role("dialog").get_by_role("combobox").fill("champion")
+        page.keyboard.press("Enter")
+        page.get_by_role("heading", name="Add/Edit alias").click()
+        with page.expect_response("**/registered-models/alias"):
+            page.get_by_role("button", name="Save aliases").click()
 
-    def aliases():
-        return call("GET", "registered-models/get")["registered_model"]["aliases"]
-
-    call("POST", "registered-models/create")
-    for version, alias in (("1", "champion"), ("2", "challenger")):
-        call("POST", "model-versions/create", source="s3://bucket/model")
-        call("POST", "registered-models/alias", alias=alias, version=version)
-    assert len(aliases()) == 2
-    call("POST", "registered-models/alias", alias="champion", version="2")
-    eventually(lambda: aliases() == [{"alias": "champion", "version": "2"}], patience=120)
+    # Before any command has looked at the registry.
+    assert read_json(root / "results/passed_over.json")["models"] == {"pare": ["a", "b", "d"]}
+    third = running.ask_mlflow("GET", "model-versions/get", name="pare", version="3")
+    tags = {tag["key"]: tag["value"] for tag in third["model_version"]["tags"]}
+    assert tags["factloom.reason"] == "Made champion by hand, in place of version 2."
+    assert third["model_version"]["aliases"] == ["champion"]
+    pruned = cli("models", "prune", "pare", "--keep", 0, "--dry-run", "--json").json
+    assert pruned["would_delete"] == [1, 4]
+    assert cli("models", "rollback", "pare", "--json").json["champion"] == 2

@@ -7,7 +7,7 @@ import requests
 
 import factloom
 from factloom.files import write_json_lines
-from tests.flows.harness import eventually, is_alive
+from tests.flows.harness import is_alive
 from tests.projects import GOOD_TRAINING, aliases, cli, relation_rows, repro, set_params
 from tests.servers.running import ENDLESS, UNTRAINED, relations_project, training_under, up
 
@@ -16,17 +16,6 @@ pytestmark = pytest.mark.servers
 
 def predictions():
     return factloom.load("models:/pare@champion").predict(relation_rows(4, 5000))
-
-
-def scheduled_run(prefect):
-    """The first run that the schedule starts. The schedule is then deleted with its backlog."""
-    started = {"state": {"type": {"any_": ["RUNNING"]}}}
-    (run,) = eventually(lambda: prefect.find("flow_runs", flow_runs=started))
-    deployment = prefect.deployment()
-    path = f"deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}"
-    prefect.call("DELETE", path)
-    assert run["auto_scheduled"]
-    return run["id"]
 
 
 def test_the_life_of_a_champion(tmp_path, encoder, monkeypatch):

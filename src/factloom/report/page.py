@@ -78,6 +78,8 @@ def _standing(job: Job, dataset: DatasetResults) -> dict[str, Any]:
         rows += [[model, score, weights, *each] for each in cells or [["not yet", None, None]]]
     header = ["Model", basis.capitalize(), "Weights", "Registered", "Champion", "Reason"]
     remark = f"★ marks the best {basis}, which may be luck. " if best else ""
+    if best and list(scores.values()).count(scores[best]) > 1:
+        remark += "Several models have that score, and a tie goes to the one that is listed first. "
     remark += "The champion is that of the moment when the model was registered."
     return {"best": best, "standing": parts.table("Standing", remark, header, rows)}
 
