@@ -1,9 +1,9 @@
-"""How well the store joins stories, events and names. Thresholds are chosen on train and val."""
+"""How well the store joins stories and events. Thresholds are chosen on train and val."""
 
 import argparse
 import random
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ from typing import Any
 import sqlalchemy as sql
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics.cluster import pair_confusion_matrix
 from sklearn.metrics.pairwise import cosine_distances
 
 from benchmarks import news
@@ -24,7 +23,6 @@ from factloom.store.adding import BATCH, Addition
 from factloom.store.database import Store, chunks
 from factloom.store.findings import Findings
 from factloom.text.document import Document, Event, Sentence
-from factloom.text.names import full_names
 
 TFIDF_THRESHOLD = 0.05  # the baseline's best on train, and on val
 
@@ -110,20 +108,9 @@ def measure(ecb: list[news.Labelled], gvc: list[news.Labelled], groups: Groups) 
     return [f"{value:.3f}" for value in row]
 
 
-def joined_names(path: Path, join: Any) -> list[str]:
-    """Pairwise precision and recall over the mentions of each document."""
-    pairs: Any = 0
-    for mentions in filter(None, news.mentions(path)):
-        votes = Counter((name, kind) for name, kind, _ in mentions)
-        fits = join(dict(pair for pair, _ in reversed(votes.most_common())))
-        ours = [name if fits[name][1:] else fits[name][0] for name, _, _ in mentions]
-        pairs += pair_confusion_matrix([entity for _, _, entity in mentions], ours)
-    return [f"{pairs[1, 1] / total:.3f}" for total in (pairs[:, 1].sum(), pairs[1].sum())]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mirror", type=Path, help="a folder with ecbplus, gvc, redocred and dwie")
+    parser.add_argument("mirror", type=Path, help="a folder with ecbplus and gvc")
     parser.add_argument("--split", choices=["train", "val", "test"], default="val")
     parser.add_argument("--model", help="groups the event sentences within each article first")
     parser.add_argument("--stories", type=float, nargs="+", default=[stories.THRESHOLD])
@@ -138,11 +125,6 @@ def main() -> None:
     for stories.THRESHOLD in given.stories:
         for events.THRESHOLD in given.events:
             print_row(stories.THRESHOLD, events.THRESHOLD, *measure(ecb, gvc, groups))
-    path = given.mirror / ("dwie/dev.json" if is_test else "redocred/dev_revised.json")
-    print()
-    print_header(f"Names in {path.parent.name}", "Precision", "Recall")
-    print_row("Exact matching", *joined_names(path, lambda types: {n: [n] for n in types}))
-    print_row("The rules", *joined_names(path, full_names))
 
 
 if __name__ == "__main__":

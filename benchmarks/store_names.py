@@ -12,7 +12,8 @@ import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import combinations
+from functools import partial
+from itertools import accumulate, combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,9 +69,16 @@ def named_spans(rows: list[dict[str, str]], common: set[str]) -> list[tuple[int,
     for start, end, chain in sorted(names, key=lambda name: name[0] - name[1]):
         inner = {other for first, last, other in names if start <= first and last <= end}
         is_list = len(inner) > 2 and {"and", "y"} & {*words[start:end]}
-        if not is_list and all(end <= first or last <= start for first, last, _ in kept):
+        is_post = chain.startswith("PER") and (len(inner) > 1 or "CEO" in words[start:end])
+        if not (is_list or is_post) and all(
+            end <= first or last <= start for first, last, _ in kept
+        ):
             kept.append((start, end, chain))
     return sorted(kept)
+
+
+def _end_of(text: str, start: int, token: str) -> int:
+    return text.find(token, start) + len(token) if token in text[start:] else start
 
 
 def meantime(path: Path) -> Iterator[tuple[Document, list[Name]]]:
@@ -89,9 +97,9 @@ def meantime(path: Path) -> Iterator[tuple[Document, list[Name]]]:
             text, start = join_tokens(tokens), len(document.text)
             document.sentences.append(Sentence(start, start + len(text), text))
             document.text += f"{text}\n"
+            ends = list(accumulate(tokens, partial(_end_of, text), initial=0))
             for first, last, chain in named_spans(rows, common):
-                end = len(join_tokens(tokens[:last]))
-                tags.append(Tag(n, end - len(join_tokens(tokens[first:last])), end, chain[:3]))
+                tags.append(Tag(n, ends[first + 1] - len(tokens[first]), ends[last], chain[:3]))
                 chains.append(chain)
         document.mentions = mentions_from(document, tags, Counter())
         local = {(each.sentence, each.span.start): each.entity.id for each in document.mentions}

@@ -62,7 +62,15 @@ FOOTER = " " + " ".join(f"This is line number {word} of the small print." for wo
     ("monday", "tuesday"),
     [
         (FOUNDED, "[Bo Ek/PER] leads [Tellby/ORG]."),
-        (FOUNDED + FOOTER, "[Bo Ek/PER] leads [Tellby/ORG]." + FOOTER),
+        (FOUNDED + FOOTER, "[Bo Ek/PER] leads [Norvik Bank/ORG]." + FOOTER),
+        (
+            {"text": FOUNDED + FOOTER, "date": "2024-01-01"},
+            {"text": FOUNDED.replace("Ada Lund", "Bo Ek") + FOOTER, "date": "2024-01-02"},
+        ),
+        (
+            {"text": FOUNDED + FOOTER, "url": "https://news.example"},
+            {"text": "[Bo Ek/PER] leads [Tellby/ORG]." + FOOTER, "url": "https://news.example"},
+        ),
         (
             {"text": WIRE, "url": "https://news.example/1"},
             {"text": WIRE.replace("Ada Lund", "Bo Ek"), "url": "https://news.example/2"},

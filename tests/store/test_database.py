@@ -165,3 +165,14 @@ def test_postgres_takes_any_drivers_url_and_its_refusals_are_clear(desk, server_
     run_sql(url, "GRANT SELECT ON ALL TABLES IN SCHEMA public TO guest")
     assert cli("store", "show", guest, "Ada").status == 0
     assert cli("store", "remove", guest, "a").status == 2
+
+
+def test_format_1s_names_are_found_by_todays_rules(old):
+    url = old.address if "://" in old.address else f"sqlite:///{old.address}"
+    for name, key in (("UK", "uk"), ("Britain", "britain")):
+        entity = f"(id, name, type, listed) VALUES ('{name}', '{name}', 'LOC', FALSE)"
+        run_sql(url, f"INSERT INTO entities {entity}")
+        spelt = f"(entity, key, spelling, role) VALUES ('{name}', '{key}', '{name}', 1)"
+        run_sql(url, f"INSERT INTO names {spelt}")
+    old.add(new="[Orvex/ORG] is in [United Kingdom/LOC].")
+    assert [old.json("show", name)["id"] for name in ("UK", "Britain")] == ["Britain"] * 2

@@ -109,3 +109,75 @@ def test_a_doubtful_merge_goes_to_review_and_can_be_withdrawn(desk, word):
     assert "same as" not in desk.review(name="later.csv").read_text()
     desk.json("correct", "--reviewed", edit(sheet, asked, correct=""))
     assert (desk.everything()[1], "Berg owns Orvex" in desk.facts()) == (before, True)
+
+
+def test_a_country_is_one_entity_in_every_language(desk):
+    desk.add(
+        a="[Acme/ORG] is in [UK/LOC]. [Jordan/PER] spoke.",
+        b="They say [Acme/ORG] is in [Britain/LOC].",
+        c={"text": "Dicen que [Acme/ORG] is in [Reino Unido/LOC].", "language": "es"},
+        d={"text": "[Orvex/ORG] is in [Jordânia/LOC].", "language": "pt"},
+    )
+    assert desk.facts("--about", "Britain") == {"Acme is in United Kingdom": 3}
+    places = [e["name"] for e in desk.export("entities") if e["type"] == "LOC"]
+    assert (places, desk.json("show", "Jordan")["articles"]) == (["United Kingdom", "Jordânia"], 1)
+
+
+SEC = {
+    "a": "[SEC/ORG] fined a broker in [US/LOC].",
+    "b": "Auditors across [America/LOC] fear the [Securities and Exchange Commission/ORG].",
+    "c": "New rules came from the [U.S. Securities and Exchange Commission/ORG] in [US/LOC].",
+    "d": "The [United States Securities and Exchange Commission/ORG] ([SEC/ORG]) met in [USA/LOC].",
+}
+
+
+@pytest.mark.parametrize("order", ["abcd", "dcba", "cabd", "bdac"])
+def test_an_agency_is_one_with_or_without_its_country(desk, order):
+    desk.add(**{name: SEC[name] for name in order})
+    assert [e["articles"] for e in desk.export("entities") if e["type"] == "ORG"] == [4]
+
+
+def test_a_party_is_known_by_its_nicknames(desk):
+    desk.add(
+        a="[Bo Ek/PER] thanked the [Tories/ORG].",
+        b="Members of the [Conservative Party/ORG] chose [Bo Ek/PER].",
+        c="No [Tory/ORG] doubts [Bo Ek/PER].",
+    )
+    assert desk.aliases() == {"Bo Ek": [], "Tories": ["Tories", "Tory"]}
+
+
+def test_a_shared_town_does_not_make_a_bank_of_a_carmaker(desk):
+    desk.add(a="[Kestrel/ORG] builds small cars and heavy lorries for export near [Oslo/LOC].")
+    desk.add(b="Savers queued all morning outside [Kestrel Bank/ORG] branches in [Oslo/LOC].")
+    assert {*desk.aliases()} == {"Kestrel", "Kestrel Bank", "Oslo"}
+    assert [row["tail"] for row in rows_of(desk.review())] == ["Kestrel Bank"]
+
+
+APART = {
+    "a": "[Ida Lun/PER] leads [Pomme Inc/ORG].",
+    "b": "Sales of music players lifted shares in [Pomme Computer/ORG] last winter.",
+}
+LINK = "Years ago [Ida Lun/PER] founded [Pomme Computer/ORG]."
+
+
+def test_a_later_article_joins_what_came_without_context(desk):
+    desk.add(**APART)
+    done = desk.run("add", desk.write({"c": LINK}), "--json")
+    assert (done.json["new_facts"], done.json["removed_facts"]) == (1, 0)
+    assert "'Pomme Inc = Pomme Computer'" in done.err
+    assert desk.aliases() == {"Pomme Computer": ["Pomme Inc"], "Ida Lun": []}
+    desk.json("remove", "a")
+    assert desk.aliases() == {"Pomme Computer": [], "Ida Lun": []}
+
+
+def test_the_rules_never_undo_a_persons_split(desk):
+    desk.add(**APART, c=LINK)
+    sheet = edit(desk.export("entities", ".csv"), {"name": "Pomme Computer"}, aliases="")
+    desk.json("correct", "--entities", sheet)
+    desk.add(d=f"Yes. {LINK}")
+    assert {*desk.facts()} == {"Ida Lun leads Pomme Inc", "Ida Lun founded Pomme Computer"}
+
+
+def test_a_short_name_that_two_firms_could_have_joins_neither(desk):
+    desk.add(**APART, rival="Pensioners trust [Pomme Insurance/ORG] with their savings.", c=LINK)
+    assert "Ida Lun leads Pomme Inc" in desk.facts()

@@ -123,6 +123,8 @@ class Addition:
             note(
                 f"Unrelated articles had these ids, so they got a suffix: {Tally(changes.renamed)}."
             )
+        if changes.merged:
+            note(f"Merged entities that the articles showed to be one: {Tally(changes.merged)}.")
         new = set(changes.new_facts)
         with self._store.reading() as db:
             facts = rows_with(db, queries.FACTS, t.facts.c.id, new | changes.status_before.keys())

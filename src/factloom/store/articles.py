@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.store import entities, events, names, stories
+from factloom.store import corrections, entities, events, names, stories
 from factloom.store import tables as t
 from factloom.store.database import delete_with, digest, insert, insert_one, rows_with
 from factloom.store.facts import Facts, source_of
@@ -29,6 +29,7 @@ class Changes:
     counts: Counter[str] = field(default_factory=Counter)
     revised: list[str] = field(default_factory=list)  # the ids of articles
     renamed: list[str] = field(default_factory=list)  # new articles whose id was taken
+    merged: list[str] = field(default_factory=list)  # pairs of entities, in words
     new_facts: list[int] = field(default_factory=list)
     new_events: list[int] = field(default_factory=list)
     status_before: dict[int, str] = field(default_factory=dict)
@@ -79,11 +80,11 @@ def is_revision(document: Document, stored: Any) -> bool:
     new, old = _trigrams(document.text), _trigrams(stored.text)
     # Unrelated press releases can share a long footer, so one text must have the other's lead.
     leads = (_trigrams(_lead(document.text)), old), (_trigrams(_lead(stored.text)), new)
-    if not any(2 * len(lead & other) > len(lead) for lead, other in leads):
-        return False
+    kept = max(len(lead & other) / len(lead) for lead, other in leads)
+    shared = len(new & old) / min(len(new), len(old))
     if is_other_day and not has_same_url:  # a daily bulletin repeats much of its wording
-        return len(new & old) >= 0.9 * max(len(new), len(old))
-    return len(new & old) > (0.1 if has_same_url else 0.5) * min(len(new), len(old))
+        return kept == 1 and shared > 0.8
+    return kept > 0.5 and shared > (0.1 if has_same_url else 0.5)
 
 
 def _trigrams(text: str) -> set[tuple[str, ...]]:
@@ -195,10 +196,13 @@ class Writer:
         db, is_same_text = self._db, bool(earlier) and earlier.text == article.text
         known = {name for model in document.relation_models for name in self._relations[model]}
         others = self._other_readings(article, known) if is_same_text else []
-        before = self._evidence_of(article) if earlier else []
-
         named = _with_aliases(document)
         links = entities.link(db, article, named)
+        for pair in entities.evident_pairs(db, named, links):
+            corrections.merge(db, *pair)
+            self._changes.merged.append(" = ".join(pair))
+
+        before = self._evidence_of(article) if earlier else []
         ends = (end for fact in document.facts for end in (fact.head, fact.tail))
         ids = {local: link.entity for local, link in links.items()}
         ids |= entities.link_values(db, (end for end in ends if end.is_value))

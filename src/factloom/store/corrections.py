@@ -44,6 +44,14 @@ def answer_fact(store: Store, fact: int, correct: bool | None) -> None:
         facts.finish()
 
 
+def merge(db: Connection, entity: str, other: str) -> None:
+    """Merge two entities by the rules. Deleting the alias in a sheet undoes it, as any merge."""
+    insert_one(db, t.merges, question=names.BY_RULES, entity=entity, other=other, same=True)
+    facts = Facts(db)
+    _regroup(db, facts, {entity, other})
+    facts.finish()
+
+
 def _record_merge(db: Connection, answer: MergeAnswer) -> set[str]:
     """Returns the two entities, if the answer differs from what its sheet said before."""
     earlier = (t.merges.c.entity == answer.entity) & (t.merges.c.question == answer.question)

@@ -124,16 +124,21 @@ class _Linker:
         kinds = {found: kind_of(entity.type) for found, entity in self._taken.items()}
         company = [found for found, kind in kinds.items() if kind in ("PER", "ORG", "")]
         places = [found for found, kind in kinds.items() if kind == "LOC"]
+        # A short name may be all that put the article in its story, so it needs a second name.
+        contexts = {
+            "PER": (company, story if self._taken else 0),
+            "ORG": (company, story if company else 0),
+            "": (company + places, story),
+        }
         rows = {}
-        for people, context in ((True, company), (False, company + places)):
+        for kind, (context, in_story) in contexts.items():
             values = dict(zip(_slots(), [*context, *[""] * _CONTEXT], strict=False))
-            # A surname may be all that put the article in its story, so it needs a second name.
-            values |= {"story": story if self._taken or not people else 0}
-            these = [each for each in unknown if (kind_of(each.type) == "PER") == people]
+            values |= {"story": in_story}
+            these = [each for each in unknown if _common_kind(each) == kind]
             keys = sorted({k for each in these for k in _own_keys(each) | _shorter_keys(each)})
             parts = (self._db.execute(_lately(), values | {"keys": some}) for some in chunks(keys))
-            rows[people] = [row for part in parts for row in part]
-        return [rows[kind_of(entity.type) == "PER"] for entity in unknown]
+            rows[kind] = [row for part in parts for row in part]
+        return [rows[_common_kind(entity)] for entity in unknown]
 
     def _by_context(self, entity: Entity, nearby: list[Any]) -> str | None:
         """The one stored entity that this name is short for, or that is short for this name."""
@@ -169,7 +174,7 @@ class _Linker:
         return None if self._taken.keys() & {found, *candidates} else found
 
     def _among_namesakes(self, rows: list[Any], nearby: set[str]) -> str | None:
-        """The one in its company, or else the best known by far, or else the one with no qualifier."""
+        """The one in its company, else the best known by far, else the one with no qualifier."""
         counted = sql.select(t.entities.c.id, ARTICLES)
         counts = dict(rows_with(self._db, counted, t.entities.c.id, (row.entity for row in rows)))
         most, next_most = [*sorted(counts.values(), reverse=True), 0][:2]
@@ -262,6 +267,13 @@ def _is_lone(entity: Entity) -> bool:
     return is_lone_name(entity.name, entity.type)
 
 
+def _common_kind(entity: Entity) -> str:
+    """PER or ORG for a name that a shared place cannot settle, as Tokyo cannot "Mitsubishi"."""
+    kind = kind_of(entity.type)
+    is_brief = len(_key(entity).split()) < 3 and not acronym_in(entity.name.rpartition(" ")[2])
+    return kind if kind == "PER" or (kind == "ORG" and is_brief) else ""
+
+
 def _country(entity: Entity) -> Country | None:
     """None too if a user's sheet has given the country an id of their own."""
     country = names.country_of(entity.name, entity.type)
@@ -297,6 +309,87 @@ def _lately() -> Any:
     )
 
 
+def evident_pairs(
+    db: Connection, given: Sequence[Entity], links: dict[str, Link]
+) -> Iterator[tuple[str, str]]:
+    """Stored entities that are evidently one of an article's, each with the id of that one."""
+    named = {link.entity for link in links.values()}
+    for row, entity in (*_country_twins(db, given), *_short_twins(db, given, links)):
+        own = links[entity.id].entity
+        if row.entity not in named and not _is_kept_apart(db, row.entity, own):
+            named.add(row.entity)
+            yield row.entity, own
+
+
+def _country_twins(db: Connection, given: Sequence[Entity]) -> Iterator[tuple[Any, Entity]]:
+    """A store of format 1 has the UK and Britain as two entities."""
+    countries = {_key(each): each for each in given if _country(each) and not each.qualifier}
+    for each, rows in names.by_key(db, [Role.NAME], countries).items():
+        twins = (row for row in rows if names.country_of(row.name, row.type) and not row.qualifier)
+        yield from ((row, countries[each]) for row in twins)
+
+
+def _short_twins(
+    db: Connection, given: Sequence[Entity], links: dict[str, Link]
+) -> Iterator[tuple[Any, Entity]]:
+    """Organisations that were stored under a short name, which came with too little context.
+
+    Now an article spells out the acronym, or has the long name and a person seen with the short.
+    """
+    firms = [(each, _shorter_keys(each)) for each in given if kind_of(each.type) == "ORG"]
+    stored = names.by_key(db, [Role.NAME], (form for _, forms in firms for form in forms))
+    for firm, forms in firms:
+        explained = {acronym_in(alias).lower() for alias in firm.aliases}
+        for row in (row for form in sorted(forms) for row in stored[form]):
+            is_short = kind_of(row.type) == "ORG" and key(row.name, row.type) == row.key
+            if not is_short or are_told_apart(row.qualifier, firm.qualifier):
+                continue
+            kinds = ("PER", "LOC") if row.key.count(" ") > 1 else ("PER",)
+            company = [links[each.id].entity for each in given if kind_of(each.type) in kinds]
+            is_explained = row.key in explained and len(row.key) > 2
+            is_evident = is_explained or _seen_with(db, row.entity, company)
+            if is_evident and not _may_be_other(db, row, links[firm.id].entity):
+                yield row, firm
+
+
+def _seen_with(db: Connection, entity: str, others: Sequence[str]) -> bool:
+    own = t.mentions.alias()
+    latest = sql.select(own.c.article).where(own.c.entity == entity).order_by(own.c.article.desc())
+    together = t.mentions.c.article.in_(latest.limit(_RECENT)), t.mentions.c.entity.in_(others[:99])
+    return bool(db.scalar(sql.exists().where(*together).select()))
+
+
+def _may_be_other(db: Connection, short: Any, long: str) -> bool:
+    """Whether a third entity could go by the short name, or an article names the two apart."""
+    rival = sql.exists().where(
+        t.names.c.role.in_([int(Role.NAME), int(Role.ALIAS), int(Role.SHORT)]),
+        t.names.c.key == short.key,
+        t.names.c.entity.not_in([short.entity, long]),
+        t.entities.c.id == t.names.c.entity,
+        t.entities.c.type == short.type,
+    )
+    return bool(db.scalar(rival.select()) or db.scalar(_together(short.entity, long).select()))
+
+
+def _together(entity: str, other: Any) -> Any:
+    """The condition that one article names both."""
+    mine, theirs = t.mentions.alias().c, t.mentions.alias().c
+    return sql.exists().where(
+        mine.entity == entity, theirs.article == mine.article, theirs.entity == other
+    )
+
+
+def _is_kept_apart(db: Connection, *pair: str) -> bool:
+    """Whether a person has listed the first, answered about the two, or split one of them."""
+    reasons = (
+        (t.entities.c.id == pair[0], t.entities.c.listed),
+        (t.merges.c.entity.in_(pair), t.merges.c.other.in_(pair)),
+        (t.names.c.entity.in_(pair), names.has_role(Role.DELETED)),
+        (t.names.c.role == int(Role.DELETED), t.names.c.instead.in_(pair)),
+    )
+    return any(db.scalar(sql.exists().where(*reason).select()) for reason in reasons)
+
+
 def doubtful_pairs(db: Connection, candidates: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
     """Each of some rows of entities that may be another entity, with the likeliest such other.
 
@@ -304,7 +397,6 @@ def doubtful_pairs(db: Connection, candidates: Iterable[Any]) -> Iterator[tuple[
     article names both, or of which a person has answered, are not in doubt.
     """
     answered = {frozenset(pair) for pair in db.execute(sql.select(*t.merges.c["entity", "other"]))}
-    mine, theirs = t.mentions.alias(), t.mentions.alias()
     for row in candidates:
         entity = Entity(row.id, row.name, row.type)
         rows = names.by_key(db, (*names.SPELLINGS, Role.SHORT), _own_keys(entity)).values()
@@ -317,12 +409,7 @@ def doubtful_pairs(db: Connection, candidates: Iterable[Any]) -> Iterator[tuple[
             and (kind_of(row.type) != "LOC" or "" in (row.qualifier, other.qualifier))
             and frozenset((row.id, other.entity)) not in answered
         }
-        together = sql.exists().where(
-            mine.c.entity == row.id,
-            theirs.c.article == mine.c.article,
-            theirs.c.entity == t.entities.c.id,
-        )
-        query = sql.select(t.entities, ARTICLES).where(~together)
+        query = sql.select(t.entities, ARTICLES).where(~_together(row.id, t.entities.c.id))
         found = rows_with(db, query, t.entities.c.id, others - {row.id})
         if found := [other for other in found if other.articles]:
             other = max(found, key=lambda other: (other.articles, other.id))

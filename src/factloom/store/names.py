@@ -14,6 +14,7 @@ from factloom.text.names import key_of, kind_of, merit, short_forms, words_of
 from factloom.text.places import Country, country_named
 
 LONGEST_NAME = 300  # characters; PostgreSQL cannot index much more
+BY_RULES = "rules"  # the question of a merge that no person asked for
 
 
 class Role(IntEnum):
@@ -203,7 +204,8 @@ def _drop_spellings(db: Connection, entity: str, unused: set[str]) -> None:
 
 def drop_unused(db: Connection, entities: Iterable[str]) -> int:
     """Delete those that no article, fact or correction names. Returns how many were entities."""
-    this = t.entities.c.id
+    entities, this = set(entities), t.entities.c.id
+    entities |= _end_merges_by_rules(db, entities)
     users = (
         *t.mentions.c["entity", "found"],
         *t.facts.c["head", "tail"],
@@ -222,3 +224,24 @@ def drop_unused(db: Connection, entities: Iterable[str]) -> int:
     for column in (t.words.c.entity, t.names.c.found, this):
         delete_with(db, column, (row.id for row in rows))
     return sum(not row.is_value for row in rows)
+
+
+def _end_merges_by_rules(db: Connection, entities: set[str]) -> set[str]:
+    """Free each entity that the rules merged and nothing now names. Returns their successors."""
+    merge, this = t.merges.c, t.entities.c.id
+    ended = sql.select(merge.entity, merge.other).where(
+        merge.question == BY_RULES,
+        merge.entity.not_in(sql.select(t.merges.alias().c.other)),
+        ~sql.exists().where(t.mentions.c.found == merge.entity),
+        ~sql.exists().where(
+            (t.answers.c.head == merge.entity) | (t.answers.c.tail == merge.entity)
+        ),
+        ~sql.exists().where(this == merge.entity, t.entities.c.listed),
+    )
+    pairs = dict(rows_with(db, ended, merge.entity, entities))
+    delete_with(db, merge.entity, pairs)
+    delete_with(db, t.names.c.found, pairs)
+    for entity in pairs:
+        db.execute(t.entities.update().where(this == entity).values(successor=None))
+    index_words(db, set(pairs.values()))
+    return set(pairs.values())

@@ -79,6 +79,12 @@ _GIVEN_NAMES = _set(
     "stephen/steve/steven susan/sue thomas/tom/tommy timothy/tim victoria/vicky "
     "william/bill/billy"
 )
+_NICKNAMES = {  # the keys of the names that the news gives to some parties
+    "conservative party": ("conservatives", "tory", "tory party"),
+    "democratic party": ("democrats",),
+    "liberal democrats": ("lib dem", "lib dems", "liberal democrat"),
+    "republican party": ("republicans", "GOP"),
+}
 _PET_NAMES = {pet: names.split("/")[0] for names in _GIVEN_NAMES for pet in names.split("/")}
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _POSSESSIVE = re.compile(r" ?['’]s$")
@@ -111,7 +117,8 @@ def key_of(name: str, entity_type: str) -> str:
     if kind == "LOC" and (country := country_named(" ".join(words))):
         return " ".join(words_of(country.name))
     if kind in ("ORG", ""):
-        words, _ = _without_legal_form(words)
+        country_words, rest = _after_country(_without_legal_form(words)[0])
+        words = ["tory"] if rest == ["tories"] else country_words + rest
     if kind == "PER" and (generation := _generation(words)):
         words[-1] = generation
     return _with_given_name(words) if kind == "PER" else " ".join(words)
@@ -140,6 +147,14 @@ def _without_legal_form(words: list[str]) -> tuple[list[str], str]:
         last = _LEGAL_FORMS[words.pop()]
         form = form or last
     return words, form
+
+
+def _after_country(words: list[str]) -> tuple[list[str], list[str]]:
+    """The usual name of the country that starts a name such as "US Navy", and the other words."""
+    for n in range(min(3, len(words) - 1), 0, -1):
+        if words[n] not in _SMALL_WORDS and (country := country_named(" ".join(words[:n]))):
+            return words_of(country.name), words[n:]
+    return [], words
 
 
 def _generation(words: list[str]) -> str:
@@ -172,12 +187,25 @@ def short_forms(name: str, entity_type: str) -> set[str]:
     if kind == "PER":
         return set(map(_with_given_name, _short_for_person(words))) - {key}
     forms = set(_acronyms(words)) | set(_acronyms(words_of(name)))
+    if kind == "ORG":
+        forms |= {*_NICKNAMES.get(key, ()), *_without_country(name, words)}
     # Places have no other: Mexico is not short for New Mexico, nor Kansas for Kansas City.
     while kind == "ORG" and words[1:] and words.pop() in _TRADES:
         forms.add(" ".join(words))
     if kind == "ORG" and (bare := _LEADING_TRADE.sub("", key)) != key and not country_named(bare):
         forms.add(bare)
     return forms
+
+
+def _without_country(name: str, words: list[str]) -> Iterator[str]:
+    """A long name or an acronym can do without its country. Every country has a "Supreme Court"."""
+    country, rest = _after_country(words)
+    if country and len(set(rest) - _SMALL_WORDS) > 2:
+        yield " ".join(rest)
+        for letters in _acronyms(rest):
+            yield from (letters, " ".join([*country, letters.lower()]))
+    elif country and [(letters := acronym_in(name.split()[-1])).lower()] == rest and letters[2:]:
+        yield letters
 
 
 def _short_for_person(words: list[str]) -> Iterator[list[str]]:

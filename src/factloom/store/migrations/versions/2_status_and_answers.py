@@ -13,6 +13,8 @@ from typing import Any
 import sqlalchemy as sql
 from alembic import op
 
+from factloom.text.names import key_of, qualifier_of
+
 revision, down_revision = "2", "1"
 
 _OPTIONAL_TEXT = {
@@ -39,6 +41,7 @@ _INDEXES = {
 }
 _VALUE_TYPES = "'TIME', 'DATE', 'NUM', 'MONEY', 'PERCENT', 'QUANTITY', 'CARDINAL'"
 _LISTED, _SHORT, _CHOSEN, _VALUE = 0, 3, 4, 6  # roles of a name
+_LONGEST_KEY = 300
 
 
 def upgrade() -> None:
@@ -46,6 +49,7 @@ def upgrade() -> None:
     _add_tables()
     _separate_values()
     _record_origins_of_merges()
+    _renew_keys()
     _forget_guessed_dates()
     _record_answers()
     _record_models()
@@ -124,6 +128,31 @@ def _record_origins_of_merges() -> None:
         _run(f"UPDATE mentions {moved} AND name = :name", values)
         automatic = f"role NOT IN ({_LISTED}, {_CHOSEN})"
         _run(f"UPDATE names {moved} AND spelling = :name AND {automatic}", values)
+
+
+def _renew_keys() -> None:
+    """Names are looked up by the current rules, under which "UK" and "Britain" have one key."""
+    spelt = (
+        "SELECT names.id, entity, found, key, spelling, role, type FROM names "
+        f"JOIN entities ON entities.id = entity WHERE role NOT IN ({_SHORT}, {_VALUE})"
+    )
+    rows, renewed = _run(spelt).all(), []
+    had = {(row.entity, row.spelling, row.key) for row in rows}
+    for row in rows:
+        key = key_of(row.spelling, row.type)[:_LONGEST_KEY]
+        is_plain = row.role in (_LISTED, _CHOSEN) and row.key == key_of(row.spelling, "MISC")
+        # A sheet's name also keeps its plainest key, in a row of its own.
+        if key != row.key and (row.entity, row.spelling, key) not in had:
+            renewed.append((row._asdict() | {"key": key}, is_plain))
+    if added := [values for values, is_plain in renewed if is_plain]:
+        columns = "entity, found, key, spelling, role"
+        _run(f"INSERT INTO names ({columns}) VALUES (:{columns.replace(' ', ' :')})", added)
+    if changed := [values for values, is_plain in renewed if not is_plain]:
+        _run("UPDATE names SET key = :key WHERE id = :id", changed)
+    entities = _run("SELECT id, name, type FROM entities").all()
+    qualified = ({"id": row.id, "qualifier": qualifier_of(row.name, row.type)} for row in entities)
+    if values := [each for each in qualified if each["qualifier"]]:
+        _run("UPDATE entities SET qualifier = :qualifier WHERE id = :id", values)
 
 
 def _forget_guessed_dates() -> None:
