@@ -1,10 +1,12 @@
 """A model's facts against those that news articles state, and against DWIE's human labels.
 
 The labels' relations are broader than a model's, so both are compared by family. A fact counts
-once in each article of its evidence.
+once in each article of its evidence. `denials.tsv` has model-written sentences that deny or only
+suppose a link between two names, each beside one that states it. No model trained on them.
 """
 
 import argparse
+import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -156,11 +158,29 @@ def dwie_counts(document: Record, facts: Iterable[Record]) -> Counts:
     return len(given & labels), len(given), len(given & labels), len(labels)
 
 
+def against_denials(model: Any) -> None:
+    def links(row: Record, column: str) -> bool:
+        names = {name: [name] for name in (row["first"], row["second"])}
+        return any(
+            {_linked([fact[end]], names) for end in ("head_name", "tail_name")} == names.keys()
+            for fact in model.extract({"text": row[column], "language": row["language"]})
+            if fact.get("status") != "cancelled"
+        )
+
+    with Path(__file__).with_name("denials.tsv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    print_header("Language", "Denying sentences that give the link", "Stating sentences that do")
+    for language in STATED_SETS:
+        own = [row for row in rows if row["language"] == language]
+        counts = (sum(links(row, column) for row in own) for column in ("denying", "stating"))
+        print_row(language, *(f"{count} of {len(own)}" for count in counts))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mirror", type=Path, help="a folder with stated/ and dwie/dev.json")
     parser.add_argument("--model", default="starter")
-    parser.add_argument("--sets", nargs="+", default=[*STATED_SETS, "dwie"])
+    parser.add_argument("--sets", nargs="+", default=[*STATED_SETS, "dwie", "denials"])
     options = parser.parse_args()
     model = factloom.load(options.model, task="relations")
     bands = "Right, to 0.85", "to 0.95", "to 1"
@@ -171,6 +191,8 @@ def main() -> None:
         documents = json.loads((options.mirror / "dwie/dev.json").read_text(encoding="utf-8"))
         facts = model.extract(list(dwie_articles(documents)))
         print_row("DWIE", *figures(dwie_counts(each, facts) for each in documents), *[""] * 4)
+    if "denials" in options.sets:
+        against_denials(model)
 
 
 if __name__ == "__main__":
