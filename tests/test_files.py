@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from factloom.files import files_under, replacing_file, replacing_folder, write_json_lines
-from tests.projects import cli
+from tests.projects import cli, process
 
 
 @pytest.fixture(autouse=True)
@@ -84,6 +84,7 @@ def test_linked_folders_are_followed_but_not_in_circles():
         ("relations extract m arts -o o.csv --to-review r.csv --found-entities r.csv", "two out"),
         ("relations extract m arts -o o.csv --found-entities e.txt", "End its name in .csv"),
         ("relations predict m f.csv -o p.jsonl --to-review r.xlsx", "End its name in .csv"),
+        ("events predict m arts -o p.xlsx", "cannot tell what to write"),
         ("relations predict m f.csv -o r.csv --to-review r.csv", "two outputs"),
         ("events predict m arts -o p.jsonl --to-review f.csv", "may hold answers"),
         ("relations train f.csv -o caf\udce9", "is not UTF-8"),
@@ -104,3 +105,11 @@ def test_names_that_are_not_utf8_reach_the_output_escaped():
     saved("f.csv", "head,relation,tail\nAda,met,Bob")
     assert cli("relations", "label", "caf\udce9.jsonl", "f.csv", "-o", "out").status == 0
     assert r'"article": "caf\\udce9.jsonl#1"' in Path("out").read_text()
+
+
+def test_a_locale_that_lacks_a_letter_prints_its_escape():
+    row = {"text": "Al met Bo.", "h": {"pos": [0, 2]}, "t": {"pos": [7, 9]}, "relation": "año"}
+    narrow = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    write_json_lines(Path("rows.jsonl"), [row])
+    done = process("factloom", "relations", "check", "rows.jsonl", **narrow)
+    assert (done.status, r"a\xf1o" in done.out) == (0, True), done

@@ -143,6 +143,25 @@ def test_a_page_has_the_date_that_it_states_for_itself(tmp_path, head, byline, d
     assert read(tmp_path / "a.html", page)[0][:2] == ("A", day)
 
 
+@pytest.mark.parametrize(
+    ("opening", "day"),
+    [
+        ("LEEDS, England, May 6, 2019 /PRNewswire/ -- Ek grew.", "2019-05-06"),
+        ("MADRID, 6 de mayo de 2019 (Agencia) – Ek creció.", "2019-05-06"),
+        ("By Al Ek | 6 May 2019 | 12345", "2019-05-06"),
+        ("Ek, founded on May 6, 2019, grew.", "2024-03-04"),
+    ],
+)
+def test_a_dateline_overrules_the_day_on_which_a_file_was_made(tmp_path, opening, day):
+    save_pdf(tmp_path / "a.pdf", STORY._replace(paragraphs=[opening, *STORY.paragraphs]))
+    assert read(tmp_path / "a.pdf")[0][1] == day
+
+
+def test_a_title_loses_its_markup(tmp_path):
+    export = [{"title": "<b>Ek</b> &amp; Lund&nbsp;\0", "text": "It grew."}]
+    assert read(tmp_path / "news.json", export)[0][0] == "Ek & Lund"
+
+
 def test_a_web_archive_gives_its_page(tmp_path):
     message = EmailMessage()
     message.set_content(f"<html><body><article>{STORY.markup}</article></body></html>", "html")

@@ -117,16 +117,16 @@ def test_ner_keeps_a_name_whole_at_its_apostrophe(tagger):
 
 
 def test_text_becomes_neither_formula_nor_markup(extract):
-    text = "=1+1 <i>said</i> <b>Bo</b> & <u>co</u>."
+    text = "=1+1 <q>said</q> <x>Bo</x> & <script>co</script>."
     write_json_lines(Path("a.jsonl"), [{"id": "<s>", "text": text, "language": "en"}])
-    Path("e.csv").write_text("name\n=1+1\n<b>Bo</b>\n")
+    Path("e.csv").write_text("name\n=1+1\n<x>Bo</x>\n")
     for name in ("out.csv", "out.html"):
         assert extract("--entities", "e.csv", "-o", name, articles="a.jsonl").json["facts"] == 4
-    assert {row["head"] for row in sheet("out.csv")} == {"'=1+1", "<b>Bo</b>"}
+    assert {row["head"] for row in sheet("out.csv")} == {"'=1+1", "<x>Bo</x>"}
     assert {row["evidence"] for row in sheet("out.csv")} == {f"'{text} [<s>]"}
     page = Path("out.html").read_text(encoding="utf-8")
-    assert not re.search("<[ibus]>", page)
-    assert page.count('<mark class="head">&lt;b&gt;Bo&lt;/b&gt;</mark> &amp; ') == 2
+    assert not re.search("<[qxs]>|<script>co", page)
+    assert page.count('<mark class="head">&lt;x&gt;Bo&lt;/x&gt;</mark> &amp; ') == 2
 
 
 def test_articles_with_no_pair_give_an_empty_result_and_say_why(extract):

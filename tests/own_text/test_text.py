@@ -26,6 +26,8 @@ def sentences(text, title=""):
         ("Al&nbsp;Ek &amp;amp; Bo left AT&T and R&D;.", "Al Ek & Bo left AT&T and R&D;."),
         ("**Tellby** hired _Al Ek_ from E*Trade.", "Tellby hired Al Ek from E*Trade."),
         ("> [Tellby®](https://example.org/a) has 2 * 3 mills.", "Tellby has 2 * 3 mills."),
+        ('<b>Ek</b> hired<br/><a href="/a">Al</a> as a < b.', "Ek hired Al as a < b."),
+        ("\x1b[32mTellby\x1b[0m grew.", "Tellby grew."),
         ("🚨 Tellby 🇸🇪 grew.", "Tellby grew."),
         ("Tellby (NYSE: TLB; LSE:TLB) bought Ek (EK.ST).", "Tellby bought Ek."),
         (

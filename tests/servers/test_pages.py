@@ -11,6 +11,7 @@ pytestmark = pytest.mark.servers
 
 ALIASES = {"Acme": ("The Anvil Company",)}
 TYPES = {"Acme": "ORG", "Acme Labs": "ORG", "York": "LOC", "New York": "LOC"}
+TYPES |= dict.fromkeys(("Britain", "Ukraine", "U.S."), "LOC")
 FILLER = "The works grew year by year. " * 10
 ROWS = [
     ("Søren Dahl", "works_for", "Acme Labs", True, ["Søren Dahl joined Acme Labs."]),
@@ -30,15 +31,22 @@ def fact(head, relation, tail, known, texts):
     return Fact(ends[0], relation, ends[1], 0.9, list(map(evidence, texts)), known=known)
 
 
+def write_events(path, *sentences):
+    """An article for each list of sentences, whose first sentence is an event."""
+    articles = [
+        Article(n, tuple(range(1, len(own) + 1)), tuple(own)) for n, own in enumerate(sentences)
+    ]
+    records = [{"id": article.id, "pred_clusters": [[1]]} for article in articles]
+    event_writer(path)(path, list(map(GroupedArticle.of_sentences, articles, records)))
+
+
 @pytest.fixture
 def page(browser, tmp_path):
     """The facts page. The events page lies beside it."""
     write_fact_page(tmp_path / "facts.html", [fact(*row) for row in ROWS])
-    texts = ["A new mill opened in York.", "O’Brien left New York."]
-    articles = [Article(n, (1,), (text,)) for n, text in enumerate(texts)]
-    records = [{"id": article.id, "pred_clusters": [[1]]} for article in articles]
-    path = tmp_path / "events.html"
-    event_writer(path)(path, list(map(GroupedArticle.of_sentences, articles, records)))
+    write_events(
+        tmp_path / "events.html", ["A new mill opened in York."], ["O’Brien left New York."]
+    )
     with browser.new_page() as page:
         page.goto((tmp_path / "facts.html").as_uri())
         yield page
@@ -72,6 +80,21 @@ def test_search_finds_and_ranks_names(page):
         assert found(page, query) == relations, query
 
 
+def test_search_ignores_titles_and_the_dots_of_abbreviations(page, tmp_path):
+    rows = [
+        ("Mrozek", "met", "Ukraine", None, ["Mrozek, said Mr Ek, saw brown fields in Ukraine."]),
+        ("Al Brown", "left", "Britain", None, ["Al Brown left Britain."]),
+        ("Bo Ek", "toured", "U.S.", None, ["Bo Ek toured the U.S. by train."]),
+    ]
+    write_fact_page(tmp_path / "facts.html", [fact(*row) for row in rows])
+    page.reload()
+    assert found(page, "Mr Brown") == found(page, "Mr. Brown") == ["left", "met"]
+    assert found(page, '"Mr Ek"') == ["met"]
+    assert found(page, "U.K.")[0] == found(page, "UK")[0] == "left"
+    assert found(page, "Reino Unido") == ["left"]
+    assert (found(page, "US"), marks(page)) == (["toured"], ["U.S"] * 2)
+
+
 def test_the_matching_sentence_is_shown_and_marked(page):
     evidence = "tbody tr:visible .text:visible"
     assert (found(page, "bakes", evidence), marks(page)) == (["Acme bakes in York."], ["bakes"])
@@ -102,3 +125,15 @@ def test_the_events_page_is_searched_alike(page, tmp_path):
     for query in ("new york", "O'Brien"):
         assert found(page, query, ".text:visible") == ["O’Brien left New York."]
     assert marks(page) == ["O’Brien"]
+
+
+def test_the_events_page_leads_to_the_match(page, tmp_path):
+    sentences = [*(f"Day {n} was calm." for n in range(80)), "Then the dockers struck."]
+    write_events(tmp_path / "events.html", ["Nothing happened."], sentences)
+    page.goto((tmp_path / "events.html").as_uri())
+    assert "numbers start again in each article" in page.inner_text("body")
+    assert found(page, "dockers", ".text:visible") == sentences[-1:]
+    expect(page.get_by_text("dockers")).to_be_in_viewport()
+    page.get_by_role("button", name="Show the whole article").click()
+    assert page.locator(".text:visible").all_inner_texts() == sentences
+    assert len(found(page, "", ".text:visible")) == 82

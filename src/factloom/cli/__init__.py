@@ -1,5 +1,7 @@
 """The `factloom` command. Each command imports what it needs when it runs, so help is instant."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -44,5 +46,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a locale may lack the letters of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     with reported():
         app(arguments, prog_name="factloom")

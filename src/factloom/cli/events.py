@@ -130,7 +130,8 @@ def predict(
     from factloom.datasets.readers.events import read_articles
     from factloom.events.predictions import write_review
     from factloom.extraction import events
-    from factloom.extraction.steps import Extractor, ReadAhead
+    from factloom.extraction.pooling import Spool, read_ahead
+    from factloom.extraction.steps import Extractor
     from factloom.extraction.writing import GroupedArticle, event_writer
     from factloom.io.articles import given_language, read_documents
     from factloom.registry.loading import load_model
@@ -139,17 +140,19 @@ def predict(
     writers = {output: event_writer(output) for output in outputs}
     code = given_language(language or "")
     if events.holds_whole_articles(file):
-        documents = ReadAhead(bad_rows.reader(read_documents, skip_bad_rows, language=code)(file))
+        documents = read_ahead(bad_rows.reader(read_documents, skip_bad_rows, language=code)(file))
         loaded = load_model(model, device, precision, batch_tokens, task="events")
         extractor = Extractor(events=loaded, language=code, questions=bool(to_review))
-        grouped = list(map(GroupedArticle.of_document, extractor.fill(documents)))
+        grouped = Spool(
+            map(GroupedArticle.of_document, extractor.fill(documents)), GroupedArticle._make
+        )
         groupings = extractor.groupings
     else:
         rows = bad_rows.reader(read_articles, skip_bad_rows, labelled=False)(file)
         articles = [article._replace(language=article.language or code) for article in rows]
         loaded = load_model(model, device, precision, batch_tokens, task="events")
         records, groupings = events.group_sentences(loaded, articles)
-        grouped = list(map(GroupedArticle.of_sentences, articles, records))
+        grouped = Spool(map(GroupedArticle.of_sentences, articles, records), GroupedArticle._make)
     for output, write in writers.items():
         write(output, grouped)
     if to_review:

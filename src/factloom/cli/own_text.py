@@ -103,9 +103,10 @@ def extract(
     from factloom.datasets.reviews import write_questions
     from factloom.extraction.entities import EntityFinder, NameSheet
     from factloom.extraction.facts import as_example
-    from factloom.extraction.steps import Extractor, ReadAhead
+    from factloom.extraction.pooling import EntityPool, read_ahead
+    from factloom.extraction.steps import Extractor
     from factloom.extraction.taggers import named_tagger
-    from factloom.extraction.writing import FoundEntities, fact_writer
+    from factloom.extraction.writing import fact_writer
     from factloom.io.articles import read_documents
     from factloom.io.knowledge import read_knowledge
     from factloom.registry.loading import load_model
@@ -116,7 +117,7 @@ def extract(
     writers = {output: fact_writer(output) for output in outputs}
     given = read_knowledge(facts, entities)
     read = bad_rows.reader(read_documents, skip_bad_rows, language=language or "")
-    documents = ReadAhead(read(articles))
+    documents = read_ahead(read(articles))
     loaded = load_model(model, device, precision, batch_tokens, task="relations")
     finder = EntityFinder(NameSheet(given.entities.values())) if entities else None
     if ner:
@@ -132,8 +133,8 @@ def extract(
         known=given.facts if facts else None,
         questions=review_size if to_review else 0,
     )
-    seen = FoundEntities()
-    found = extractor.pooled_facts(documents, seen.add)
+    seen = EntityPool()
+    found = extractor.pooled_facts(documents, seen)
     for output, write in writers.items():
         write(output, found)
     if found_entities:
@@ -146,11 +147,11 @@ def extract(
         write_questions(to_review, asked)
     marks_new = facts or any(each.known is not None for each in extractor.finders)
     counts = {
-        "articles": seen.articles,
+        "articles": len(documents),
         "articles_left_out": len(extractor.unread),
         "ambiguous_names": len(extractor.ambiguous),
         "sentences_left_out": len(extractor.long_sentences),
-        "entities": len(seen.entities),
+        "entities": len(seen),
         "bags": sum(each.pairs for each in extractor.finders),
         "facts": len(found),
         "new_facts": sum(not fact.known for fact in found) if marks_new else None,

@@ -1,7 +1,7 @@
 """The facts step: scoring an article's pairs of entities, and choosing the facts among them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import partial
 from itertools import combinations, starmap
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
@@ -17,7 +17,7 @@ from factloom.learning.uncertainty import least_certain
 from factloom.text.document import Document, Entity, Evidence, Fact, Mention, Span, Status
 from factloom.text.matching import plain
 from factloom.text.mentions import qualified
-from factloom.text.names import are_told_apart
+from factloom.text.names import are_told_apart, kind_of
 from factloom.text.tally import Tally
 
 if TYPE_CHECKING:
@@ -211,21 +211,28 @@ class FactFinder:
         self.uncertain = [facts[n] for n in least_certain(scores, self.threshold, self._questions)]
 
 
-def namesakes_apart(pairs: Sequence[Pair]) -> list[Pair]:
-    """Give an id each to places of one name that different articles put in different regions."""
-    qualifiers: dict[str, set[str]] = defaultdict(set)
-    for entity in (entity for each in pairs for entity in (each.head, each.tail)):
-        qualifiers[entity.name].add(entity.qualifier)
-    shared = {
-        name
-        for name, own in qualifiers.items()
-        if any(starmap(are_told_apart, combinations(own, 2)))
-    }
+class Namesakes:
+    """The places of one name that different articles put in different regions."""
 
-    def apart(entity: Entity) -> Entity:
-        return qualified(entity) if entity.name in shared else entity
+    def __init__(self, pairs: Iterable[Cooccurrence | Fact] = ()) -> None:
+        self._regions: dict[str, set[str]] = defaultdict(set)
+        for pair in pairs:
+            self.add(pair)
 
-    return [each._replace(head=apart(each.head), tail=apart(each.tail)) for each in pairs]
+    def add(self, pair: Cooccurrence | Fact) -> None:
+        for entity in (pair.head, pair.tail):
+            if entity.qualifier and kind_of(entity.type) == "LOC":
+                self._regions[entity.name].add(entity.qualifier)
+
+    def id_of(self, entity: Entity) -> str:
+        """Its own id, which also names its region if it has a namesake."""
+        regions = self._regions.get(entity.name, ())
+        has_namesake = any(starmap(are_told_apart, combinations(regions, 2)))
+        return qualified(entity).id if has_namesake else entity.id
+
+    def apart(self, pair: Pair) -> Pair:
+        head, tail = (each._replace(id=self.id_of(each)) for each in (pair.head, pair.tail))
+        return pair._replace(head=head, tail=tail)
 
 
 def distinct_facts(facts: Iterable[Fact], finders: Iterable[FactFinder]) -> list[Fact]:
@@ -235,13 +242,14 @@ def distinct_facts(facts: Iterable[Fact], finders: Iterable[FactFinder]) -> list
     for fact in facts:
         alike[fact.triple].append(fact)
     kept: dict[tuple[str, str, str], Fact] = {}
-    for fact in sorted(map(_joined, alike.values()), key=lambda fact: -fact.score):
+    for fact in sorted(map(joined, alike.values()), key=lambda fact: -fact.score):
         if fact.relation in symmetric or fact.triple[::-1] not in kept:
             kept[fact.triple] = fact
     return list(kept.values())
 
 
-def _joined(alike: list[Fact]) -> Fact:
+def joined(alike: list[Fact]) -> Fact:
+    """One fact with the best score, and all the evidence, of several findings of it."""
     ranked = sorted(alike, key=lambda fact: -fact.score)
     passages: dict[tuple[str, int, int], Evidence] = {}
     for each in (each for fact in ranked for each in fact.evidence):
@@ -258,7 +266,7 @@ def latest_status(evidence: Sequence[Evidence]) -> Status | None:
     return max(stated)[-1] if stated else None
 
 
-def explain_result(facts: Sequence[Fact], finders: Sequence[FactFinder]) -> None:
+def explain_result(facts: Sized, finders: Sequence[FactFinder]) -> None:
     """Say what was left out, and why there is no fact if there is none."""
     if mistyped := sum(finder.mistyped for finder in finders):
         note(f"Left out facts between types that their relation never joins: {mistyped:,}.")

@@ -1,12 +1,9 @@
 """The steps that fill a Document: split, entities, facts, events. Every command shares them."""
 
-import json
-import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from factloom.console import progress, unless_said, warn
@@ -23,6 +20,7 @@ from factloom.extraction.entities import (
 )
 from factloom.extraction.facts import Cooccurrence, FactFinder
 from factloom.extraction.models import Model, Variant, warn_of_languages
+from factloom.extraction.pooling import EntityPool, FactPool
 from factloom.extraction.writing import event_record, fact_record
 from factloom.io.articles import documents_from, given_language
 from factloom.io.knowledge import Facts
@@ -77,27 +75,29 @@ class Extractor:
         self._find_events(batch)
 
     def pooled_facts(
-        self, documents: Iterable[Document], seen: Callable[[Document], None] | None = None
-    ) -> list[Fact]:
-        """The facts of all the articles together, best first. `seen` is called with each article.
+        self, documents: Iterable[Document], entities: EntityPool | None = None
+    ) -> FactPool:
+        """The facts of all the articles together. Their entities are added to `entities`."""
+        facts = FactPool(self._facts_of(documents, entities))
+        warn_of_ambiguous_names(self.ambiguous)
+        fact_step.explain_result(facts, self.finders)
+        return facts
 
-        A model that reads bags scores each pair once, from its sentences in all the articles.
-        """
-        facts: list[Fact] = []
+    def _facts_of(
+        self, documents: Iterable[Document], entities: EntityPool | None
+    ) -> Iterator[Fact]:
+        """A model that reads bags scores each pair last, from its sentences in all the articles."""
         bags: dict[FactFinder, list[Cooccurrence]] = {}
         for batch in self._batches(documents):
             self._split(batch)
             self._find_entities_and_facts(batch, bags)
             for document in batch:
-                facts += document.facts
-                if seen:
-                    seen(document)
+                yield from fact_step.distinct_facts(document.facts, self.finders)
+                if entities is not None:
+                    entities.add(document)
         for finder, found in bags.items():
-            facts += finder.above_threshold(finder.score_bags(fact_step.namesakes_apart(found)))
-        facts = fact_step.distinct_facts(fact_step.namesakes_apart(facts), self.finders)
-        warn_of_ambiguous_names(self.ambiguous)
-        fact_step.explain_result(facts, self.finders)
-        return facts
+            scored = finder.score_bags(map(fact_step.Namesakes(found).apart, found))
+            yield from fact_step.distinct_facts(finder.above_threshold(scored), [finder])
 
     def versions(self, language: str) -> tuple[list[str], str]:
         """Of the relation models and the event model for such an article. Nothing is loaded."""
@@ -222,24 +222,6 @@ class Extractor:
         with unless_said(self._said):
             for language in dict.fromkeys(each.language for each in documents):
                 warn_of_languages(variant, [language])
-
-
-class ReadAhead:
-    """Articles kept in a temporary file, so that a bad one stops a run before its work starts."""
-
-    def __init__(self, documents: Iterable[Document]) -> None:
-        self._file, self._count = TemporaryFile("w+", encoding="ascii"), 0  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        for document in documents:
-            self._file.write(json.dumps(vars(document)) + "\n")
-            self._count += 1
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __iter__(self) -> Iterator[Document]:
-        self._file.seek(0)
-        return (Document(**json.loads(line)) for line in self._file)
 
 
 class LoadedModel(Model):

@@ -1,8 +1,8 @@
-"""Facts, entities and events as records, and as JSON Lines, sheets and web pages."""
+"""Facts and events as records, and as JSON Lines, sheets and web pages."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +11,11 @@ from factloom.errors import InputError
 from factloom.events.predictions import sentences_of, write_submission
 from factloom.extraction.events import as_article
 from factloom.files import write_json_lines
-from factloom.io.knowledge import ALIAS_SEPARATOR
 from factloom.io.sheets import write_csv
 from factloom.pages import write_page
-from factloom.text.document import Document, Entity, Evidence, Fact
-from factloom.text.matching import plain
-from factloom.text.names import is_lone_name, key_of, kind_of
+from factloom.text.document import Document, Evidence, Fact
+from factloom.text.names import kind_of
+from factloom.text.places import country_named, usual_names
 
 CSV_SENTENCES = 5  # at their longest, these still fit one cell of a spreadsheet
 PAGE_SENTENCES = 20
@@ -63,7 +62,7 @@ def _source(of: Evidence | Document) -> dict[str, str]:
     return {key: value for key, value in (("date", of.date), ("url", of.url)) if value}
 
 
-def fact_writer(path: Path) -> Callable[[Path, Sequence[Fact]], None]:
+def fact_writer(path: Path) -> Callable[[Path, Iterable[Fact]], None]:
     writers = {".jsonl": _write_fact_lines, ".csv": _write_fact_sheet, ".html": write_fact_page}
     return _writer(path, writers)
 
@@ -75,11 +74,11 @@ def _writer(path: Path, writers: Mapping[str, Any]) -> Any:
     return writers[path.suffix.lower()]
 
 
-def _write_fact_lines(path: Path, facts: Sequence[Fact]) -> None:
+def _write_fact_lines(path: Path, facts: Iterable[Fact]) -> None:
     write_json_lines(path, map(fact_record, facts))
 
 
-def _write_fact_sheet(path: Path, facts: Sequence[Fact]) -> None:
+def _write_fact_sheet(path: Path, facts: Iterable[Fact]) -> None:
     def row(fact: Fact) -> list[Any]:
         quoted = (
             f"{each.text} [{', '.join((each.article, *_source(each).values()))}]"
@@ -97,8 +96,8 @@ def _write_fact_sheet(path: Path, facts: Sequence[Fact]) -> None:
     write_csv(path, _FACT_COLUMNS, map(row, facts))
 
 
-def write_fact_page(path: Path, facts: Sequence[Fact]) -> None:
-    """One searchable page, which needs no other file."""
+def write_fact_page(path: Path, facts: Iterable[Fact]) -> None:
+    """One searchable page, which needs no other file. `facts` is read several times."""
     write_page(
         path,
         "facts.html",
@@ -109,12 +108,14 @@ def write_fact_page(path: Path, facts: Sequence[Fact]) -> None:
     )
 
 
-def _names(facts: Sequence[Fact]) -> dict[str, list[str]]:
-    """Each entity's name, its aliases, and whatever else the evidence calls it."""
+def _names(facts: Iterable[Fact]) -> dict[str, list[str]]:
+    """Each entity's name, its aliases, a country's other names, and what the evidence calls it."""
     names: dict[str, dict[str, None]] = defaultdict(dict)
     for fact in facts:
         for entity in (fact.head, fact.tail):
-            names[entity.id] |= dict.fromkeys((entity.name, *entity.aliases))
+            country = country_named(entity.id) if kind_of(entity.type) == "LOC" else None
+            others = usual_names(country) if country else ()
+            names[entity.id] |= dict.fromkeys((entity.name, *entity.aliases, *others))
         for evidence in fact.evidence:
             ends = (fact.head, evidence.head), (fact.tail, evidence.tail)
             for (entity, span), is_reference in zip(ends, evidence.references, strict=True):
@@ -134,42 +135,6 @@ def marked(evidence: Evidence) -> list[tuple[str, str]]:
         pieces.append((text[start:end], role))
         done = end
     return [*pieces, (text[done:], "")]
-
-
-class FoundEntities:
-    """The entities of the articles seen so far, with how often each spelling names them."""
-
-    def __init__(self) -> None:
-        self.articles = 0
-        self.entities: dict[str, Entity] = {}
-        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
-
-    def add(self, document: Document) -> None:
-        self.articles += 1
-        for entity, sentence, (start, end), *_, is_reference in document.mentions:
-            if is_reference or entity.is_value:
-                continue
-            self.entities.setdefault(entity.id, entity)
-            self._spellings[entity.id][plain(document.sentences[sentence].text[start:end])] += 1
-
-    def write(self, path: Path) -> None:
-        """An entity sheet, the most mentioned first.
-
-        A sheet's names hold in every article. So a short form is no alias, and a lone surname has
-        no row if anyone else in the articles bears it: "Osk" is Mira Osk only where one says so.
-        """
-        people = [each for each in self.entities.values() if kind_of(each.type) == "PER"]
-        bearers = Counter(word for each in people for word in set(key_of(each.name, "PER").split()))
-        rows = []
-        for key, spellings in sorted(self._spellings.items(), key=lambda item: -item[1].total()):
-            _, name, kind, given, _ = self.entities[key]
-            if key == name and is_lone_name(name, kind) and bearers[key_of(name, kind)] > 1:
-                continue
-            alike = (each for each in spellings if key_of(each, kind) == key_of(name, kind))
-            names = dict.fromkeys((*map(plain, given), *alike))
-            aliases = ALIAS_SEPARATOR.join(each for each in names if each != plain(name))
-            rows.append((key, name, kind, aliases, spellings.total()))
-        write_csv(path, ("id", "name", "type", "aliases", "mentions"), rows)
 
 
 class GroupedArticle(NamedTuple):
@@ -202,29 +167,29 @@ def event_record(document: Document) -> dict[str, Any]:
     return about | {"sentences": sentences}
 
 
-def event_writer(path: Path) -> Callable[[Path, Sequence[GroupedArticle]], None]:
+def event_writer(path: Path) -> Callable[[Path, Iterable[GroupedArticle]], None]:
     lines = dict.fromkeys((".jsonl", ".json", ".ndjson", ".txt", ""), _write_event_lines)
     others = {".csv": _write_event_sheet, ".html": _write_event_page, ".zip": _write_submission}
     return _writer(path, lines | others)
 
 
-def _write_event_lines(path: Path, articles: Sequence[GroupedArticle]) -> None:
+def _write_event_lines(path: Path, articles: Iterable[GroupedArticle]) -> None:
     write_json_lines(path, (article.record for article in articles))
 
 
-def _write_submission(path: Path, articles: Sequence[GroupedArticle]) -> None:
+def _write_submission(path: Path, articles: Iterable[GroupedArticle]) -> None:
     records = (article.record for article in articles)
     write_submission(
         path, [{k: v for k, v in each.items() if k != "sentences"} for each in records]
     )
 
 
-def _write_event_page(path: Path, articles: Sequence[GroupedArticle]) -> None:
-    listed = [each.record | {"sentences": each.sentences} for each in articles]
+def _write_event_page(path: Path, articles: Iterable[GroupedArticle]) -> None:
+    listed = (each.record | {"sentences": each.sentences} for each in articles)
     write_page(path, "events.html", articles=listed)
 
 
-def _write_event_sheet(path: Path, articles: Sequence[GroupedArticle]) -> None:
+def _write_event_sheet(path: Path, articles: Iterable[GroupedArticle]) -> None:
     def rows() -> Iterator[tuple[Any, ...]]:
         for record, sentences, language in articles:
             for each in sentences:

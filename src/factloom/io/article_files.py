@@ -51,6 +51,9 @@ _SHOWN_DATES = (
 )
 _FRONT_MATTER = re.compile(r"\s*--- *\n(.*?)\n(?:---|\.\.\.) *(?:\n|$)", re.DOTALL)
 _ADDRESS_LINE = re.compile(r"(?:(?:source|url|link|fuente|fonte): *)?(https?://\S+)", re.I)
+_OPENING = re.compile(
+    r"(?:[^\d,]{2,30}, ){1,2}([^,]{3,30}?,? (?:de )?\d{4})\.?(?: [(/][\w ]+[)/])? ?[-–—:]"
+)
 _FILE_NAME_AS_TITLE = re.compile(r"untitled|word document|\(anonymous\)|.*\.(docx?|odt|pdf)", re.I)
 _BROWSERS = re.compile(r"Skia|cairo|Mozilla|Safari|wkhtmltopdf|Print To PDF", re.I)
 _TEMPLATE_DAY = "2013-12-23"  # of every file that python-docx writes
@@ -125,9 +128,18 @@ def _article(text: str, title: Any = "", date: Any = "", url: Any = "") -> Recor
     return {
         "text": "\n\n".join(body[:-1] if body and body[-1] in moved else body) or text,
         "title": title,
-        "date": dateline or date,
+        "date": dateline or next(filter(dates.readings, _leading_dates(top)), date),
         "url": address[1] if address else url,
     }
+
+
+def _leading_dates(paragraphs: Iterable[str]) -> Iterator[str]:
+    """What may be a date in a byline, or in an opening such as "LEEDS, March 4, 2024 (Wire) -"."""
+    for paragraph in (tidy(each[:200]) for each in paragraphs):
+        if opening := _OPENING.match(paragraph):
+            yield opening[1]
+        elif len(parts := re.split(" [|•·] ", paragraph)) > 1:
+            yield from (part for part in parts if not part.isdigit())
 
 
 def _plain_text(path: Path) -> Record:

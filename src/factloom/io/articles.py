@@ -18,7 +18,7 @@ from factloom.io import dates, fields, sheets
 from factloom.io.article_files import FORMATS, MAX_CHARACTERS, markup_text, read_file
 from factloom.io.json_records import json_records
 from factloom.io.rows import BadRow, Fault, OnFault, Parser, RowError, Rows, memory_rows, parse_rows
-from factloom.text.cleaning import nfc, tidy
+from factloom.text.cleaning import nfc, tidy, without_markup
 from factloom.text.document import Document
 from factloom.text.languages import detected
 from factloom.text.tally import Tally
@@ -356,7 +356,7 @@ class _DocumentParser(Parser[Document]):
             str(fields.identifier(parts.get("id"), '"id"')) or position,
             markup_text(text) if _MARKUP.match(text) else text,
             fields.language_code(parts.get("language")),
-            title=title,
+            title=without_markup(title),
             date=day,
             url=url if _WEB_ADDRESS.fullmatch(url) and url.isprintable() else "",
         )

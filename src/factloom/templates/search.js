@@ -3,6 +3,9 @@
 function enableSearch(elements, noun) {
   const MARKED = 200; // items whose matches are marked
   const PLAIN = { ø: "o", ł: "l", đ: "d", ð: "d", ħ: "h", ı: "i", ß: "ss", æ: "ae", œ: "oe", þ: "th", ς: "σ" };
+  const INITIALS = /(?<![a-z0-9])(?:[a-z]\.)+[a-z](?![a-z0-9])\.?/g; // "U.K." is "UK"
+  const TITLE = /(?<=^|\s)(?:mrs?|ms|miss|dr|dra|prof|sir|dame|sra?|srta|don|dona|senora?|senhora?)\.?\s+(?=\S)/g;
+  const WORD_END = "(?![a-z0-9])";
   const [search, onlyNew, count] = ["search", "only-new", "count"].map((id) => document.getElementById(id));
   const fold = (text) =>
     text
@@ -13,20 +16,21 @@ function enableSearch(elements, noun) {
       .replace(/[“”„«»]/g, '"')
       .replace(/[_\p{Pd}]/gu, " ")
       .replace(/[^\0-\x7f]/g, (letter) => PLAIN[letter] ?? letter);
+  const searchable = (text) => fold(text).replace(INITIALS, (found) => found.replaceAll(".", ""));
   const words = (text) => text.split(/\s+/).filter(Boolean);
   const spaced = (text) => words(text).join(" ");
-  // A term starts where a word does, in the scripts that space their words.
+  // A term starts where a word does, in the scripts that space their words. "uk" finds "u.k." too.
   const pattern = (term, end = "") =>
     new RegExp(
       (/^[a-z0-9]/.test(term) ? "(?<![a-z0-9])" : "") +
-        term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll(" ", "\\s+") +
+        [...term].map((letter) => letter.replace(/[\\^$.*+?()[\]{}|]/, "\\$&").replace(" ", "\\s+")).join("\\.?") +
         end,
       "g",
     );
   const holds = (text, term) => text.search(term) >= 0;
 
   const items = [...elements].map((element) => {
-    const names = JSON.parse(element.dataset.names ?? "[]").map((name) => spaced(fold(name)));
+    const names = JSON.parse(element.dataset.names ?? "[]").map((name) => spaced(searchable(name)));
     const sentences = [...element.querySelectorAll(".text")].map((node) => ({ node, text: fold(node.textContent) }));
     const labels = [...element.querySelectorAll(".label")].map((node) => fold(node.textContent));
     const text = [...names, ...labels, ...sentences.map((each) => each.text)].join("\0");
@@ -44,14 +48,17 @@ function enableSearch(elements, noun) {
     return parts.filter(Boolean).map((term) => pattern(term));
   }
 
-  // The sentence with the most terms comes out of the fold.
-  function leadWithMatch(item, terms) {
-    const rest = item.element.querySelector("details");
-    if (!rest) return;
-    const hits = (sentence) => terms.filter((term) => holds(sentence.text, term)).length;
-    const best = item.sentences.reduce((a, b) => (hits(b) > hits(a) ? b : a));
-    if (!rest.contains(best.node)) return;
-    rest.append(...item.sentences.map((sentence) => sentence.node.parentNode));
+  // The sentence with the most terms comes out of a fact's fold. An article shows only such sentences.
+  function leadWithMatch({ element, sentences }, terms) {
+    const hits = sentences.map((sentence) => terms.filter((term) => holds(sentence.text, term)).length);
+    const most = hits.reduce((a, b) => Math.max(a, b), 0);
+    if (element.querySelector(".rest")) {
+      sentences.forEach(({ node }, n) => node.parentNode.classList.toggle("matching", hits[n] === most));
+      element.classList.toggle("narrowed", hits.some((own) => own < most));
+    }
+    const [rest, best] = [element.querySelector("details"), sentences[hits.indexOf(most)]];
+    if (!rest?.contains(best?.node ?? null)) return;
+    rest.append(...sentences.map((sentence) => sentence.node.parentNode));
     rest.before(best.node.parentNode);
   }
 
@@ -76,17 +83,21 @@ function enableSearch(elements, noun) {
   }
 
   function filter() {
-    const query = fold(search.value).trim().replace(/^'(.+)'$/, '"$1"');
+    const typed = searchable(search.value).trim().replace(/^'(.+)'$/, '"$1"');
+    const query = typed.includes('"') ? typed : typed.replace(TITLE, ""); // "Mr Brown" is any Brown
     const whole = spaced(query.replaceAll('"', " "));
     const terms = termsOf(query, whole);
-    const closeness = [pattern(whole, "(?![a-z0-9])"), pattern(whole)];
+    const closeness = [pattern(whole, WORD_END), pattern(whole)];
+    const verbatim = [pattern(typed, WORD_END), closeness[0]];
     const shown = [];
     for (const item of items) {
       const isWanted = !onlyNew?.checked || item.element.className === "new";
       item.element.hidden = !(isWanted && terms.every((term) => holds(item.text, term)));
       if (item.element.hidden) continue;
       const inName = closeness.map((term) => item.names.some((name) => holds(name, term)));
-      item.rank = whole ? [item.names.includes(whole), ...inName, true].indexOf(true) : 0;
+      const inText = verbatim.map((term) => holds(item.text, term));
+      const signs = [item.names.includes(typed), item.names.includes(whole), ...inName, ...inText, true];
+      item.rank = whole ? signs.indexOf(true) : 0;
       leadWithMatch(item, terms);
       shown.push(item);
     }

@@ -17,6 +17,11 @@ _INVISIBLE = re.compile(
 )
 
 _ESCAPE = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]\w{1,30});")
+# Left over from a web page or a terminal. A tag that breaks a line stands for a space.
+_TAG = re.compile(
+    r"</?(?:a|b|em|font|i|img|span|strong|su[bp]|u|(br|div|h[1-6]|li|[ou]l|p))"
+    r"(?: [\w-]+=[^<>]{1,2000})? ?/?>|\x1b\[[\d;]*m"
+)
 _CLUSTER = regex.compile(r"\X")
 _BROKEN_WORD = regex.compile(
     r"(?<=(\p{L}+))([-\u2010\u00ad])[^\S\r\n]*+(?:\r\n?|\n)\s*+(?=(\p{L}+))"
@@ -72,8 +77,8 @@ def tidy(text: str) -> str:
 class CleanText:
     """A passage as models read it, which knows where each of its characters came from.
 
-    Escapes are decoded, words that a line end broke are joined, and Markdown's marks, emoji and
-    tickers are dropped. It is then visible, composed, and has single spaces.
+    Escapes are decoded, words that a line end broke are joined, and HTML's tags, Markdown's
+    marks, emoji and tickers are dropped. It is then visible, composed, and has single spaces.
     """
 
     def __init__(self, original: str, offset: int = 0, words: Container[str] = ()) -> None:
@@ -82,6 +87,7 @@ class CleanText:
         self._starts = list(range(offset, offset + len(original)))
         self._ends = list(range(offset + 1, offset + len(original) + 1))
         self._replace(_ESCAPE, _decoded)
+        self._replace(_TAG, _gap)
         self._replace(_BROKEN_WORD, lambda match: _mended(match, words))
         if not self.text.isascii():
             self._replace(_PICTURE, lambda match: "" if match[0] in "®™" else " ")
@@ -121,6 +127,16 @@ def clean(text: str) -> str:
     """A name or a title as it would stand in a cleaned sentence."""
     is_plain = text.isascii() and text.replace(" ", "").isalnum()
     return " ".join((text if is_plain else CleanText(text).text).split())
+
+
+def without_markup(text: str) -> str:
+    """A title as it is shown: without tags, escapes or control characters."""
+    text = _TAG.sub(_gap, _ESCAPE.sub(_decoded, text))
+    return tidy(_SPACES.sub(" ", text))
+
+
+def _gap(tag: re.Match[str]) -> str:
+    return " " if tag[1] else ""
 
 
 def _decoded(escape: re.Match[str]) -> str:

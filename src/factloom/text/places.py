@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 _LOCALES = ("en", "es", "pt", "pt_PT")
 # What the libraries lack: the short names and the adjectives that the news use most.
 _MORE_NAMES = {
-    "AE": "EAU|Emiratos",
+    "AE": "UAE|EAU|Emiratos",
     "BA": "Bosnia",
-    "GB": "Britain|Gran Bretaña|Grã-Bretanha",
+    "GB": "UK|Britain|Gran Bretaña|Grã-Bretanha",
     "NL": "Holland|Holanda",
     "SA": "Arabia Saudita",
     "US": "US|USA|America|EEUU|EUA|Estados Unidos de América|Estados Unidos da América",
@@ -41,9 +41,8 @@ _MORE_ADJECTIVES = {
 }
 # Their Spanish names are better known as those of cities, as Granada is.
 _UNTRANSLATED = frozenset({"BL", "GD", "GP", "LC", "MF", "SH"})
-_RENAMED = frozenset(
-    {"BQ", "MF", "MK", "SX", "SZ", "VA", "VG", "VI"}
-)  # Babel's name is the usual one
+# Babel's English name for these is more usual than countryinfo's.
+_RENAMED = frozenset({"BQ", "MF", "MK", "SX", "SZ", "VA", "VG", "VI"})
 _NATIONS_OF_BRITAIN = ["England", "Scotland", "Wales", "Inglaterra", "Escocia", "Gales"]
 _ENDING = re.compile(r"(?:ao|aes|aos|an|anes|[aeo]s|[aeos])$")  # of gender and number
 
@@ -71,6 +70,14 @@ def country_meant(name: str) -> Country | None:
     english, iberian = _by_adjective()
     found = country_named(name) or english.get(_folded(name).removesuffix("s"))
     return found or (iberian.get(_stem(name)) if name.islower() else None)
+
+
+def usual_names(country: Country) -> list[str]:
+    """What the news calls it in the three languages, with its abbreviations."""
+    locales = _LOCALES[:1] if country.code in _UNTRANSLATED else _LOCALES
+    translated = (_locale(each).territories[country.code] for each in locales)
+    more = filter(None, _MORE_NAMES.get(country.code, "").split("|"))
+    return list(dict.fromkeys((country.name, *translated, *more)))
 
 
 def region_named(name: str) -> str:
@@ -121,16 +128,10 @@ def _countries() -> list[tuple[Country, dict[str, Any]]]:
 
 
 def _names(country: Country, info: dict[str, Any]) -> list[str]:
-    locales = _LOCALES[:1] if country.code in _UNTRANSLATED else _LOCALES
     # The other spellings of one word are in the country's own language, as "Island" is.
     spellings = (name for name in info.get("altSpellings", ()) if " " in name or name.isupper())
-    return [
-        country.name,
-        info["name"],
-        *(_locale(each).territories[country.code] for each in locales),
-        *(name for name in spellings if name not in info["ISO"].values()),
-        *filter(None, _MORE_NAMES.get(country.code, "").split("|")),
-    ]
+    formal = (name for name in spellings if name not in info["ISO"].values())
+    return [*usual_names(country), info["name"], *formal]
 
 
 @cache
