@@ -1,8 +1,10 @@
 """The `ingest` flow on a schedule of `factloom up`, with a Dask cluster of two workers."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
+import psycopg2
 import pytest
 from distributed import Client, LocalCluster
 
@@ -10,7 +12,7 @@ from factloom.registry import loading
 from factloom.store.adding import BATCH
 from tests.flows.harness import eventually, toy_project
 from tests.projects import process, set_params
-from tests.servers.running import up
+from tests.servers.running import scheduled_run, up
 from tests.store import fakes
 
 pytestmark = pytest.mark.servers
@@ -21,12 +23,12 @@ STORED = Path(__file__).parents[1] / "formats/1"
 def follow_rules(meeting):
     """On a worker: models whose version is its process, and that wait for the other worker's."""
 
-    def load(model, *, task):
+    def load(*_):
         (meeting / str(os.getpid())).touch()
         eventually(lambda: len(list(meeting.iterdir())) == 2)
-        return fakes.load_predictor(str(os.getpid()), task=task)
+        return fakes.Extractor([str(os.getpid())], "events")
 
-    loading.load_predictor = load
+    loading.load_extractor = load
     return str(os.getpid())
 
 
@@ -49,22 +51,32 @@ def test_a_schedule_spreads_the_shards_over_two_workers(tmp_path):
         with up(root) as running:
             prefect = running.prefect
             assert [each["slug"] for each in prefect.deployment()["schedules"]] == ["yearly"]
-            begun = {"state": {"type": {"any_": ["RUNNING", "COMPLETED", "FAILED", "CRASHED"]}}}
-            run, *_ = eventually(
-                lambda: prefect.find("flow_runs", flow_runs=begun, sort="START_TIME_ASC")
-            )
-            deployment = prefect.call("GET", "deployments/name/ingest/factloom")
-            (schedule,) = deployment["schedules"]
-            prefect.call("DELETE", f"deployments/{deployment['id']}/schedules/{schedule['id']}")
-
-            end = prefect.end_of(run["id"])
-            assert (end["type"], run["auto_scheduled"]) == ("COMPLETED", True), end["message"]
+            end = prefect.end_of(run := scheduled_run(prefect, "ingest"))
+            assert end["type"] == "COMPLETED", end["message"]
             assert f"1 left out. {count} new facts" in end["message"]
-            assert set(prefect.tasks(run["id"], 4)) == {f"shard {n}" for n in (1, 2, 3, 4)}
-            artifact = prefect.artifacts(run["id"])["new-in-the-store"]
+            assert set(prefect.tasks(run, 4)) == {f"shard {n}" for n in (1, 2, 3, 4)}
+            artifact = prefect.artifacts(run)["new-in-the-store"]
             assert ("Firm7 | owns | Mill7" in artifact, "'bad.txt'" in artifact) == (True, True)
             facts = desk.export("facts")
             assert (len(facts), {fact["models"][0] for fact in facts}) == (count, workers)
 
             done = process("flows.ingest", "--articles", "absent", cwd=root)
             assert (done.status, "Traceback" in done.err) == (2, False), done.err
+
+
+def test_a_password_in_a_schedule_is_used_and_not_stored(tmp_path, postgres):
+    with closing(psycopg2.connect(postgres.replace("+psycopg2", ""))) as db, db.cursor() as cursor:
+        db.autocommit = True
+        cursor.execute("CREATE ROLE desk SUPERUSER LOGIN PASSWORD 'hush-hush'")
+        cursor.execute("SHOW hba_file")
+        Path(cursor.fetchone()[0]).write_text("host all all 127.0.0.1/32 scram-sha-256")
+        cursor.execute("SELECT pg_reload_conf()")
+    root, store = toy_project(tmp_path / "p", {}), postgres.replace("mlflow@", "desk:hush-hush@")
+    (root / "new_articles").mkdir()
+    set_params(root, {"flows.schedules.often": {"every_seconds": 15, "ingest": {"store": store}}})
+    with up(root) as running:
+        end = running.prefect.end_of(scheduled_run(running.prefect, "ingest"))
+        assert end["type"] == "COMPLETED", end["message"]
+    written = [*root.glob(".factloom/prefect/prefect.db*"), *root.glob(".factloom/logs/*")]
+    assert written
+    assert not [path for path in written if b"hush-hush" in path.read_bytes()]

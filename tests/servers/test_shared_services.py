@@ -8,7 +8,16 @@ import pytest
 
 import factloom
 from tests.flows.harness import eventually, family, free_ports, is_alive
-from tests.projects import GOOD_TRAINING, aliases, cli, process, relation_rows, repro, set_params
+from tests.projects import (
+    GOOD_TRAINING,
+    aliases,
+    cli,
+    process,
+    promote_by_hand,
+    relation_rows,
+    repro,
+    set_params,
+)
 from tests.servers.running import ENDLESS, answers, relations_project, server, training_under, up
 
 pytestmark = pytest.mark.servers
@@ -50,6 +59,8 @@ def test_the_registry_compares_loads_and_prunes(mlflow, s3, root):
     for change in ({}, {"relations.models.pare.train.seed": 1}, GOOD_TRAINING):
         set_params(root, {"promotion.margin": 0.2, **change})
         repro(root)
+        if not change:
+            promote_by_hand(root, "pare")
     assert aliases() == {1: [], 2: [], 3: ["champion"]}
     trained = factloom.load(root / "outputs/models/pare").predict(rows)
     assert factloom.load("models:/pare@champion").predict(rows) == trained
@@ -72,13 +83,14 @@ def test_workers_pull_train_on_the_gpu_queue_and_push(mlflow, s3, root, tmp_path
         assert (done := process("dvc", *command)).status == 0, done.err
     for folder in ("data/facts", ".dvc/cache"):
         shutil.rmtree(root / folder)
-    set_params(root, {"flows": {"work_pool": "machines", "gpu_queue": "gpu", "retries": 0}})
+    flows = {"work_pool": "machines", "gpu_queue": "gpu", "retries": 0}
+    set_params(root, GOOD_TRAINING | {"flows": flows})
 
     with up(root) as running, ExitStack() as stack:
         assert running.mlflow == mlflow
         assert not [p for p in family(running.process) if "mlflow" in p.cmdline()]
         prefect = running.prefect
-        variables = {"PREFECT_API_URL": prefect.url, "PREFECT_HOME": str(tmp_path / "worker")}
+        variables = prefect.variables | {"PREFECT_HOME": str(tmp_path / "worker")}
         variables["PREFECT_WORKER_QUERY_SECONDS"] = "2"
         start = [sys.executable, "-m", "prefect", "worker", "start", "-p", "machines", "-q"]
         workers = {

@@ -32,6 +32,7 @@ def test_a_restart_keeps_changes_made_in_the_ui_and_each_stop_leaves_no_child(tm
     set_params(root, {"flows.schedules": {name: dict(YEARLY) for name in names}})
     with up(root) as running:
         assert listening_hosts(running.process) == {"127.0.0.1"}
+        assert {d["name"] for d in running.prefect.find("deployments")} == {"retrain", "ingest"}
         prefect, deployment = running.prefect, running.prefect.deployment()
         path = f"deployments/{deployment['id']}/schedules"
         for schedule in deployment["schedules"]:
@@ -40,6 +41,11 @@ def test_a_restart_keeps_changes_made_in_the_ui_and_each_stop_leaves_no_child(tm
                 prefect.call("PATCH", f"{path}/{schedule['id']}", change)
         prefect.call("POST", path, [{"schedule": {"cron": "0 5 1 1 *"}}])
         prefect.call("PATCH", f"deployments/{deployment['id']}", EDITS | {"concurrency_limit": 3})
+        # A deployment under its earlier name keeps that name and its parameters.
+        ingest = prefect.deployment("ingest")
+        prefect.call("DELETE", f"deployments/{ingest['id']}")
+        earlier = {"name": "factloom", "parameters": {"store": "a.db"}}
+        prefect.call("POST", "deployments/", earlier | {"flow_id": ingest["flow_id"]})
         run = long_run(running, root)
         children = family(running.process)
         running.process.send_signal(signal.SIGTERM)
@@ -50,6 +56,8 @@ def test_a_restart_keeps_changes_made_in_the_ui_and_each_stop_leaves_no_child(tm
     set_params(root, {"flows.schedules": later})
     with up(root) as running:
         assert running.prefect.state(run)["type"] == "CANCELLED"
+        saved = {each["name"]: each["parameters"] for each in running.prefect.find("deployments")}
+        assert saved == {"retrain": {}, "factloom": {"store": "a.db"}}
         deployment = running.prefect.deployment()
         assert {key: deployment[key] for key in EDITS} == EDITS
         assert deployment["global_concurrency_limit"]["limit"] == 3
@@ -80,7 +88,7 @@ def test_a_killed_run_notifies_and_a_dead_server_stops_the_rest(tmp_path):
         assert "no model 'absent'" in running.prefect.state(running.prefect.newest_run())["message"]
 
         children = family(running.process)
-        next(p for p in children if "uvicorn" in p.cmdline()).kill()
+        next(p for p in children if "mlflow" in p.cmdline() and not p.children()).kill()
         assert running.process.wait() == 1
         assert "the MLflow server ended" in (message := running.process.stderr.read())
         assert str(root / ".factloom/logs/mlflow.log") in message
