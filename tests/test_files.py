@@ -1,11 +1,14 @@
+import io
 import os
 import stat
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 
+from factloom.cli import main
 from factloom.files import files_under, replacing_file, replacing_folder, write_json_lines
-from tests.projects import cli, process
+from tests.projects import cli
 
 
 @pytest.fixture(autouse=True)
@@ -108,8 +111,10 @@ def test_names_that_are_not_utf8_reach_the_output_escaped():
 
 
 def test_a_locale_that_lacks_a_letter_prints_its_escape():
-    row = {"text": "Al met Bo.", "h": {"pos": [0, 2]}, "t": {"pos": [7, 9]}, "relation": "año"}
-    narrow = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    write_json_lines(Path("rows.jsonl"), [row])
-    done = process("factloom", "relations", "check", "rows.jsonl", **narrow)
-    assert (done.status, r"a\xf1o" in done.out) == (0, True), done
+    model = Path(__file__).parent / "formats/1/events"
+    saved("a.txt", "Dockers struck.")
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii")) as narrow:
+        with pytest.raises(SystemExit, match="0"):
+            main(["events", "predict", str(model), "a.txt", "-o", "año.jsonl"])
+        narrow.seek(0)
+    assert r"a\xf1o.jsonl" in narrow.read()

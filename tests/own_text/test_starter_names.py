@@ -20,8 +20,8 @@ ARTICLES = {
     ),
     "lines": (
         "Sales rise at Tellby Marine\r\nMira Osk, chief executive of Tellby Marine, said that "
-        "sales had tripled.\r\nBy Greta Holm\r\nVarnholt Mills was founded by Anders Berg.",
-        [("Tellby Marine", CEO, "Mira Osk"), ("Varnholt Mills", FOUNDER, "Anders Berg")],
+        "sales had tripled.\r\nBy Greta Holm\r\nVarnholt Textiles was founded by Anders Berg.",
+        [("Tellby Marine", CEO, "Mira Osk"), ("Varnholt Textiles", FOUNDER, "Anders Berg")],
     ),
     "hyphens": (
         "Petra Stahl is chief executive of Norvik Pharma-\nceuticals, which is based in Edin-\n"

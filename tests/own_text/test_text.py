@@ -49,9 +49,12 @@ def test_models_read_a_cleaned_sentence(text, cleaned):
 
 @pytest.mark.parametrize("space", "\u00a0\u2009\u202f\u3000")
 def test_any_space_may_stand_before_a_full_stop(space):
-    assert sentences(f"She said so on X{space}. Al left.") == sentences(
-        "She said so on X . Al left."
-    )
+    assert sentences(f"She said so on Y{space}. Al left.") == ["She said so on Y .", "Al left."]
+
+
+def test_the_platform_x_is_no_initial():
+    said = ["She wrote it on X.", "Al X. Ek left."]
+    assert sentences(" ".join(said)) == said
 
 
 def test_a_mention_has_its_place_in_the_article():

@@ -24,6 +24,8 @@ _SITE_NAME = re.compile(r" \| [^|]{1,40}$| - (?:[A-Z][\w.]* ?){1,4}$")  # which 
 _ELISION = re.compile(  # as in '90s and 'em, unless the next such mark follows punctuation
     r"(?<!\w)['‘](?=[\da-z]|T(?:is|was)\b)(?!(?:[^'‘’]|\b['’]\b)*+(?<=[.!?,…])['’])"
 )
+# It would also take these capitals for initials, which end no sentence.
+_NO_INITIAL = re.compile(r"(?<= )[A-Z](?= \. )|(?:(?<=\b(?:on|en|no) )|(?<=\bvia ))X(?=\. )")
 _QUOTATION_OR_INCHES = re.compile(r'(?<![\d¼-¾⅐-⅞])("[^"]*"?)|"')
 
 
@@ -118,6 +120,7 @@ def _boundaries(text: str, language: str, names: Sequence[Matcher]) -> list[int]
     from sentencex import get_sentence_boundaries
 
     marked = _QUOTATION_OR_INCHES.sub(lambda match: match[1] or "”", _ELISION.sub("’", text))
+    marked = _NO_INITIAL.sub("%", marked)
     ends = [each["end_index"] for each in get_sentence_boundaries(language, marked)[:-1]]
     matches = (match for matcher in names if ends for match in matcher.find(text))
     inside = {at for start, end, _ in matches for at in range(start + 1, end)}
