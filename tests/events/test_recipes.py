@@ -139,7 +139,10 @@ def test_an_export_predicts_without_the_taggers_and_vectors(train, taggers, word
     own = shutil.copytree(taggers, tmp_path / "taggers"), shutil.copy(word_vectors, tmp_path)
     train(similarities="extended", taggers=str(own[0]), word_vectors=own[1])
     expected = factloom.load(tmp_path / "m").predict(topical(5, 2))
+    for unused in ("en/default.zip", "en/pos/another.pt"):
+        (own[0] / unused).touch()
     assert cli("models", "export", tmp_path / "m", "-o", tmp_path / "out").status == 0
+    assert not {"default.zip", "another.pt"} & {path.name for path in tmp_path.glob("out/**/*")}
     shutil.rmtree(own[0])
     (tmp_path / "vectors.txt").unlink()
     assert factloom.load(tmp_path / "out").predict(topical(5, 2)) == expected

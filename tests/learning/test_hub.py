@@ -12,12 +12,16 @@ import huggingface_hub
 import pytest
 import torch
 from huggingface_hub import constants
+from safetensors.torch import load_file
 
 import factloom
+from factloom import starters
 from factloom.errors import InputError, TransientError
-from factloom.files import read_json, write_json
+from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning.encoder import Encoder
 from factloom.learning.vocabulary import Vocabulary
+from tests.encoders import sample_rows
+from tests.projects import cli, relation_rows, settings
 
 STORED = Path(__file__).parents[1] / "formats"
 RECORDED = read_json(STORED / "4/compact.json")
@@ -136,3 +140,64 @@ def test_only_an_outage_is_worth_retrying(hub, model, status, kind, reason):
     hub.status = status
     with pytest.raises(kind, match=reason):
         factloom.load(model)
+
+
+ROWS = {"relations": relation_rows(16), "events": sample_rows("sample_events", "train")[:6]}
+
+
+def train(task, out, **chosen):
+    write_json_lines(rows := out.with_suffix(".jsonl"), ROWS[task])
+    options = settings(max_length=32, train__epochs=1, train__learning_rate=1e-2, **chosen)
+    done = cli(task, "train", rows, "--val", rows, "-o", out, *options)
+    assert done.status == 0, done.err
+    return factloom.load(out)
+
+
+def trained_weights(folder):
+    return {name.partition("/")[0] for name in load_file(folder / "encoder_trained.safetensors")}
+
+
+@pytest.mark.parametrize(
+    ("task", "architecture"), [("relations", "pare"), ("events", "linear"), ("events", "ensemble")]
+)
+def test_a_model_names_its_stock_encoder_and_an_export_holds_it(hub, task, architecture, tmp_path):
+    named = train(task, tmp_path / "named", encoder="org/stock", architecture=architecture)
+    whole = train(
+        task, tmp_path / "whole", encoder=str(STORED / "stock-4"), architecture=architecture
+    )
+    assert named.predict(ROWS[task]) == (expected := whole.predict(ROWS[task]))
+    assert read_json(tmp_path / "named/model.json")["stock"]["revision"] == COMMIT
+    assert not list(tmp_path.glob("named/*/model.safetensors"))
+    assert (tmp_path / "named/encoder_trained.safetensors").exists() == (architecture != "linear")
+
+    assert cli("models", "export", tmp_path / "named", "-o", tmp_path / "out").status == 0
+    shutil.rmtree(tmp_path / "cache")
+    hub.status = 503
+    exported = factloom.load(tmp_path / "out")
+    assert (exported.predict(ROWS[task]), exported.version) == (expected, named.version)
+
+
+def test_frozen_layers_are_not_stored_again(hub, model, tmp_path, monkeypatch):
+    shutil.copytree(model, tmp_path / "starters/relations")
+    monkeypatch.setattr(starters, "__file__", str(tmp_path / "starters/__init__.py"))
+    child = train("relations", tmp_path / "child", encoder="starter", train__top_layers=1)
+    stored, frozen = trained_weights(tmp_path / "child"), factloom.load(model).network.encoder
+    assert stored
+    assert all(name.startswith("encoder.layer.") for name in stored)
+    for name, weight in child.network.encoder.transformer.state_dict().items():
+        assert torch.equal(weight, frozen.transformer.state_dict()[name]) == (name not in stored)
+    expected = child.predict(ROWS["relations"])
+    shutil.rmtree(tmp_path / "starters")  # as a later release replaces its starter
+    assert factloom.load(tmp_path / "child").predict(ROWS["relations"]) == expected
+
+
+def test_a_compact_export_needs_an_encoder_of_the_hub(hub, tmp_path):
+    full = train("relations", tmp_path / "full", encoder="org/stock")
+    assert cli("models", "export", tmp_path / "full", "-o", tmp_path / "c", "--compact").status == 0
+    assert not (tmp_path / "c/encoder_trained.safetensors").exists()
+    compact = factloom.load(tmp_path / "c")
+    for one, other in zip(*(m.predict(ROWS["relations"]) for m in (full, compact)), strict=True):
+        assert one["scores"] == pytest.approx(other["scores"], abs=5e-3)
+    for folder, reason in ((tmp_path / "c", "compact already"), (STORED / "5/full", "names none")):
+        refused = cli("models", "export", folder, "-o", tmp_path / "d", "--compact")
+        assert (refused.status, reason in refused.err) == (2, True)

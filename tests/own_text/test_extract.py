@@ -98,8 +98,6 @@ def test_facts_carry_evidence_from_all_articles_and_the_models_scores(extract, f
         f for f in facts if "Varnholt" in f.values()
     ]
     assert extract("--ner", tagger, "--threshold", facts[3]["score"]).json["facts"] == 3
-    # With no sheet, the facts that the model trained on are the known ones.
-    assert [fact["known"] for fact in found()] == [True, True, False]
 
 
 def test_ner_reads_past_its_length_and_leaves_out_an_unclear_short_name(tagger):
@@ -150,11 +148,11 @@ def test_refusals(extract, encoder):
     assert not list(Path().iterdir())
 
 
-def test_with_no_flags_a_model_knows_its_names_and_facts(extract, tagger, tmp_path, monkeypatch):
+def test_with_no_flags_a_model_knows_its_names_but_no_facts(extract, tagger, tmp_path, monkeypatch):
     monkeypatch.setattr(tagging, "DEFAULT_MODEL", tagger)
     (tmp_path / "new.txt").write_text("Mira Osk founded Tellby. Tom Osk left Tellby.")
-    assert extract("--language", "en", articles="new.txt").json["entities"] == 3
-    assert [(f["head"], f["relation"]) for f in found() if f["known"]] == [("Mira Osk", "founded")]
+    counts = extract("--language", "en", articles="new.txt").json
+    assert (counts["entities"], counts["new_facts"]) == (3, None)
     spanish = extract("--language", "es", articles="new.txt")
     assert (spanish.json["entities"], "articles in es" in spanish.err) == (2, True)
 

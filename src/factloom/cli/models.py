@@ -63,12 +63,25 @@ def rollback(name: Name, as_json: options.Json = False) -> None:
 
 
 @app.command()
-def export(model: options.Model, output: options.ModelOut, as_json: options.Json = False) -> None:
+def export(
+    model: options.Model,
+    output: options.ModelOut,
+    with_names: Annotated[
+        bool, typer.Option("--with-names", help="Include the entity names that it was trained on.")
+    ] = False,
+    compact: Annotated[
+        bool,
+        typer.Option(
+            "--compact", help="Keep only rounded changes to the encoder, as a starter does."
+        ),
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
     """Write a model as a folder that loads with no project and no network."""
     from factloom.registry import loading
 
     options.check_model_output(output)
-    loading.export(model, output)
+    (loading.export_compact if compact else loading.export)(model, output, with_names=with_names)
     show({"model": str(output)}, as_json)
 
 

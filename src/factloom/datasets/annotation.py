@@ -58,8 +58,20 @@ def copy_taggers(taggers: str | None, languages: Iterable[str], target: Path) ->
     for language in sorted({tagger_language(source, code) for code in languages}):
         if not (source / language).is_dir():
             raise InputError(f"the model's tagger is not at {source / language}. Put it there.")
-        shutil.copytree(source / language, target / language)
+        # Stanza's folder also holds its archives, and the models of other processors.
+        for file in set(_files_in(_load(language, taggers, "cpu").config, source / language)):
+            (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
     shutil.copyfile(source / "resources.json", target / "resources.json")
+
+
+def _files_in(setting: Any, folder: Path) -> Iterator[Path]:
+    """The files of a folder that a Stanza pipeline's settings name, however deep they lie."""
+    if isinstance(setting, dict | list | tuple):
+        for part in setting.values() if isinstance(setting, dict) else setting:
+            yield from _files_in(part, folder)
+    elif isinstance(setting, str) and folder in Path(setting).parents and Path(setting).is_file():
+        yield Path(setting)
 
 
 class Annotator:

@@ -26,7 +26,7 @@ from factloom.events.pairs import Pairs, gather
 from factloom.events.predictions import by_id
 from factloom.events.regression import Regression
 from factloom.events.tools import Tools
-from factloom.files import read_json, write_json_lines
+from factloom.files import write_json_lines
 from factloom.io.rows import given_file
 from factloom.learning import saved
 from factloom.learning.network import Network
@@ -91,15 +91,15 @@ class EventPredictor(ABC):
     def load(folder: Path, runtime: Runtime, prepared: Prepared | None = None) -> "EventPredictor":
         """A saved model of any architecture."""
         card = saved.read_card(folder)
-        settings = parse(EventSettings, saved.settings_of(card), "settings")
+        settings = parse(EventSettings, card["settings"], "settings")
         tools = Tools.of_model(folder, card, settings, prepared)
         tools.device = runtime.device.type
         with reporting_damage(folder):
             model = model_class(settings)(restore_vocabulary(folder), settings, runtime, tools)
-            fitted = read_json(folder / saved.FITTED) if card["format_version"] > 1 else {}
+            fitted = saved.read_fitted(folder, card)
             model.decision = ClusteringRule(**fitted["decision"]) if fitted else model.decision
             model.restore(folder, fitted)
-        model.languages, model.version = card.get("languages", []), saved.version(folder)
+        model.languages, model.version = card["languages"], saved.version(folder)
         return model
 
     def complete(

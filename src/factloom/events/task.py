@@ -140,5 +140,5 @@ def bundle(folder: Path) -> None:
     from factloom.learning import saved
 
     card = saved.read_card(folder)
-    settings = parse(EventSettings, saved.settings_of(card), "settings")
-    Tools.of_model(folder, card, settings, None).bundle(folder, card.get("languages", []))
+    settings = parse(EventSettings, card["settings"], "settings")
+    Tools.of_model(folder, card, settings, None).bundle(folder, card["languages"])

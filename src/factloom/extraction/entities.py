@@ -154,11 +154,11 @@ def without_overlaps(mentions: Iterable[Mention]) -> list[Mention]:
 
 
 def remembered(stored: dict[str, Any] | None) -> Knowledge | None:
-    """The entities and facts of a model that was trained on what `label` wrote."""
+    """The entities of a model that was trained on what `label` wrote. Early ones have facts too."""
     if stored is None:
         return None
     facts: dict[tuple[str, str], tuple[str, ...]] = defaultdict(tuple)
-    for head, relation, tail in stored["facts"]:
+    for head, relation, tail in stored.get("facts", ()):
         facts[head, tail] += (relation,)
     entities = {}
     for each in stored["entities"]:

@@ -147,8 +147,8 @@ class Extractor:
     def _finder(self, variant: Variant) -> FactFinder:
         if variant not in self._finders:
             model = variant.predictor
-            own = remembered(model.knowledge)
-            known = own.facts if own and self._known is None else self._known
+            own = (model.sheets and model.sheets()) or remembered(model.knowledge)
+            known = own.facts if own and own.facts and self._known is None else self._known
             entities = self._entities or DefaultFinder(model, own)
             finder = FactFinder(model, entities, self._threshold, known, self._questions)
             self._finders[variant] = finder

@@ -14,6 +14,8 @@ from factloom.files import replacing_folder
 from factloom.learning import saved
 from factloom.learning.encoder import Encoder
 from factloom.learning.ragged import save_array
+from factloom.learning.restoring import as_rows, restore_encoder
+from factloom.learning.runtime import choose_runtime
 
 _BUDGET = 22_000_000  # bytes for the changes, which leaves room for a head within 30 MB
 # The step, in standard deviations, at which so few bits round a Gaussian best (Max 1960).
@@ -28,15 +30,16 @@ def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> 
     trained on, which can take more room than the weights.
     """
     card = saved.read_card(full)
-    if "stock" in card:
+    if "stock" in card and "trained" not in card["stock"]:
         raise InputError(f"the model at {full} is compact already.")
     saved.check_replaceable(out)
     cpu = torch.device("cpu")
-    transformer = Encoder.load(full / saved.ENCODER, cpu).transformer
+    transformer = restore_encoder(full, choose_runtime("cpu").for_training()).transformer
     stock = Encoder.load(encoder, cpu, revision).transformer.state_dict()
     changes = _changes(transformer.state_dict(), stock)
     # The time of an epoch is no part of a model, and would differ between two equal ones.
     left_out = [saved.ENCODER, saved.FROZEN_ENCODER, saved.TOKENIZER, saved.TIMING]
+    left_out += [saved.STOCK_ENCODER, saved.CHANGES, saved.TRAINED, saved.KNOWLEDGE]
     with replacing_folder(out) as folder:
         shutil.copytree(full, folder, ignore=lambda *_: left_out, dirs_exist_ok=True)
         if changes:
@@ -57,16 +60,12 @@ def _halved(weight: Tensor) -> Tensor:
     return weight.half() if weight.is_floating_point() else weight
 
 
-def _rows(weight: Tensor) -> Tensor:
-    return weight.view(len(weight) if weight.ndim > 1 else 1, -1)
-
-
 def _changes(trained: dict[str, Tensor], stock: dict[str, Tensor]) -> dict[str, Tensor]:
     """The rows that changed, each with its own scale. New rows count as changed from zero."""
     changed = {}
     for name, weight in trained.items():
-        change = _rows(weight).clone()
-        change[: len(_rows(stock[name]))] -= _rows(stock[name])
+        change = as_rows(weight).clone()
+        change[: len(as_rows(stock[name]))] -= as_rows(stock[name])
         if len(rows := change.any(dim=1).nonzero().flatten()):
             changed[name] = rows.int(), change[rows]
     size = sum(change.numel() for _, change in changed.values())
@@ -93,26 +92,3 @@ def _packed(change: Tensor, bits: int) -> tuple[Tensor, Tensor]:
     scales = change.square().sum(dim=1, keepdim=True) / (levels * change).sum(dim=1, keepdim=True)
     shifted = codes.int().unflatten(1, (-1, 8 // bits)) << torch.arange(0, 8, bits)
     return scales, shifted.sum(-1).to(torch.uint8)
-
-
-def _levels(codes: Tensor, width: int) -> Tensor:
-    if codes.dtype == torch.int8:
-        return codes
-    bits = 8 * codes.shape[1] // width
-    shifts = torch.arange(0, 8, bits, device=codes.device)
-    table = (torch.arange(256, device=codes.device)[:, None] >> shifts) % 2**bits
-    return torch.nn.functional.embedding(codes.int(), table - (2**bits - 1) / 2).flatten(1)
-
-
-@torch.no_grad()
-def apply_changes(encoder: Encoder, path: Path) -> None:
-    transformer = encoder.transformer
-    stored = load_file(path, device=str(transformer.device))
-    for name in (key.removesuffix("/rows") for key in stored if key.endswith("/rows")):
-        rows, size = stored[f"{name}/rows"], len(_rows(transformer.get_parameter(name)))
-        if rows[-1] >= size:  # the markers' own embeddings
-            encoder.make_room_for([int(rows[-1])])
-            transformer.get_parameter(name)[size:] = 0
-        weight = _rows(transformer.get_parameter(name))
-        change = _levels(stored[f"{name}/codes"], weight.shape[1]) * stored[f"{name}/scales"]
-        weight.index_add_(0, rows, change)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -20,7 +20,17 @@ _READ_FILLER = frozenset({"convbert", "fnet", "funnel", "mobilebert", "nystromfo
 _SLOTS_READ_FILLER = frozenset({"deberta", "deberta-v2"})
 
 
+class Stock(NamedTuple):
+    """A model of the hub, as the start of an encoder's weights."""
+
+    name: str
+    revision: str
+    changes: Path | None = None  # the file of a compact model's changes to it
+
+
 class Encoder(nn.Module):
+    stock: Stock | None = None  # None for an encoder from a folder, which may move or change
+
     def __init__(self, transformer: Any, device: torch.device) -> None:
         super().__init__()
         if getattr(transformer, "pooler", None) is not None:
@@ -51,6 +61,8 @@ class Encoder(nn.Module):
         encoder = cls(transformer, device)
         if encoder._packs:
             packing.use_packing(transformer)
+        if commit := hub.revision_of(str(name), revision):
+            encoder.stock = Stock(str(name), commit)
         return encoder
 
     def save(self, folder: Path) -> None:

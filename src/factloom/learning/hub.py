@@ -1,5 +1,6 @@
 """Finding a Hugging Face model's files: in a folder, in the hub's cache, or by downloading them."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +43,22 @@ def cached(name: str, revision: str | None = None) -> Path | None:
     folder = Path(config).parent
     present = {path.name for path in folder.iterdir() if path.exists()}
     return folder if present & _ANY_WEIGHTS and present & _ANY_TOKENIZER else None
+
+
+def revision_of(name: str, revision: str | None = None) -> str | None:
+    """The commit that a cached model of the hub is loaded from. A folder has none."""
+    folder = None if Path(name).is_dir() else cached(name, revision)
+    return folder.name if folder else None
+
+
+def copy_model(name: str, revision: str | None, target: Path) -> None:
+    """Copy a model's weights and tokenizer, without the other forms that a cache may hold."""
+    source = Path(locate(name, revision))
+    weights = {WEIGHTS} if (source / WEIGHTS).exists() else _ANY_WEIGHTS
+    target.mkdir()
+    for file in {CONFIG, "vocab.json", *_DOWNLOADS, *_ANY_TOKENIZER, *weights}:
+        if (source / file).exists():
+            shutil.copyfile(source / file, target / file)
 
 
 def _download(name: str, revision: str | None, role: str) -> None:

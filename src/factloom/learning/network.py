@@ -14,6 +14,7 @@ from factloom.errors import InputError
 from factloom.learning import saved
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.encoder import Encoder
+from factloom.learning.restoring import save_encoder
 from factloom.learning.runtime import Runtime
 
 # Examples sorted by length at a time: enough for even batches, and a bound on memory.
@@ -32,11 +33,12 @@ class Network(nn.Module):
         with torch.autocast(hidden.device.type, enabled=False):
             return self.head(hidden, examples)  # (examples, outputs)
 
-    def save(self, folder: Path) -> None:
-        self.encoder.save(folder / saved.ENCODER)
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Returns the keys that the model's card needs."""
         # On a GPU, an LSTM's weights share one buffer, which safetensors may refuse.
         head = {name: weight.cpu() for name, weight in self.head.state_dict().items()}
         save_file(head, folder / saved.HEAD)
+        return save_encoder(self.encoder, folder)
 
     def load_head(self, folder: Path) -> None:
         if not (folder / saved.HEAD).is_file():

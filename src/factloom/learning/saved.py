@@ -1,4 +1,8 @@
-"""The saved-model folder: its file names, its card and its format version."""
+"""The saved-model folder: its files, its card, its version, and what may leave a project.
+
+A folder holds its encoder whole, or its card names a `stock` encoder of the Hugging Face hub. The
+weights are then the stock ones, plus the rounded CHANGES, and then overwritten by the TRAINED rows.
+"""
 
 import shutil
 from collections.abc import Iterator
@@ -8,31 +12,45 @@ from typing import Any
 
 import numpy as np
 
+from factloom.console import warn
 from factloom.errors import InputError
-from factloom.files import read_json, replacing_folder, sha256, write_json
+from factloom.files import read_json, replacing_folder, sha256, write_json, write_json_lines
+from factloom.learning import hub
 from factloom.learning.digests import digest
 from factloom.learning.ragged import save_array
 
-FORMAT_VERSION = 5  # Earlier ones are the same, with fewer settings and optional parts.
+FORMAT_VERSION = 6
 
 CARD = "model.json"
-ENCODER = "encoder"
 HEAD = "head.safetensors"
-TRAINED_ON = "trained_on.npy"
 TOKENIZER = "tokenizer.json"
 SPECIAL_IDS = "special_ids.json"
-_BEHAVIOUR = (f"{ENCODER}/model.safetensors", HEAD, TOKENIZER, SPECIAL_IDS)
-_WHOLE = (f"{ENCODER}/config.json", f"{ENCODER}/model.safetensors", TOKENIZER)
-CHANGES = "encoder_changes.safetensors"  # to the stock encoder, which a compact folder only names
-
+TRAINED_ON = "trained_on.npy"
 TIMING = "timing.json"  # apart from the card, which the same data and seed give byte for byte
-KNOWLEDGE = "knowledge.json"
 FITTED = "fitted.json"
+KNOWLEDGE = "knowledge.json"  # the entities of the training rows; before format 6, their facts too
+
+ENCODER = "encoder"
 FROZEN_ENCODER = "frozen_encoder"
+CHANGES = "encoder_changes.safetensors"  # of a compact model, or of the one that it started from
+TRAINED = "encoder_trained.safetensors"
+
+# What an exported folder gains, so that it needs nothing else.
+STOCK_ENCODER = "stock_encoder"
 TAGGERS = "taggers"
 WORD_VECTORS = "word_vectors.txt"
-_OPTIONAL_BEHAVIOUR = (KNOWLEDGE, FITTED, f"{FROZEN_ENCODER}/model.safetensors", CHANGES)
-_OPTIONAL = (TIMING, KNOWLEDGE, FITTED, FROZEN_ENCODER, TAGGERS, WORD_VECTORS)
+
+_WHOLE = (f"{ENCODER}/{hub.CONFIG}", f"{ENCODER}/{hub.WEIGHTS}", TOKENIZER)
+# The files that decide predictions. Stored versions depend on their order.
+_BEHAVIOUR = (
+    *(f"{ENCODER}/{hub.WEIGHTS}", HEAD, TOKENIZER, SPECIAL_IDS, KNOWLEDGE, FITTED),
+    *(f"{FROZEN_ENCODER}/{hub.WEIGHTS}", CHANGES, TRAINED),
+)
+_OURS = {
+    *(CARD, TRAINED_ON, TIMING, ENCODER, FROZEN_ENCODER, f"{FROZEN_ENCODER}/{hub.CONFIG}"),
+    *(STOCK_ENCODER, TAGGERS, WORD_VECTORS, *_WHOLE, *_BEHAVIOUR),
+}
+_ABOUT_TRAINING = {"dataset", "encoder", "na_ratio", "partly_labelled", "prime_classifier", "train"}
 
 
 @contextmanager
@@ -49,8 +67,31 @@ def write_card(folder: Path, card: dict[str, Any]) -> None:
     write_json(folder / CARD, {"format_version": FORMAT_VERSION, **card})
 
 
+def write_entities(folder: Path, knowledge: dict[str, Any]) -> None:
+    """Keep the entities of the training rows for `extract` to find, but never their facts."""
+    write_json_lines(folder / KNOWLEDGE, [{"entities": knowledge["entities"]}])
+
+
 def read_card(folder: Path) -> dict[str, Any]:
-    """The card of a model folder that is whole and of a format that we read."""
+    """The card of a whole model folder, with the keys that today's format has."""
+    return _migrated(_stored_card(folder))
+
+
+def _migrated(card: dict[str, Any]) -> dict[str, Any]:
+    """The one migration. It is in memory, so that a stored model's files and version stay."""
+    card = {"languages": [], "tools": {}} | card
+    if card["format_version"] == 1:  # which had only the papers' networks, and did not name them
+        papers = {"relations": {"summary": "attention"}, "events": {"architecture": "esci"}}
+        card["settings"] = card["settings"] | papers[card["task"]]
+    return card
+
+
+def read_fitted(folder: Path, card: dict[str, Any]) -> dict[str, Any]:
+    """What was fitted beside the network. Format 1 fitted nothing."""
+    return read_json(folder / FITTED) if card["format_version"] > 1 else {}
+
+
+def _stored_card(folder: Path) -> dict[str, Any]:
     if not (folder / CARD).is_file():
         raise InputError(
             f"there is no model at {folder}. Give a folder that `train` or `models export` wrote, "
@@ -67,15 +108,47 @@ def read_card(folder: Path) -> dict[str, Any]:
             f"up to {FORMAT_VERSION}. Upgrade factloom."
         )
     needed = [TRAINED_ON, SPECIAL_IDS]
-    needed += _WHOLE if "stock" not in card else [CHANGES] if card["stock"]["changed"] else []
+    if stock := card.get("stock"):
+        needed += [
+            name for key, name in (("changed", CHANGES), ("trained", TRAINED)) if stock.get(key)
+        ]
+    else:
+        needed += _WHOLE
     if missing := [name for name in needed if not (folder / name).is_file()]:
         raise InputError(f"the model at {folder} lacks {missing[0]}. Copy or train it again.")
     return card
 
 
+def stock_source(folder: Path, card: dict[str, Any]) -> tuple[str, str | None]:
+    """The name and revision to load the stock encoder by. An exported folder has its own copy."""
+    if (folder / STOCK_ENCODER).is_dir():
+        return str(folder / STOCK_ENCODER), None
+    return card["stock"]["encoder"], card["stock"]["revision"]
+
+
+def copy_without_names(folder: Path, target: Path) -> None:
+    """Copy a model for others to use, without the names and facts of its training rows."""
+    plainly = shutil.copyfile  # so that a read-only link to DVC's cache becomes an ordinary file
+    shutil.copytree(folder, target, False, lambda *_: [KNOWLEDGE], plainly, dirs_exist_ok=True)
+
+
+def copy_names(folder: Path, target: Path) -> None:
+    if (folder / KNOWLEDGE).exists():
+        write_entities(target, read_json(folder / KNOWLEDGE))
+    else:
+        warn("the model holds no entity names, so none are included.")
+
+
+def make_self_contained(folder: Path) -> None:
+    """Add the stock encoder. Drop the training data's hashes, which only promotion reads."""
+    if "stock" in (card := read_card(folder)) and not (folder / STOCK_ENCODER).exists():
+        hub.copy_model(*stock_source(folder, card), folder / STOCK_ENCODER)
+    save_array(folder / TRAINED_ON, np.zeros(0, dtype=np.uint64))
+
+
 def tool(folder: Path, card: dict[str, Any], key: str, bundled: str) -> str | None:
     """A path that a model needs: what its folder holds, or else what training used, if there."""
-    places = map(Path, [(folder / bundled).resolve(), card.get("tools", {}).get(key) or ""])
+    places = map(Path, [(folder / bundled).resolve(), card["tools"].get(key) or ""])
     present = (str(place) for place in places if place.is_absolute() and place.exists())
     return next(present, None)
 
@@ -89,10 +162,8 @@ def check_replaceable(folder: Path) -> None:
     found = {path.name for path in folder.iterdir()}
     for encoder in (ENCODER, FROZEN_ENCODER):
         found |= {f"{encoder}/{path.name}" for path in folder.glob(f"{encoder}/*")}
-    ours = {CARD, TRAINED_ON, ENCODER, f"{FROZEN_ENCODER}/config.json"}
-    ours |= {*_WHOLE, *_BEHAVIOUR, *_OPTIONAL, *_OPTIONAL_BEHAVIOUR}
     # Other programs write a model.json too.
-    if others := found - ours if {CARD, TRAINED_ON} <= found else found:
+    if others := found - _OURS if {CARD, TRAINED_ON} <= found else found:
         raise InputError(
             f"{folder} holds {min(others)}, which saving a model there would delete. "
             "Choose a new or empty folder."
@@ -106,23 +177,10 @@ def version(folder: Path) -> str:
 
 def fingerprint(folder: Path) -> str:
     """The same for two models that predict alike, however they were trained."""
-    card = read_card(folder)
-    about_training = (
-        "dataset",
-        "encoder",
-        "na_ratio",
-        "partly_labelled",
-        "prime_classifier",
-        "train",
-    )
-    settings = {key: value for key, value in card["settings"].items() if key not in about_training}
-    paths = (folder / name for name in (*_BEHAVIOUR, *_OPTIONAL_BEHAVIOUR))
-    files = [sha256(path) for path in paths if path.exists()]
+    card = _stored_card(folder)
+    settings = {key: value for key, value in card["settings"].items() if key not in _ABOUT_TRAINING}
+    # From format 6 on, a model has one version with and without its entities' names.
+    names = [name for name in _BEHAVIOUR if name != KNOWLEDGE or card["format_version"] < 6]
+    files = [sha256(folder / name) for name in names if (folder / name).exists()]
     files += [card["stock"]] if "stock" in card else []
     return digest(card["task"], card.get("labels"), sorted(settings.items()), files)
-
-
-def settings_of(card: dict[str, Any]) -> dict[str, Any]:
-    """A card's settings. Format 1 had only the papers' networks, and did not name them."""
-    of_the_paper = {"relations": {"summary": "attention"}, "events": {"architecture": "esci"}}
-    return card["settings"] | (of_the_paper[card["task"]] if card["format_version"] == 1 else {})

@@ -50,7 +50,7 @@ class Trainer:
             outcome = {"metric": plan.metric, "best_epoch": best_epoch(history)["epoch"]}
             outcome |= {"baseline": plan.baseline, "steps": state.step}
             with saved.writing(out, trained_on) as folder:
-                network.save(folder)
+                outcome |= network.save(folder)
                 vocabulary.save(folder)
                 write_json(folder / saved.TIMING, {"epoch_seconds": state.epoch_seconds})
                 card = outcome | {"history": history} | complete(folder)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from tokenizers import Tokenizer
 
@@ -101,12 +101,12 @@ class Vocabulary:
         write_json(folder / saved.SPECIAL_IDS, asdict(self.special))
 
     @classmethod
-    def load(cls, folder: Path, stock: dict[str, Any] | None = None) -> Self:
-        """A folder without a tokenizer takes that of the `stock` encoder, which its card names."""
+    def load(cls, folder: Path, stock: tuple[str, str | None] | None = None) -> Self:
+        """A folder without a tokenizer takes that of the `stock` encoder, by name and revision."""
         special = SpecialIds(**read_json(folder / saved.SPECIAL_IDS))
         if stock is None or (folder / saved.TOKENIZER).exists():
             return cls(Tokenizer.from_buffer((folder / saved.TOKENIZER).read_bytes()), special)
-        name, revision = stock["encoder"], stock["revision"]
+        name, revision = stock
         if not (path := Path(hub.locate(name, revision), hub.TOKENIZER)).is_file():
             return cls(cls.of_encoder(name, revision)._tokenizer, special)
         with hub.loading(name):

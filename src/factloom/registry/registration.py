@@ -28,6 +28,7 @@ from factloom.registry.versions import CHAMPION, FINGERPRINT, RegisteredModel, m
 from factloom.report.findings import contest_scores, read_findings
 
 FORMAT_VERSION = 1  # of a version's tags and files
+_NAMES = "factloom.names"  # the tag of a version that holds the entity names of its training rows
 _PACKAGE = Path(__file__).resolve().parents[1]  # travels with the model as code
 _FIND_WITH_STARTER = ("described",)  # listed here, since their classes would import torch
 
@@ -76,6 +77,8 @@ def register(job: Job, contest_name: str | None = None, win: str = "") -> dict[s
         "factloom.data": json.dumps(hashes),
         FINGERPRINT: saved.fingerprint(folder),
     }
+    if job.params.promotion.register_names and (folder / saved.KNOWLEDGE).exists():
+        tags[_NAMES] = "true"
     if win:
         tags["factloom.contest"] = win
     if commit := tracking.git_commit(project):
@@ -119,12 +122,12 @@ def _version_of(
     if is_known := name in model_names(client):
         model = RegisteredModel(client, name)
         for number, version in model.versions().items():
-            if version.tags.get(FINGERPRINT) == tags[FINGERPRINT]:
+            if all(version.tags.get(key) == tags.get(key) for key in (FINGERPRINT, _NAMES)):
                 _end_killed_runs(client, run_id, tags, spared=version.run_id)
                 return model, number
     _end_killed_runs(client, run_id, tags, spared=None)
     try:
-        model_id = _log_model(run_id, name, job.task, job.project.model(job.name))
+        model_id = _log_model(run_id, name, job.task, job.project.model(job.name), _NAMES in tags)
     except BaseException:
         with suppress(MlflowException, OSError):
             _discard_models(client, run_id)
@@ -182,17 +185,20 @@ def copy_code(card: dict[str, Any], target: Path) -> Path:
     return shutil.copytree(_PACKAGE, target / _PACKAGE.name, ignore=left_behind)
 
 
-def _log_model(run_id: str, name: str, task: str, folder: Path) -> str:
+def _log_model(run_id: str, name: str, task: str, folder: Path, with_names: bool) -> str:
     """Store the saved folder as a pyfunc model of the run, and return that model's id."""
     may_tag = task == "events" or "parsed_in" in saved.read_card(folder)
     needed = _REQUIREMENTS + ("stanza",) * may_tag
     with mlflow.start_run(run_id), warnings.catch_warnings(), TemporaryDirectory() as scratch:
         # MLflow would load the model to try an example, which doubles the time.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
+        saved.copy_without_names(folder, shared := Path(scratch, "model"))
+        if with_names:
+            saved.copy_names(folder, shared)
         logged = mlflow.pyfunc.log_model(
             name=name,
             python_model=str(_PACKAGE / "registry" / "pyfunc.py"),
-            artifacts={"model": str(folder)},
+            artifacts={"model": str(shared)},
             code_paths=[str(copy_code(saved.read_card(folder), Path(scratch)))],
             signature=_signature(task),
             pip_requirements=[f"{n}=={metadata.version(n).partition('+')[0]}" for n in needed],

@@ -49,6 +49,7 @@ def import_checkpoint(
         reason = str(error).splitlines()[1].strip()[:200]
         raise InputError(f"{path} does not fit the encoder {encoder!r}: {reason}") from None
     with saved.writing(out, np.zeros(0, dtype=np.uint64)) as folder:
+        network.encoder.stock = None  # every weight differs from the stock one
         network.save(folder)
         vocabulary.save(folder)
         card = {"task": "relations", "labels": labels, "settings": settings.model_dump()}

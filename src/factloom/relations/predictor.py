@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,6 +15,7 @@ from factloom.datasets.readers.relations import examples_from, read_examples
 from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 from factloom.files import read_json
+from factloom.io.knowledge import Knowledge
 from factloom.io.rows import given_file
 from factloom.learning import saved
 from factloom.learning.network import Network
@@ -42,7 +43,9 @@ class RelationPredictor(ABC):
     runtime: Runtime
     version = ""  # of a saved model
     languages: Sequence[str] = ()  # that the training data named
-    knowledge: dict[str, Any] | None = None  # the entities and facts that `label` found
+    knowledge: dict[str, Any] | None = None  # the entities that `label` found in its training rows
+    # Reads its dataset's sheets, when it is loaded in its own project.
+    sheets: Callable[[], Knowledge | None] | None = None
     schema = Schema()
     entity_types: Sequence[str] = ()  # that its own tagger finds
     finds_with = ""  # the tagger that `extract` takes for it, in place of the default one
@@ -84,7 +87,7 @@ class RelationPredictor(ABC):
         card = saved.read_card(folder)
         if card["task"] != "relations":
             raise InputError(f"{folder} is a model for {card['task']}. Give one for relations.")
-        settings = parse(CommonSettings, saved.settings_of(card) | overrides, "settings")
+        settings = parse(CommonSettings, card["settings"] | overrides, "settings")
         with reporting_damage(folder):
             model = model_class(settings).restore(folder, card, settings, runtime)
             if (folder / saved.KNOWLEDGE).exists():

@@ -17,6 +17,8 @@ class PromotionSettings(Section):
     """The width of that two-sided interval."""
     samples: int = Field(default=1000, ge=100)
     """Bootstrap resamples of the held-out bags or articles."""
+    register_names: bool = False
+    """Store the entity names of a model's training rows with its version, for use elsewhere."""
 
 
 class IngestSettings(Section):

@@ -20,7 +20,7 @@ from factloom.events.regression import Regression, cross_fit, log_loss
 from factloom.files import write_json
 from factloom.learning import saved
 from factloom.learning.encoder import Encoder
-from factloom.learning.restoring import restore_encoder
+from factloom.learning.restoring import restore_encoder, save_encoder
 from factloom.learning.results import warn_if_weak
 
 MOST_PAIRS = 100_000  # that it is fitted on, for its memory
@@ -30,6 +30,7 @@ class LinearModel(EventPredictor):
     linear: Regression
     network_shares: Sequence[float] = (0.0,)
     encoder_folder = saved.ENCODER
+    stock: dict[str, Any]  # what the card says of the encoder
 
     def train(self, pairs: Pairs, held_out: Pairs, seen: np.ndarray, out: Path) -> None:
         note(f"Training on {self.runtime}.")
@@ -50,7 +51,7 @@ class LinearModel(EventPredictor):
                 "baseline": best_trivial(held_out),
             }
             self.vocabulary.save(folder)
-            saved.write_card(folder, card)
+            saved.write_card(folder, card | self.stock)
         warn_if_weak(card)
 
     def within_limit(self, pairs: Pairs) -> Pairs:
@@ -67,7 +68,7 @@ class LinearModel(EventPredictor):
         return gather(kept, self.vocabulary)
 
     def fit(self, pairs: Pairs, folder: Path) -> np.ndarray | None:
-        self.fit_features(pairs).save(folder / self.encoder_folder)
+        self.stock = save_encoder(self.fit_features(pairs), folder, self.encoder_folder)
         return self.regress(pairs)
 
     def fit_features(self, pairs: Pairs) -> Encoder:

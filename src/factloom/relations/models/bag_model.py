@@ -17,7 +17,7 @@ from torch.nn import functional
 from factloom.console import note, warn
 from factloom.datasets.records import NA, RelationExample
 from factloom.errors import InputError
-from factloom.files import read_json, write_json, write_json_lines
+from factloom.files import read_json, write_json
 from factloom.learning import saved
 from factloom.learning.batching import Example
 from factloom.learning.digests import digest, unit_hashes
@@ -91,9 +91,7 @@ class BagModel(RelationPredictor):
     @classmethod
     def restore(cls, folder: Path, card: dict[str, Any], settings: Any, runtime: Runtime) -> Self:
         encoder, vocabulary = restore(folder, runtime)
-        model = cls(
-            encoder, vocabulary, card["labels"], settings, runtime, card.get("languages", [])
-        )
+        model = cls(encoder, vocabulary, card["labels"], settings, runtime, card["languages"])
         model.network.load_head(folder)
         model.longest_bag = card.get("longest_bag")
         if settings.calibrate:
@@ -264,7 +262,7 @@ class BagModel(RelationPredictor):
         labelled = zip(bags.pairs + held_out.pairs, bags.labels + held_out.labels, strict=True)
         knowledge = knowledge_of(labelled, held_out.names | bags.names)
         if bags.names:
-            write_json_lines(folder / saved.KNOWLEDGE, [knowledge])
+            saved.write_entities(folder, knowledge)
         described = {"labels": self.labels, "languages": self.languages, "settings": settings}
         described["schema"] = Schema.stored({}, knowledge).as_json()
         return {"task": "relations", **described, "longest_bag": int(bags.lengths().max())}

@@ -68,8 +68,8 @@ class Described(RelationPredictor):
 
     @classmethod
     def restore(cls, folder: Path, card: dict[str, Any], settings: Any, runtime: Runtime) -> Self:
-        stock = card.get("stock", {"encoder": str(folder / saved.ENCODER), "revision": None})
-        classifier = _classifier(stock["encoder"], stock["revision"])
+        whole = str(folder / saved.ENCODER), None
+        classifier = _classifier(*(saved.stock_source(folder, card) if "stock" in card else whole))
         model = cls(classifier, restore_vocabulary(folder), settings, runtime)
         if runtime.precision == "int8":
             ids = torch.as_tensor(PROBE % classifier.config.vocab_size)[None]

@@ -121,7 +121,7 @@ def train(
                 head = model.network.head.state_dict()
                 save_file({name: each.cpu() for name, each in head.items()}, folder / saved.HEAD)
             if stored["knowledge"]:
-                write_json_lines(folder / saved.KNOWLEDGE, [stored["knowledge"]])
+                saved.write_entities(folder, stored["knowledge"])
             return {
                 "task": "relations",
                 "labels": model.labels,
