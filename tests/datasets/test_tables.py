@@ -70,11 +70,12 @@ def test_only_a_table_of_the_right_kind_and_version_is_loaded(tmp_path):
         list(load_articles(write(ExampleWriter, path, MENTIONS)))
 
     table = pq.read_table(path)
-    for version, lacking in (b"1", ["article", "reviewed", "whole"]), (b"2", ["whole"]):
+    added = ["article", "reviewed", "whole", "statuses"]
+    for version, lacking in (b"1", added), (b"2", added[2:]), (b"3", added[3:]):
         metadata = table.schema.metadata | {b"factloom.format_version": version}
         pq.write_table(table.drop(lacking).replace_schema_metadata(metadata), path)
         assert [mention.text for mention in load_mentions(path)] == [m.text for m in MENTIONS]
-    later = metadata | {b"factloom.format_version": b"4"}
+    later = metadata | {b"factloom.format_version": b"5"}
     pq.write_table(table.replace_schema_metadata(later), path)
-    with pytest.raises(InputError, match="format version 3"):
+    with pytest.raises(InputError, match="format version 4"):
         list(load_mentions(path))

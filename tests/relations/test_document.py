@@ -11,11 +11,15 @@ from hypothesis import strategies as st
 import factloom
 from factloom.datasets.labelled import LabelledText, Place, whole_texts_of
 from factloom.datasets.readers.relations import read_examples
+from factloom.datasets.records import RelationExample
+from factloom.datasets.reviews import write_questions
 from factloom.files import write_json_lines
 from factloom.learning.vocabulary import SpecialIds
+from factloom.relations.models.document import training
 from factloom.relations.models.document.loss import training_windows
 from factloom.relations.models.document.windows import Tokens, windows_of
 from tests.projects import cli
+from tests.store.fakes import edit
 
 PEOPLE, FIRMS, TOWNS = "BCDFG", "HJKLM", "NPQRS"
 TYPES = {
@@ -188,6 +192,34 @@ def test_a_reviewers_answer_overrules_a_documents_label(trained):
     rows = [row for row in read_examples(trained / "train.jsonl") if row.group == "0"]
     denied = [row._replace(relations=("NA",), reviewed=True) for row in rows]
     assert [relation for _, relation, _ in next(whole_texts_of(denied)).facts] == ["based_in"]
+
+
+def test_a_reviewed_status_joins_a_parents_and_teaches_none_by_itself(
+    encoder, tmp_path, monkeypatch
+):
+    documents = list(map(document, range(6)))
+    write_json_lines(plain := tmp_path / "plain.jsonl", documents)
+    for each in documents:
+        each["labels"][0] |= {"sent_id": 0, "status": "current"}
+    write_json_lines(stated := tmp_path / "stated.jsonl", documents)
+    row = RelationExample("Z", "Y", "Z founded Y .", 0, 1, 10, 11)
+    write_questions(sheet := tmp_path / "review.csv", [("founded", 0.5, [row], None, "current")])
+    edit(sheet, {}, correct="yes", status="former")
+    taught, inherit = [], training._inherit
+    monkeypatch.setattr(training, "_inherit", lambda *a: taught.extend(inherit(*a)) or taught)
+
+    def statuses(data, out, setting, *options):
+        given = "architecture=document", "max_length=32", "train.epochs=1", setting
+        options += tuple(part for each in given for part in ("--set", each))
+        done = cli("relations", "train", data, "--val", data, "-o", tmp_path / out, *options)
+        assert done.status == 0, done.err
+        return json.loads((tmp_path / out / "model.json").read_text())["statuses"]
+
+    assert statuses(plain, "alone", f"encoder={encoder}", "--reviewed", sheet) is None
+    assert statuses(stated, "parent", f"encoder={encoder}") == ["current"]
+    own = statuses(plain, "own", f"start_from={tmp_path / 'parent'}", "--reviewed", sheet)
+    assert (own, taught[-1].statements[:, 2].tolist()) == (["current", "former"], [1])
+    assert all((window.statements[:, 2] >= 0).all() for window in taught)
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)

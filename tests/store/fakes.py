@@ -94,7 +94,7 @@ class Extractor:
             for head, tail in itertools.pairwise(mentions):
                 words = sentence.text[head.span.end : tail.span.start].partition("]")[2].strip(" [")
                 sign = next((each for each in STATUSES if words.startswith(each)), "")
-                status = STATUSES.get(sign, "current") if version == "status" else None
+                status = STATUSES.get(sign, "current") if "status" in version else None
                 relation = words.removeprefix(sign).strip()
                 if score := self._scores[version].get(relation):
                     triple = head.entity, relation, tail.entity

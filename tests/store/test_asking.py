@@ -8,6 +8,9 @@ import pyarrow.parquet
 import pytest
 
 import factloom
+from factloom.datasets.labelled import whole_texts_of
+from factloom.datasets.reviews import reviewed_mentions
+from tests.store import fakes
 from tests.store.fakes import Desk, edit
 
 TELLBY, NORVIK = "[Tellby Systems/ORG]", "[Norvik Bank/ORG]"
@@ -161,3 +164,32 @@ def test_opening_a_store_makes_and_changes_no_file(tmp_path, desk):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert len(factloom.open_store(own.address).profile("Tellby")["run by"]) == 2
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def taught_statuses(sheet):
+    texts = whole_texts_of(reviewed_mentions([], [], [sheet]))
+    return {(t.sentences[s.sentence], s.relation, s.status) for t in texts for s in t.statements}
+
+
+@pytest.mark.parametrize("status", ["cancelled", "former"])
+def test_a_reviewed_status_is_of_the_latest_article_in_the_store_and_in_training(
+    filled, monkeypatch, status
+):
+    sheet = edit(filled.review(), {"tail": "Norvik Bank"}, status=status, correct="yes")
+    filled.json("correct", "--reviewed", sheet)
+    monkeypatch.setitem(fakes.STATUSES, "never", "current")
+    monkeypatch.setitem(fakes.MODELS, "status 2", fakes.MODELS["status"])
+    assert filled.add("--reread", "--relations", "status 2")["reread"] == 3
+    assert changes(filled, "Norvik") == [
+        ("2024-01-10", "Norvik Bank", "planned", None),
+        ("2024-05-20", "Norvik Bank", status, "planned"),
+    ]
+    assert taught_statuses(sheet) == {(NEWS["c"]["text"], "parent organization", status)}
+
+
+def test_two_statuses_for_one_sentence_are_a_contradiction(filled):
+    first, second = (filled.review(name=f"{n}.csv") for n in range(2))
+    edit(first, {"tail": "Mira Osk"}, correct="yes")
+    edit(second, {"tail": "Mira Osk"}, correct="yes", status="current")
+    done = filled.run("correct", "--reviewed", first, "--reviewed", second)
+    assert (done.status, "contradict" in done.err) == (2, True)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from factloom.datasets.reviews import reviewed_mentions
 from tests.store.fakes import edit, rows_of
 
 
@@ -93,7 +94,10 @@ def test_a_pronoun_is_evidence_and_never_a_name(desk):
     desk.add(a="[Ada Lund/PER] spoke. [She/Ada Lund] founded [Tellby/ORG]!")
     assert desk.aliases() == {"Ada Lund": [], "Tellby": []}
     assert desk.export("events")[0]["participants"] == ["Ada Lund", "Tellby"]
-    assert [row["head"] for row in rows_of(desk.review())] == ["Ada Lund"]
+    sheet = desk.review()
+    assert [row["head"] for row in rows_of(sheet)] == ["Ada Lund"]
+    taught = reviewed_mentions([], [], [edit(sheet, {}, correct="yes")])
+    assert [(row.relations, row.article) for row in taught] == [(("founded",), "")]
 
 
 @pytest.mark.parametrize("word", ["yes", "no"])

@@ -100,9 +100,8 @@ def extract(
 ) -> None:
     """Find facts in articles, with their evidence."""
     from factloom.cli import bad_rows
-    from factloom.datasets.reviews import write_questions
+    from factloom.datasets.reviews import Question, write_questions
     from factloom.extraction.entities import EntityFinder, NameSheet
-    from factloom.extraction.facts import as_example
     from factloom.extraction.pooling import EntityPool, read_ahead
     from factloom.extraction.steps import Extractor
     from factloom.extraction.taggers import named_tagger
@@ -140,11 +139,7 @@ def extract(
     if found_entities:
         seen.write(found_entities)
     if to_review:
-        asked = (
-            (f.relation, f.score, [as_example(f.head, f.tail, each) for each in f.evidence])
-            for f in extractor.uncertain
-        )
-        write_questions(to_review, asked)
+        write_questions(to_review, map(Question.about, extractor.uncertain))
     marks_new = facts or any(each.known is not None for each in extractor.finders)
     counts = {
         "articles": len(documents),

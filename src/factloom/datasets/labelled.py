@@ -30,6 +30,7 @@ class Statement(NamedTuple):
     tail: int
     sentence: int | None
     status: str | None
+    is_reviewed: bool = False  # from a review sheet, which has too few to teach statuses afresh
 
 
 class LabelledText(NamedTuple):
@@ -96,9 +97,25 @@ def whole_texts_of(mentions: Iterable[RelationExample]) -> Iterator[LabelledText
         answers = {(h, t): row.relations for h, t, row in ends if h is not None and t is not None}
         facts = [(h, relation, t) for h, relation, t in text.facts if (h, t) not in answers]
         facts += [(h, r, t) for (h, t), relations in answers.items() for r in relations if r != NA]
-        statements = [each for each in text.statements if each[:3] in facts]
+        reviewed = _reviewed_statements(rows, number, text.sentences)
+        overruled = {each[:4] for each in reviewed} | {(*each[:3], None) for each in reviewed}
+        kept = (each for each in text.statements if each[:3] in facts and each[:4] not in overruled)
+        statements = [*kept, *reviewed]
         doubtful = [(h, relation, t) for h, relation, t in text.doubtful if (h, t) not in answers]
         yield text._replace(facts=facts, statements=statements, doubtful=doubtful)
+
+
+def _reviewed_statements(
+    rows: Iterable[RelationExample], entities: dict[str, int], sentences: list[str]
+) -> list[Statement]:
+    statements = set()
+    for row in (row for row in rows if row.statuses and entities.keys() >= set(row.pair)):
+        head, tail = (entities[key] for key in row.pair)
+        sentence = sentences.index(row.text) if row.text in sentences else None
+        for relation, status in zip(row.relations, row.statuses, strict=True):
+            if status:
+                statements.add(Statement(head, relation, tail, sentence, status, True))
+    return sorted(statements, key=str)
 
 
 def _together(mentions: Iterable[RelationExample]) -> Iterable[list[RelationExample]]:
@@ -121,4 +138,5 @@ def _text(rows: list[RelationExample]) -> LabelledText:
         facts.update((head, relation, tail) for relation in row.relations if relation != NA)
         pairs.add((head, tail))
     listed = sorted(places), sorted(facts)
-    return LabelledText(list(sentences), list(entities), *listed, None, sorted(pairs))
+    statements = _reviewed_statements(rows, entities, list(sentences))
+    return LabelledText(list(sentences), list(entities), *listed, None, sorted(pairs), statements)

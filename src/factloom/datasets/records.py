@@ -27,6 +27,7 @@ class RelationExample(NamedTuple):
     article: str = ""  # of a row that `label` made
     reviewed: bool = False  # a person gave its labels, and it must only ever be trained on
     whole: str = ""  # on the first row of a DocRED document: its LabelledText, as JSON
+    statuses: tuple[str, ...] = ()  # from a review: one for each relation, empty where unknown
 
     @property
     def pair(self) -> tuple[str, str]:

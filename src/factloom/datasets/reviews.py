@@ -21,7 +21,7 @@ from factloom.io import fields
 from factloom.io.rows import BadRow, parse_rows
 from factloom.io.sheets import Columns, read_sheet, write_csv
 from factloom.text.cleaning import tidy
-from factloom.text.document import Status
+from factloom.text.document import Fact, Status
 from factloom.text.tally import Tally
 
 LONGEST_CELL = 32_000  # characters; a spreadsheet cuts a longer one
@@ -35,12 +35,34 @@ _ANSWERS = _YES | dict.fromkeys(("no", "n", "false", "0", "não", "nao"), False)
 T = TypeVar("T")
 
 
+class Note(NamedTuple):
+    """What the model made of one of a question's sentences."""
+
+    status: str = ""
+    is_earlier: bool = False  # than the latest article, which gives the fact its status
+    has_reference: bool = False  # whether a pronoun or a phrase stands for the head or the tail
+
+
 class Question(NamedTuple):
     relation: str
     score: float
     sentences: list[RelationExample]
     names: tuple[str, str] | None = None  # of the head and the tail; by default, a sentence's
     status: str = ""
+    notes: Sequence[Note] = ()  # one for each sentence, or none
+
+    @classmethod
+    def about(cls, fact: Fact) -> "Question":
+        """The sentences that give the fact its status come first."""
+        with_status = [each for each in fact.evidence if each.status]
+        latest = max((each.date for each in with_status or fact.evidence), default="")
+        sentences, notes = [], []
+        for each in sorted(fact.evidence, key=lambda each: each.date != latest):
+            row = RelationExample(fact.head.id, fact.tail.id, each.text, *each.head, *each.tail)
+            sentences.append(row._replace(article=each.article, language=each.language))
+            notes.append(Note(each.status or "", each.date != latest, any(each.references)))
+        names = fact.head.name, fact.tail.name
+        return cls(fact.relation, fact.score, sentences, names, fact.status or "", notes)
 
 
 class End(NamedTuple):
@@ -70,13 +92,20 @@ class Verdict(NamedTuple):
     tail: End
     holds: bool
     sentences: list[RelationExample]  # a typed name that a sentence lacks has an empty span there
+    notes: list[Note]  # one for each sentence
     status: str = ""
-    is_edited: bool = False
+    is_edited: bool = False  # in its relation or a name
     is_from_store: bool = False  # and so has the store's ids
 
     @property
     def triple(self) -> tuple[str, str, str]:
         return self.head.id or self.head.name, self.relation, self.tail.id or self.tail.name
+
+    @property
+    def statuses(self) -> list[str]:
+        """For each sentence, the status that the person confirmed or gave. Empty for the others."""
+        is_meant = (not note.is_earlier and note.status == self.status for note in self.notes)
+        return [self.status if self.holds and each else "" for each in is_meant]
 
     def __str__(self) -> str:
         return f"{self.head.name} | {self.relation} | {self.tail.name}"
@@ -115,6 +144,8 @@ def _fact_row(question: Question, sheet: str, is_from_store: bool) -> dict[str, 
     head, tail = question.names or _names_in(sentences[0])
     cells = {"head": head, "relation": question.relation, "tail": tail, "status": question.status}
     rows = list(map(_opennre_row, sentences))
+    for row, own in zip(rows, question.notes, strict=False):
+        row |= {key: value for key, value in own._asdict().items() if value}
     rows[0]["asked"] = cells | {"sheet": sheet, "store": is_from_store}
     while len(data := packed(rows)) > LONGEST_CELL and len(rows) > 1:
         rows.pop()
@@ -187,7 +218,10 @@ def _as_asked(question: str, data: Any, row: dict[str, str]) -> Verdict:
     asked = {"head": head, "relation": row["relation"], "tail": tail} | data[0].get("asked", {})
     ids, relation = sentences[0].pair, fields.label(asked["relation"], "the relation")
     ends = End(ids[0], asked["head"]), relation, End(ids[1], asked["tail"])
-    verdict = Verdict(question, *ends, False, sentences, asked.get("status", ""))
+    notes = [Note(**{key: each[key] for key in Note._fields if key in each}) for each in data]
+    if not {asked.get("status", ""), *(each.status for each in notes)} <= {"", *get_args(Status)}:
+        raise ValueError("no such status")
+    verdict = Verdict(question, *ends, False, sentences, notes, asked.get("status", ""))
     return verdict._replace(is_from_store=asked.get("store", False))
 
 
@@ -210,7 +244,10 @@ def _as_edited(asked: Verdict, row: dict[str, str]) -> Verdict:
         return each._replace(**ids, head_start=h[0], head_end=h[1], tail_start=t[0], tail_end=t[1])
 
     relation = asked.relation if _alike(relation, asked.relation) else relation
-    said = asked._replace(head=head, relation=relation, tail=tail, status=status)
+    if status != asked.status:
+        notes = [each if each.is_earlier else each._replace(status=status) for each in asked.notes]
+        asked = asked._replace(status=status, notes=notes)
+    said = asked._replace(head=head, relation=relation, tail=tail)
     if said == asked:
         return asked
     said = said._replace(sentences=list(map(fitted, asked.sentences)), is_edited=True)
@@ -249,16 +286,20 @@ def verdicts(answers: Sequence[FactAnswer]) -> list[Verdict]:
 
     Two rows that contradict each other are refused, since neither can be preferred.
     """
-    first: dict[tuple[str, str, str], tuple[bool, str]] = {}
+    first: dict[Any, tuple[Any, str]] = {}  # what was first said of a fact, or of its status
     said: dict[tuple[str, Any], Verdict] = {}
     for question, where, verdict, _ in answers:
         if verdict and verdict.relation != NA:
-            holds, other = first.setdefault(verdict.triple, (verdict.holds, where))
-            if holds != verdict.holds:
-                raise InputError(
-                    f"{other} and {where} contradict each other about {shown(str(verdict))}. "
-                    "Change one answer, or leave it empty."
-                )
+            claims: dict[Any, Any] = {verdict.triple: verdict.holds}
+            stated = zip(verdict.sentences, verdict.statuses, strict=True)
+            claims |= {(verdict.triple, row.text): status for row, status in stated if status}
+            for subject, claim in claims.items():
+                earlier, other = first.setdefault(subject, (claim, where))
+                if earlier != claim:
+                    raise InputError(
+                        f"{other} and {where} contradict each other about {shown(str(verdict))}. "
+                        "Change one answer, or leave it empty."
+                    )
             said[question, verdict.triple] = verdict
     for question, _, _, replaced in answers:
         if replaced and replaced.triple not in first:
@@ -272,12 +313,19 @@ def _report(used: int, held_out: int) -> None:
         warn(f"left out {held_out:,} reviewed answers, which are about held-out data.")
 
 
+def _for_training(verdict: Verdict) -> Verdict:
+    """With only the sentences that have both names, each labelled with its status."""
+    rows = []
+    for row, own, status in zip(verdict.sentences, verdict.notes, verdict.statuses, strict=True):
+        # A model remembers the names in rows that have an article, and "she" is no name.
+        row = row._replace(article="" if own.has_reference else row.article, statuses=(status,))
+        rows += [row] if row.head_end and row.tail_end else []
+    return verdict._replace(sentences=rows)
+
+
 def _with_both_names(given: list[Verdict]) -> list[Verdict]:
-    """The verdicts with only the sentences that have their names, from which a model can learn."""
-    fitted = [
-        each._replace(sentences=[s for s in each.sentences if s.head_end and s.tail_end])
-        for each in given
-    ]
+    """The verdicts from which a model can learn."""
+    fitted = list(map(_for_training, given))
     if lacking := Tally(str(each) for each in fitted if not each.sentences):
         warn(f"left out reviewed answers with a name that their sentences lack: {lacking}.")
     return [each for each in fitted if each.sentences]
@@ -303,7 +351,9 @@ def reviewed_mentions(
     for answer in usable:
         said[answer.sentences[0].pair][answer.relation] = answer.holds
     labels = {pair: {r for r, holds in own.items() if holds} for pair, own in said.items()}
-    waiting = list(dict.fromkeys(row for answer in usable for row in answer.sentences))
+    stated = [(row, answer.relation) for answer in usable for row in answer.sentences]
+    statuses = {(row.pair, row.text, r): row.statuses[0] for row, r in stated if row.statuses[0]}
+    waiting = list(dict.fromkeys(row._replace(statuses=()) for row, _ in stated))
     for mention in train:
         if (pair := mention.pair) in said:
             labels[pair] |= set(mention.relations) - said[pair].keys()
@@ -312,7 +362,8 @@ def reviewed_mentions(
             yield mention
     for mention in waiting:
         relations = tuple(sorted(labels[mention.pair] - {NA})) or (NA,)
-        yield mention._replace(relations=relations, reviewed=True)
+        own = tuple(statuses.get((mention.pair, mention.text, each), "") for each in relations)
+        yield mention._replace(relations=relations, reviewed=True, statuses=own if any(own) else ())
 
 
 def reviewed_articles(

@@ -12,7 +12,7 @@ from factloom.datasets.records import Article, RelationExample
 from factloom.errors import InputError
 from factloom.files import replacing_file
 
-FORMAT_VERSION = 3  # Earlier ones lack the last columns of a record, which take their defaults.
+FORMAT_VERSION = 4  # Earlier ones lack the last columns of a record, which take their defaults.
 
 _GROUP_ROWS = 20_000
 _GROUP_CHARACTERS = 16_000_000
@@ -43,6 +43,7 @@ _MENTIONS = _schema(
     article=_TEXT,
     reviewed=pa.bool_(),
     whole=_TEXT,
+    statuses=pa.list_(_TEXT),
 )
 _ARTICLES = _schema(
     "articles",
@@ -116,7 +117,8 @@ class ArticleWriter(_TableWriter):
 def load_mentions(path: Path) -> Iterator[RelationExample]:
     """Stream a table's mentions in the order they were written, with their ids as text."""
     for columns in _row_groups(path, _MENTIONS):
-        columns["relations"] = list(map(tuple, columns["relations"]))
+        for name in columns.keys() & {"relations", "statuses"}:
+            columns[name] = list(map(tuple, columns[name]))
         yield from map(RelationExample, *columns.values())
 
 

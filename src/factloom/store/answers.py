@@ -15,18 +15,18 @@ from sqlalchemy import Connection
 
 from factloom.console import warn
 from factloom.datasets import reviews
-from factloom.datasets.records import RelationExample
 from factloom.datasets.reviews import End, FactAnswer, MergeQuestion, Question, Verdict
 from factloom.store import entities, names, queries
 from factloom.store import tables as t
 from factloom.store.database import delete_with, digest, insert, insert_one, rows_with
 from factloom.store.facts import NAMED, Facts, reversed_ends, source_of
 from factloom.store.names import Corrections, Name
-from factloom.text.document import Entity
+from factloom.text.document import Entity, Evidence, Fact, Span
 from factloom.text.tally import Tally
 
 _REVIEWER = "review"  # in place of a model's version, on the evidence that an answer gives
 _ON_PAGE, _MIGRATED = "page", ""  # the question of an answer that has no sheet
+_ENDS = ("head", "tail")
 _MERGE_SHARE = 4  # at most one row in so many asks about a merge
 _MERGE_CANDIDATES = 2_000  # the most named entities
 
@@ -42,18 +42,23 @@ def write_review(db: Connection, path: Path, size: int, entity_ids: Sequence[str
     merges = [_merge_question(db, *pair) for pair in islice(pairs, size // _MERGE_SHARE)]
     facts = facts.where(t.facts.c.sources > 0).order_by(t.facts.c.score, t.facts.c.id)
     rows = db.execute(facts.limit(size - len(merges))).all()
-    reviews.write_questions(path, [_question(queries.fact(db, row, 10)) for row in rows], merges)
+    reviews.write_questions(path, [_question(db, row) for row in rows], merges)
 
 
-def _question(fact: queries.Record) -> Question:
-    sentences = [
-        RelationExample(
-            fact["head"], fact["tail"], each["text"], *each["head_pos"], *each["tail_pos"]
-        )._replace(article=each["article"], language=each["language"])
-        for each in fact["evidence"]
-    ]
-    shown = fact["head_name"], fact["tail_name"]
-    return Question(fact["relation"], fact["score"], sentences, shown, fact["status"] or "")
+def _question(db: Connection, row: Any) -> Question:
+    fact, evidence = queries.fact(db, row, 10), []
+    ends = [Entity(*(fact[end + part] for part in ("", "_name", "_type"))) for end in _ENDS]
+    spellings = [names.spellings(db, end.id) for end in ends]
+    for each in fact["evidence"]:
+        spans = [Span(*each[f"{end}_pos"]) for end in _ENDS]
+        first, second = (  # an entity's mention that is none of its names is a reference
+            not end.is_value and each["text"][slice(*span)] not in own
+            for end, span, own in zip(ends, spans, spellings, strict=True)
+        )
+        told = {key: each[key] for key in ("article", "start", "end", "text", "status", "language")}
+        told |= {"date": each["date"] or "", "references": (first, second)}
+        evidence.append(Evidence(head=spans[0], tail=spans[1], **told))
+    return Question.about(Fact(ends[0], row.relation, ends[1], row.score, evidence, fact["status"]))
 
 
 def _merge_question(db: Connection, *pair: Any) -> MergeQuestion:
@@ -140,8 +145,9 @@ def _record(db: Connection, facts: Facts, verdict: Verdict, reply: str) -> Any:
     shown |= {"tail": ends[1].found, "tail_name": ends[1].name}
     said = {"question": verdict.question, "reply": reply, "correct": verdict.holds}
     answer_id = insert_one(db, t.answers, fact=fact["id"], **shown, **said)
-    if verdict.holds and (verdict.is_edited or not fact["sources"]):
-        rows = [row | {"fact": fact["id"], "answer": answer_id} for row in _evidence(db, verdict)]
+    if verdict.holds:
+        given = _evidence(db, verdict, is_whole=verdict.is_edited or not fact["sources"])
+        rows = [row | {"fact": fact["id"], "answer": answer_id} for row in given]
         insert(db, t.evidence, rows if fact["head"] == head else list(map(reversed_ends, rows)))
     _settle(db, facts, [fact["id"]])
     return fact
@@ -198,16 +204,21 @@ def _add_typed(db: Connection, name: str) -> Name:
     return new
 
 
-def _evidence(db: Connection, verdict: Verdict) -> Iterable[dict[str, Any]]:
-    """The sentences that the person read, where the store still has them."""
-    for each in verdict.sentences:
+def _evidence(db: Connection, verdict: Verdict, is_whole: bool) -> Iterable[dict[str, Any]]:
+    """The sentences that the person read, where the store still has them.
+
+    Unless `is_whole`, only those whose status they confirmed or gave, so that no model changes it.
+    """
+    for each, note, status in zip(verdict.sentences, verdict.notes, verdict.statuses, strict=True):
+        if not (is_whole or status):
+            continue
         article = db.execute(t.articles.select().where(t.articles.c.name == each.article)).first()
         if article and (place := _place_of(db, article, each.text)):
             spans = ("head_start", "head_end", "tail_start", "tail_end")
             yield {
                 **source_of(article),
                 **{"head": "", "tail": "", "model": _REVIEWER, "score": 1.0},
-                **{"start": place[0], "end": place[1], "text": each.text, "status": verdict.status},
+                **{"start": place[0], "end": place[1], "text": each.text, "status": note.status},
                 **{key: getattr(each, key) for key in spans},
             }
 

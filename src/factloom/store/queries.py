@@ -161,7 +161,7 @@ def fact(db: Connection, row: Any, sentences: int | None = None, day: str | None
     query = _EVIDENCE if day is None else _EVIDENCE.where(t.evidence.c.date == day)
     query = query.order_by(t.evidence.c.date.desc(), t.evidence.c.id).limit(sentences)
     passages: dict[tuple[int, int, int], Any] = {}
-    for each in db.execute(query, {"fact": row.id}):
+    for each in (rows := db.execute(query, {"fact": row.id}).all()):
         if each.answer or (each.article, each.start, each.end) not in passages:
             passages[each.article, each.start, each.end] = each  # a person's in place of a model's
     evidence = [
@@ -182,7 +182,7 @@ def fact(db: Connection, row: Any, sentences: int | None = None, day: str | None
         "articles": row.sources,
         "first_seen": row.first_seen or None,
         "last_seen": row.last_seen or None,
-        "models": sorted({each["model"] for each in evidence}),
+        "models": sorted({each.model for each in rows}),
         "evidence": evidence,
     }
 

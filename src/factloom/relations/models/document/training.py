@@ -90,7 +90,7 @@ def train(
         ]
         _start_at_base_rates(model, windows)
         if parent:
-            windows = _inherit(model, parent, windows)
+            windows = _inherit(model, parent, windows, _has_statuses(texts))
         gold, baseline = _gold(held_out), None
         if any(gold.values()):
             baseline = metrics.score(gold, frequency_baseline(_gold(texts), gold))["auc"]
@@ -165,11 +165,18 @@ def _untrained(
     marked = {REFERENCE if place.is_reference else place.type for place in places}
     types += sorted(marked - set(types))
     statuses = parent and parent.statuses
-    if REFERENCE in types or any(text.statements for text in texts):
-        taught = {each.status for text in texts for each in text.statements} | {*(statuses or ())}
+    statements = [each for text in texts for each in text.statements]
+    if statuses or REFERENCE in types or not all(each.is_reviewed for each in statements):
+        can_learn = statuses or _has_statuses(texts)
+        taught = {*(statuses or ()), *(each.status for each in statements if can_learn)}
         statuses = [status for status in STATUSES if status in taught]
     model = kind(encoder, vocabulary, [NA, *relations], types, statuses, settings, runtime)
     return model, parent
+
+
+def _has_statuses(texts: Sequence[LabelledText]) -> bool:
+    """Whether the data has statuses beyond a reviewer's few."""
+    return any(each.status and not each.is_reviewed for text in texts for each in text.statements)
 
 
 @torch.no_grad()
@@ -182,9 +189,12 @@ def _start_at_base_rates(model: "DocumentModel", windows: Sequence[TrainingWindo
 
 @torch.no_grad()
 def _inherit(
-    model: "DocumentModel", parent: "DocumentModel", windows: Sequence[TrainingWindow]
+    model: "DocumentModel",
+    parent: "DocumentModel",
+    windows: Sequence[TrainingWindow],
+    has_statuses: bool,
 ) -> list[TrainingWindow]:
-    """Copy the parent's head. Returns the windows, with its tags and statuses where none has any.
+    """Copy the parent's head. Returns the windows, with its tags and statuses where none is given.
 
     Without those labels, the tagger and the statuses would decay as the encoder moves.
     """
@@ -192,7 +202,7 @@ def _inherit(
     sources = {n: old.index(name) for n, name in enumerate(new) if name in old}
     shared, said, listed = np.zeros((len(new), len(old))), np.zeros(len(old)), np.zeros(len(new))
     lacks_tags = parent.entity_types and all((each.tags == UNLABELLED).all() for each in windows)
-    lacks_statuses = parent.statuses and all((each.statements[:, 2] < 0).all() for each in windows)
+    lacks_statuses = parent.statuses and not has_statuses
     labelled, head = list(windows), parent.network.eval().head
     to_read = windows if lacks_tags or lacks_statuses or len(sources) < len(new) else []
     for n, window in enumerate(progress(to_read, "starting", "windows", leave=False)):
@@ -205,8 +215,8 @@ def _inherit(
         logits = head.classifier(vectors)
         if lacks_statuses:
             statuses = head.statuses(vectors).argmax(-1).gather(1, logits.argmax(1, keepdim=True))
-            statements = window.statements.copy()
-            statements[:, 2] = statuses.cpu().numpy()[statements[:, 0], 0]
+            statements, is_open = window.statements.copy(), window.statements[:, 2] < 0
+            statements[is_open, 2] = statuses.cpu().numpy()[statements[is_open, 0], 0]
             labelled[n] = replace(labelled[n], statements=statements)
         scores = np.zeros((*window.judged.shape, len(old)))
         cells = tuple(window.mentions.owners[window.mentions.pairs].T)
