@@ -129,9 +129,10 @@ def measure(path: Path) -> list[object]:
             row: list[object] = [f"{db.exec_driver_sql(count).scalar():,}" for count in counts]
         get = server.application(store).test_client().get
         name = article(0).facts[0].head.name
-        for query in ({"q": name}, {"q": WORDS[0]}, {"q": WORDS[0], "relation": RELATIONS[-1]}):
-            assert "<mark" in get("/", query_string=query).text
-            times = [cpu_seconds(partial(get, "/", query_string=query)) for _ in range(5)]
+        rare = {"entity": WORDS[0].title(), "relation": RELATIONS[-1]}
+        for page, query in (("/", {"q": name}), ("/", {"q": WORDS[0]}), ("/facts", rare)):
+            assert "<mark" in get(page, query_string=query).text
+            times = [cpu_seconds(partial(get, page, query_string=query)) for _ in range(5)]
             row.append(f"{statistics.median(times):.3f}")
     rounds = chunks([article(SMALL + n) for n in range(3 * ADDED)], ADDED)
     times = [cpu_seconds(partial(add, path, list(articles))) for articles in rounds]

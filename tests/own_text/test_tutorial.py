@@ -69,7 +69,7 @@ def asked(row):
 
 @pytest.mark.usefixtures("_miniature_starters")
 def test_the_tutorial(encoder, tmp_path, monkeypatch):
-    def serve(store, port):
+    def serve(store, *_):
         pages.append(server.application(store).test_client().get("/?q=B").text)
 
     monkeypatch.chdir(tmp_path)
@@ -105,7 +105,7 @@ def test_the_tutorial(encoder, tmp_path, monkeypatch):
             case _:
                 pytest.fail(f"cannot run {line}")
 
-    assert ">founded</td>" in pages[0]
+    assert ">founded</span>" in pages[0]
     assert '"B","founded","H"' in Path("facts.csv").read_text(encoding="utf-8")
 
     before, after = corpora

@@ -121,13 +121,19 @@ def show(
 def serve(
     address: Address,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8001,
+    allow_marks: Annotated[
+        bool,
+        typer.Option(
+            "--allow-marks", help="Let whoever has the printed link mark facts right or wrong."
+        ),
+    ] = False,
 ) -> None:
     """Search and browse, on loopback. Prints the address."""
     from factloom.store import server
     from factloom.store.database import Store
 
     with Store(address) as store, suppress(KeyboardInterrupt):
-        server.serve(store, port)
+        server.serve(store, port, allow_marks)
 
 
 @app.command()

@@ -145,27 +145,28 @@ _EVIDENCE = (
     .join(t.articles)
     .where(t.evidence.c.fact == sql.bindparam("fact"))
 )
-_SENTENCES = (
-    sql.select(t.sentences, *_SOURCE, t.articles.c.date)
-    .join(t.articles)
-    .where(t.sentences.c.event == sql.bindparam("event"))
-    .order_by(t.sentences.c.id)
+SENTENCES = sql.select(t.sentences, *_SOURCE, t.articles.c.date).join(t.articles)
+_SENTENCES = SENTENCES.where(t.sentences.c.event == sql.bindparam("event")).order_by(
+    t.sentences.c.id
 )
 _PARTICIPANTS = (
     sql.select(t.participants, t.entities.c.name).join(t.entities).order_by(t.participants.c.id)
 )
 
 
-def fact(db: Connection, row: Any, sentences: int | None = None, day: str | None = None) -> Record:
-    """A row of FACTS with its evidence, the latest first: so many sentences, or those of a day."""
+def fact(
+    db: Connection, row: Any, sentences: int | None = None, day: str | None = None, article: int = 0
+) -> Record:
+    """A row of FACTS with so many sentences, the latest first: any, a day's or an article's."""
     query = _EVIDENCE if day is None else _EVIDENCE.where(t.evidence.c.date == day)
+    query = query.where(t.evidence.c.article == article) if article else query
     query = query.order_by(t.evidence.c.date.desc(), t.evidence.c.id).limit(sentences)
     passages: dict[tuple[int, int, int], Any] = {}
     for each in (rows := db.execute(query, {"fact": row.id}).all()):
         if each.answer or (each.article, each.start, each.end) not in passages:
             passages[each.article, each.start, each.end] = each  # a person's in place of a model's
     evidence = [
-        _sentence(each)
+        sentence(each)
         | {
             "head_pos": [each.head_start, each.head_end],
             "tail_pos": [each.tail_start, each.tail_end],
@@ -187,7 +188,7 @@ def fact(db: Connection, row: Any, sentences: int | None = None, day: str | None
     }
 
 
-def _sentence(row: Any) -> Record:
+def sentence(row: Any) -> Record:
     place = {"article": row.source, "start": row.start, "end": row.end}
     return place | {"text": row.text, "date": row.date or None, "url": row.url or None}
 
@@ -249,5 +250,5 @@ def event(db: Connection, row: Any, sentences: int | None = None) -> Record:
         "last_seen": row.last_seen or None,
         "participants": [name for (_, name), _ in named.most_common()],
         "participant_ids": [entity for (entity, _), _ in named.most_common()],
-        "sentences": [_sentence(each) | {"name_pos": places[each.id]} for each in told],
+        "sentences": [sentence(each) | {"name_pos": places[each.id]} for each in told],
     }
