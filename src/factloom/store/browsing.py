@@ -21,6 +21,7 @@ COUNTED = 10_000  # results beyond the page; counting more would be slow, and te
 
 _RECENT = 200  # articles from which the news is drawn
 _LATEST_FIRST = t.articles.c.date.desc(), t.articles.c.id.desc()
+_EVENT_ORDER = t.events.c.last_seen.desc(), t.events.c.id  # a day's events as they were told
 _ARTICLES = sql.select(
     *t.articles.c["id", "name", "title", "date", "url", "story"],
     sql.func.substr(t.articles.c.text, 1, 200).label("opening"),
@@ -141,7 +142,9 @@ def entries(records: Iterable[Record]) -> list[Entry]:
         key = record["date"], *(sentence[each] for each in _KEYS)
         entry = found.setdefault(key, Entry(record["date"], sentence, [], []))
         (entry.events if is_event else entry.changes).append(record)
-    return list(found.values())
+    # Within a day, changes come first, and an article's sentences keep their order.
+    ordered = sorted(found.items(), key=lambda item: (not item[1].changes, item[0][1:]))
+    return sorted((entry for _, entry in ordered), key=lambda entry: entry.date or "", reverse=True)
 
 
 def events(db: Connection, wanted: Filter, page: Page, story: int = 0) -> Listing:
@@ -152,7 +155,7 @@ def events(db: Connection, wanted: Filter, page: Page, story: int = 0) -> Listin
         *([event.last_seen >= wanted.since] if wanted.since else []),
         *([event.story == story] if story else []),
     )
-    found = _listing(db, query, page, event.last_seen.desc(), event.id.desc())
+    found = _listing(db, query, page, *_EVENT_ORDER)
     records = [row._asdict() | _coverage(db, row.id, wanted.entity) for row in found.items]
     return found._replace(items=records)
 
@@ -162,7 +165,8 @@ def _coverage(db: Connection, event: int, entity: str, latest: bool = True) -> R
     own = t.sentences.c.event == event
     articles = queries.count(db, sql.select(t.sentences.c.article).where(own).distinct())
     order = _LATEST_FIRST if latest else (t.articles.c.date == "", t.articles.c.date)
-    query = queries.SENTENCES.where(own).order_by(*order, t.sentences.c.start)
+    is_title = t.sentences.c.end == 0  # which the link to the article shows anyway
+    query = queries.SENTENCES.where(own).order_by(*order, is_title, t.sentences.c.start)
     if entity:
         named = sql.select(t.participants.c.sentence).where(t.participants.c.event == event)
         query = query.where(t.sentences.c.id.in_(named.where(t.participants.c.entity == entity)))
@@ -273,6 +277,14 @@ def _recent(column: Any, *conditions: Any) -> Any:
 
 def _is_background() -> Any:
     return t.facts.c.relation.in_(sorted(profiles.BACKGROUND))
+
+
+def leading_events(db: Connection, count: int) -> list[Record]:
+    """One event of each of the latest stories: the first that its latest articles tell."""
+    leads: dict[int, Any] = {}
+    for row in db.execute(t.events.select().order_by(*_EVENT_ORDER).limit(_RECENT)):
+        leads.setdefault(row.story, row)
+    return [row._asdict() | _coverage(db, row.id, "") for row in list(leads.values())[:count]]
 
 
 def new_facts(db: Connection, count: int) -> list[Record]:

@@ -145,7 +145,7 @@ def home(db: Connection) -> str:
     return render_template(
         "store/news.html",
         changes=browsing.changes(db, Filter(), glance),
-        events=browsing.events(db, Filter(), glance),
+        events=browsing.leading_events(db, _GLANCE),
         facts=browsing.new_facts(db, _GLANCE),
         stories=browsing.running_stories(db, _GLANCE),
         named=browsing.named_in(db, 2 * _GLANCE),
