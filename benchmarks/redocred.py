@@ -57,7 +57,7 @@ def with_human_entities(model: Any, text: LabelledText, thresholds: list[float])
 def as_plain_text(facts: list[Fact], text: LabelledText) -> Counts:
     """A fact is right if its evidence has the names of two entities with that label."""
     owners = defaultdict(set)
-    for sentence, start, end, entity, *_ in text.places:
+    for sentence, start, end, entity, *_ in text.mentions:
         owners[*words_of(text.sentences[sentence][start:end])].add(entity)
 
     def named(written: str, name: str) -> set[int]:
@@ -80,7 +80,7 @@ def by_types(texts: list[LabelledText]) -> Iterator[Counts]:
     """The baseline: within a sentence, each pair of types takes its relation where that pays."""
 
     def near(text: LabelledText) -> set[tuple[int, int, tuple[str, str]]]:
-        pairs = permutations(text.places, 2)
+        pairs = permutations(text.mentions, 2)
         return {
             (a.entity, b.entity, (a.type, b.type)) for a, b in pairs if a.sentence == b.sentence
         }

@@ -29,9 +29,7 @@ def test_every_file_has_a_source(name):
 
 def test_every_digest_is_used():
     used = {
-        file.name
-        if known.borrowed
-        else f"{name.removesuffix('_official')}/{file.name}": file.sha256
+        f"{name.removesuffix('_official')}/{file.name}": file.sha256
         for name, known in ENTRIES.items()
         for file in known.layouts[0]
         if file.sha256

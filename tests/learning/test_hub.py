@@ -178,8 +178,7 @@ def test_a_model_names_its_stock_encoder_and_an_export_holds_it(hub, task, archi
 
 
 def test_frozen_layers_are_not_stored_again(hub, model, tmp_path, monkeypatch):
-    shutil.copytree(model, tmp_path / "starters/relations")
-    monkeypatch.setattr(starters, "__file__", str(tmp_path / "starters/__init__.py"))
+    monkeypatch.setattr(starters, "ENCODER", shutil.copytree(model, tmp_path / "starters"))
     child = train("relations", tmp_path / "child", encoder="starter", train__top_layers=1)
     stored, frozen = trained_weights(tmp_path / "child"), factloom.load(model).network.encoder
     assert stored

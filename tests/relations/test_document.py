@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import factloom
-from factloom.datasets.labelled import LabelledText, Place, whole_texts_of
+from factloom.datasets.labelled import LabelledText, MentionSpan, whole_texts_of
 from factloom.datasets.readers.relations import read_examples
 from factloom.datasets.records import RelationExample
 from factloom.datasets.reviews import write_questions
@@ -135,7 +135,7 @@ def test_every_weight_gets_a_gradient_and_batching_changes_nothing(trained):
 
 
 def test_a_fact_that_labels_tend_to_miss_costs_less(model):
-    places = [Place(0, 0, 1, 0), Place(0, 10, 11, 1)]
+    places = [MentionSpan(0, 0, 1, 0), MentionSpan(0, 10, 11, 1)]
 
     def loss(shares):
         text = LabelledText(["C founded K ."], ["C", "K"], places, [], shares)
@@ -235,7 +235,12 @@ def test_windows_cover_a_text_at_a_cost_in_step_with_its_length(lengths, limit):
 
 
 def test_rows_teach_that_entities_of_different_sentences_are_unrelated_unless_known():
-    places = [Place(0, 0, 1, 0), Place(0, 2, 3, 1), Place(0, 4, 5, 2), Place(1, 0, 1, 3)]
+    places = [
+        MentionSpan(0, 0, 1, 0),
+        MentionSpan(0, 2, 3, 1),
+        MentionSpan(0, 4, 5, 2),
+        MentionSpan(1, 0, 1, 3),
+    ]
     text = LabelledText(["a b c", "d"], list("abcd"), places, [(0, "r", 1)], None, [(0, 1)])
     judged = {"".join(pair) for pair in text.with_far_pairs({("a", "d")}).judged_pairs()}
     assert judged == {"ab", "bd", "cd", "da", "db", "dc"}  # "ac" may be a held-out pair

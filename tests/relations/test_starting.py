@@ -47,8 +47,8 @@ def test_the_head_is_fitted_on_one_reading_by_the_frozen_encoder(encoder, archit
 
 
 def test_the_starters_encoder_is_its_stock_one_with_its_changes(monkeypatch, tmp_path):
-    compact = shutil.copytree(FORMATS / "4/compact", tmp_path / "relations")
-    monkeypatch.setattr(starters, "__file__", str(tmp_path / "__init__.py"))
+    compact = shutil.copytree(FORMATS / "4/compact", tmp_path / "encoder")
+    monkeypatch.setattr(starters, "ENCODER", compact)
     monkeypatch.chdir(FORMATS)  # where its stock encoder is found
     ours, theirs = untrained(max_length=16).network.encoder, factloom.load(compact).network.encoder
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

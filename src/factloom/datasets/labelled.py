@@ -11,7 +11,7 @@ from factloom.datasets.records import NA, RelationExample
 STATUSES = ("current", "former", "planned", "cancelled")
 
 
-class Place(NamedTuple):
+class MentionSpan(NamedTuple):
     """One mention of an entity, as [start, end) characters of a sentence."""
 
     sentence: int
@@ -36,23 +36,23 @@ class Statement(NamedTuple):
 class LabelledText(NamedTuple):
     sentences: list[str]
     entities: list[str]  # their ids
-    places: list[Place]
+    mentions: list[MentionSpan]
     facts: list[tuple[int, str, int]]
     # Of each relation's true facts, the share that `facts` lists. None when it lists them all.
-    shares: dict[str, float] | None = None
+    label_recall: dict[str, float] | None = None
     pairs: list[tuple[int, int]] | None = None  # those that were judged, when not all were
     statements: Sequence[Statement] = ()
     doubtful: Sequence[tuple[int, str, int]] = ()  # facts that are taught as neither true nor false
 
     @property
     def marks_every_entity(self) -> bool:
-        return self.pairs is None and all(place.type for place in self.places)
+        return self.pairs is None and all(mention.type for mention in self.mentions)
 
     @staticmethod
     def of_json(stored: list[Any]) -> "LabelledText":
         text: Any = LabelledText(*stored)
         return text._replace(
-            places=[Place(*place) for place in text.places],
+            mentions=[MentionSpan(*mention) for mention in text.mentions],
             facts=list(map(tuple, text.facts)),
             pairs=text.pairs and list(map(tuple, text.pairs)),
             statements=[Statement(*each) for each in text.statements],
@@ -69,8 +69,8 @@ class LabelledText(NamedTuple):
         if self.pairs is None:
             return self
         sentences = defaultdict(set)
-        for place in self.places:
-            sentences[place.entity].add(place.sentence)
+        for mention in self.mentions:
+            sentences[mention.entity].add(mention.sentence)
         far = [
             (head, tail)
             for head, tail in permutations(sentences, 2)
@@ -80,14 +80,14 @@ class LabelledText(NamedTuple):
         return self._replace(pairs=self.pairs + far)
 
 
-def texts_of(mentions: Iterable[RelationExample]) -> Iterator[LabelledText]:
+def texts_of(examples: Iterable[RelationExample]) -> Iterator[LabelledText]:
     """Rows put together again by article or group, or else by sentence."""
-    return map(_text, _together(mentions))
+    return map(_text, _together(examples))
 
 
-def whole_texts_of(mentions: Iterable[RelationExample]) -> Iterator[LabelledText]:
+def whole_texts_of(examples: Iterable[RelationExample]) -> Iterator[LabelledText]:
     """The same, but a DocRED document as its file has it, with a reviewer's answers."""
-    for rows in _together(mentions):
+    for rows in _together(examples):
         if not (whole := next((row.whole for row in rows if row.whole), "")):
             yield _text(rows)
             continue
@@ -118,9 +118,9 @@ def _reviewed_statements(
     return sorted(statements, key=str)
 
 
-def _together(mentions: Iterable[RelationExample]) -> Iterable[list[RelationExample]]:
+def _together(examples: Iterable[RelationExample]) -> Iterable[list[RelationExample]]:
     together: dict[tuple[str, str], list[RelationExample]] = defaultdict(list)
-    for row in mentions:
+    for row in examples:
         together[row.article or row.group or row.text, row.language].append(row)
     return together.values()
 
@@ -128,15 +128,15 @@ def _together(mentions: Iterable[RelationExample]) -> Iterable[list[RelationExam
 def _text(rows: list[RelationExample]) -> LabelledText:
     sentences: dict[str, int] = {}
     entities: dict[str, int] = {}
-    places, pairs = set(), set()
+    mentions, pairs = set(), set()
     facts: set[tuple[int, str, int]] = set()
     for row in rows:
         sentence = sentences.setdefault(row.text, len(sentences))
         head, tail = (entities.setdefault(str(key), len(entities)) for key in (row.head, row.tail))
-        places.add(Place(sentence, row.head_start, row.head_end, head))
-        places.add(Place(sentence, row.tail_start, row.tail_end, tail))
+        mentions.add(MentionSpan(sentence, row.head_start, row.head_end, head))
+        mentions.add(MentionSpan(sentence, row.tail_start, row.tail_end, tail))
         facts.update((head, relation, tail) for relation in row.relations if relation != NA)
         pairs.add((head, tail))
-    listed = sorted(places), sorted(facts)
+    listed = sorted(mentions), sorted(facts)
     statements = _reviewed_statements(rows, entities, list(sentences))
     return LabelledText(list(sentences), list(entities), *listed, None, sorted(pairs), statements)

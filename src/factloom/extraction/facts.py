@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 import numpy as np
 
 from factloom.console import note, warn
-from factloom.datasets.labelled import Place
+from factloom.datasets.labelled import MentionSpan
 from factloom.datasets.records import NA, RelationExample
 from factloom.extraction.entities import EntityFinder
 from factloom.io.knowledge import Facts
@@ -101,7 +101,9 @@ class EncodedArticle:
         self._document, self._encoded = document, encoded
         self._entities = list({name.entity.id: name.entity for name in names}.values())
         number = {entity.id: n for n, entity in enumerate(self._entities)}
-        self._names = [Place(name.sentence, *name.span, number[name.entity.id]) for name in names]
+        self._names = [
+            MentionSpan(name.sentence, *name.span, number[name.entity.id]) for name in names
+        ]
 
     def references(self) -> list[Mention]:
         """The pronouns, and phrases such as "the firm", that mean one of the entities."""
@@ -122,9 +124,11 @@ class EncodedArticle:
             for head, tail, status in window.support(row, column)
         ]
 
-    def _mention(self, place: Place) -> Mention:
-        entity, span = self._entities[place.entity], Span(place.start, place.end)
-        return self._document.mention(entity, place.sentence, span, is_reference=place.is_reference)
+    def _mention(self, marked: MentionSpan) -> Mention:
+        entity, span = self._entities[marked.entity], Span(marked.start, marked.end)
+        return self._document.mention(
+            entity, marked.sentence, span, is_reference=marked.is_reference
+        )
 
 
 def warn_of_long_sentences(left_out: Tally) -> None:

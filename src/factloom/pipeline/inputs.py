@@ -21,7 +21,7 @@ from factloom.job import Job
 from factloom.learning.digests import digest
 from factloom.project import Project
 from factloom.settings.params import TRAINED_HERE
-from factloom.starters import folder_of
+from factloom.starters import files_of
 from factloom.tasks import task_of
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -58,11 +58,13 @@ class Inputs:
         sources += [file for module in modules for file in module_files(module)]
         # DVC sees by itself what is trained in this project.
         names = sorted({name for name in files if name and not name.startswith(TRAINED_HERE)})
-        paths = {name: self.project.root / folder_of(name, "relations") for name in names}
+        paths = {name: [self.project.root / path for path in files_of(name)] for name in names}
         record = {
             "code": self._digest(sources, _source_digest),
             "packages": _versions(code.packages),
-            "files": {n: self._digest(_files([p]), sha256) for n, p in paths.items() if p.exists()},
+            "files": {
+                n: self._digest(_files(p), sha256) for n, p in paths.items() if p[0].exists()
+            },
             "settings": to_jsonable_python(settings),
         }
         write_json(self.folder / job.inputs(script).name, record)

@@ -3,21 +3,18 @@
 
 relations:
   datasets:
-    public: {catalog: starter_base, folder: data/starter_base}
-    with_news: {catalog: starter, folder: data/starter}
+    en: {folder: data/en, train: train.jsonl, val: val.jsonl}
+    es_pt: {folder: data/es_pt, train: train.jsonl, val: val.jsonl}
   models:
-    base:
-      dataset: public
+    en:
+      dataset: en
       architecture: document
-      encoder: sentence-transformers/all-MiniLM-L6-v2
-      train: {epochs: 2, batch_size: 4, learning_rate: 2.0e-4, top_layers: 6, warmup_share: 0.05}
-    facts:
-      dataset: with_news
+      encoder: FacebookAI/roberta-base
+      train: {epochs: 1, batch_size: 4, learning_rate: 6.0e-5, top_layers: 8, warmup_share: 0.06}
+    es_pt:
+      dataset: es_pt
       architecture: document
-      encoder: sentence-transformers/all-MiniLM-L6-v2
-      threshold: 0.6
-      train: {epochs: 1, batch_size: 6, learning_rate: 2.0e-4, top_layers: 6, warmup_share: 0.05}
-  start_from: {facts: base}
+      encoder: FacebookAI/xlm-roberta-base
 
 events:
   datasets:

@@ -175,7 +175,9 @@ def _signature(task: str) -> ModelSignature:
 
 
 def copy_code(card: dict[str, Any], target: Path) -> Path:
-    unused = {_PACKAGE / name for name in ("sample", "template", "starters/events")}
+    unused = {
+        _PACKAGE / name for name in ("sample", "template", "starters/events", "starters/encoder")
+    }
     if card["settings"].get("architecture") not in _FIND_WITH_STARTER:
         unused.add(_PACKAGE / "starters/relations")
 

@@ -1,10 +1,13 @@
 """The models that ship in the package, each with its card."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from factloom.files import read_json
 
 STARTER = "starter"
+ROOT = Path(__file__).parent
+ENCODER = ROOT / "encoder"  # `encoder: starter`, which is smaller than the relation starter's
 
 
 def is_starter(model: str) -> bool:
@@ -14,7 +17,7 @@ def is_starter(model: str) -> bool:
 
 def starter_folders(task: str) -> list[Path]:
     """The task's one model, or its model for each group of languages, with English first."""
-    root = Path(__file__).parent / task
+    root = ROOT / task
     folders = sorted(card.parent for card in root.glob("*/model.json")) or [root]
     return sorted(folders, key=lambda folder: "en" not in starter_languages(folder))
 
@@ -23,13 +26,20 @@ def starter_languages(folder: Path) -> list[str]:
     return read_json(folder / "model.json").get("languages") or ["en"]
 
 
-def folder_of(model: str, task: str) -> Path:
-    """The folder that a setting names. Where one model is needed, `starter` is the English one."""
-    return starter_folders(task)[0] if is_starter(model) else Path(model)
+def folder_of(model: str, task: str, languages: Collection[str] = ()) -> Path:
+    """The folder that a setting names. `starter` is the one that reads most of the languages."""
+    if not is_starter(model):
+        return Path(model)
+    return max(starter_folders(task), key=lambda f: len({*starter_languages(f)} & {*languages}))
+
+
+def files_of(name: str) -> list[Path]:
+    """What a setting's value may stand for: `starter` is a relation starter, or the encoder."""
+    return [*starter_folders("relations"), ENCODER] if is_starter(name) else [Path(name)]
 
 
 def stock_encoder(encoder: str) -> str:
-    """The name itself, or for the relation starter, the encoder that it was trained from."""
+    """The name itself, or for `starter`, the encoder that it was trained from."""
     if not is_starter(encoder):
         return encoder
-    return str(read_json(folder_of(encoder, "relations") / "model.json")["stock"]["encoder"])
+    return str(read_json(ENCODER / "model.json")["stock"]["encoder"])

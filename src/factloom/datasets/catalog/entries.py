@@ -23,20 +23,9 @@ MEANTIME = (
     f"{_GITHUB}/anastasia-zhukova/Diverse_CDCR_datasets"
     "/f266ddc1654b91b4d45067bd66bf962c687a0604/MEANTIME-prep/output_data"
 )
-DOCRED = (  # a third party's copy of the authors' file
-    f"{_GITHUB}/SpikeStriker/732A81_text_mining_research_project"
-    "/749e2b5ed8d7b7b36b35d08aa2eb61028094ac35"
-)
-KNOWLEDGENET = f"{_GITHUB}/diffbot/knowledge-net/abc4ed3ebb88bfde8c1f02709371324ae6347ba0"
 
 # By "dataset/file". The others have no digest that we could confirm.
 SHA256 = {
-    "docred/train_annotated.json.gz": (
-        "0d01cd07cabd7f9077db6ea8628832cf60281b4228ec1ba54647f836a3b17d02"
-    ),
-    "knowledgenet/human_readable-v10-notest.zip": (
-        "062f9468713931272da41a0082c9c52c4a791e4d458d4fa4d15b106714cefd91"
-    ),
     "redocred/pid2name.json": "eeedd25512a8e4c2bc06b78009836d27de81807bcba6ed929debd5cd713c07ea",
     "gids/dev.tsv": "9f1255e65680cf25ef2944ce0dee3869a53afaec0451ea1d0b1a3ba593866da5",
     "gids/test.tsv": "d8c5d14259f29c86a9b8de32507903f24107cf29f40dbae6a199e4588cd8e64d",
@@ -91,9 +80,8 @@ class Entry:
     val_share: float = DEFAULT_VAL_SHARE  # each share applies only where its split has no file
     test_share: float = 0.0
     embedded: bool = False
-    borrowed: bool = False  # its files are other datasets', and named DATASET/FILE
     obtain: str = ""  # how to get the files that have no URL
-    derivation: Literal["ecbplus", "meantime", "starter_base", "starter"] | None = None
+    derivation: Literal["ecbplus", "meantime"] | None = None
     label_fixes: dict[str, str] = field(default_factory=dict)
     quirks: tuple[Quirk, ...] = ()
 
@@ -141,24 +129,6 @@ _REDOCRED = (
     *_published("redocred", REDOCRED, File("dev_revised.json", "train")),
     *_published("redocred", FEWREL, File("pid2name.json", "other")),
 )
-_STARTER = Entry(
-    licence="MIT and CC BY-SA 4.0, text CC BY-SA",
-    credit="Yao et al. 2019; Tan et al. 2022; Mesquita et al. 2019",
-    layouts=(
-        tuple(
-            replace(*_published(dataset, base, File(name, "other")), name=f"{dataset}/{name}")
-            for dataset, base, name in (
-                ("redocred", REDOCRED, "dev_revised.json"),
-                ("redocred", FEWREL, "pid2name.json"),
-                ("docred", DOCRED, "train_annotated.json.gz"),
-                ("knowledgenet", KNOWLEDGENET, "human_readable-v10-notest.zip"),
-            )
-        ),
-    ),
-    format="docred",
-    val_share=0,
-    borrowed=True,
-)
 _RELX = _published(
     "relx",
     f"{RELX}/RELX",
@@ -203,8 +173,6 @@ _RELATIONS = {
         format="docred",
         test_share=0.2,
     ),
-    "starter_base": replace(_STARTER, derivation="starter_base"),
-    "starter": replace(_STARTER, derivation="starter"),
     "relx": Entry(
         licence="MIT, English text from KBP37",
         credit="Köksal and Özgür 2020",

@@ -11,7 +11,7 @@ from typing import Any
 
 import factloom
 from factloom import console, files
-from factloom.datasets.catalog import derived, own, starter
+from factloom.datasets.catalog import derived, own
 from factloom.datasets.catalog.download import download
 from factloom.datasets.catalog.entries import Entry, File, entry
 from factloom.datasets.manifest import Manifest
@@ -23,8 +23,6 @@ _SAMPLES = Path(factloom.__file__).parent / "sample"
 _DERIVATIONS: dict[str, Callable[[Path], dict[Split, list[Any]]]] = {
     "ecbplus": lambda folder: derived.by_split(derived.ecbplus(folder)),
     "meantime": lambda folder: derived.by_split(derived.meantime(folder)),
-    "starter_base": starter.base,
-    "starter": starter.final,
 }
 
 
@@ -102,7 +100,7 @@ def _gather_published(
     mirror = os.environ.get(MIRROR_VARIABLE)
     search = _Search(
         folder=folder,
-        mirror=Path(mirror).expanduser() / ("" if known.borrowed else catalog) if mirror else None,
+        mirror=Path(mirror).expanduser() / catalog if mirror else None,
         embedded=_SAMPLES / catalog if known.embedded else None,
         earlier=own.Earlier.read(out, catalog),
         restored=own.holds_no_data(folder),

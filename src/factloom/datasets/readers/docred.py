@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
-from factloom.datasets.labelled import STATUSES, LabelledText, Place, Statement
+from factloom.datasets.labelled import STATUSES, LabelledText, MentionSpan, Statement
 from factloom.datasets.readers import spans
 from factloom.datasets.records import NA, RelationExample
 from factloom.io import fields
@@ -15,7 +15,7 @@ from factloom.io.rows import BadRow, Parser
 
 _DOCUMENT = 'A DocRED document has "title", "sents", "vertexSet" and "labels".'
 _MENTION = 'A mention in "vertexSet" has "sent_id" and "pos".'
-_LABEL = 'A label has "h" and "t", which are places in "vertexSet", and the relation "r".'
+_LABEL = 'A label has "h" and "t", which are indices of "vertexSet", and the relation "r".'
 
 _APART = "facts whose entities share no sentence (a `document` model learns from them)"
 
@@ -86,8 +86,8 @@ def _whole(
     labels: _Labels,
     shares: dict[str, float] | None,
 ) -> LabelledText:
-    places = {
-        Place(number, *span, entity, kind, span in sentence.references)
+    marked = {
+        MentionSpan(number, *span, entity, kind, span in sentence.references)
         for number, sentence in enumerate(sentences)
         for entity, mentions in sentence.entities.items()
         for span, kind in mentions
@@ -95,7 +95,7 @@ def _whole(
     facts = sorted((h, name, t) for (h, t), names in labels.items() for name in names - {NA})
     texts = [fields.nfc(sentence.text) for sentence in sentences]
     ids = [f"{title}#{n}" for n in range(entities)]
-    return LabelledText(texts, ids, sorted(places), facts, shares)
+    return LabelledText(texts, ids, sorted(marked), facts, shares)
 
 
 def _with_statements(text: LabelledText, labels: Sequence[dict[str, Any]]) -> LabelledText:
@@ -135,9 +135,9 @@ def _shares(row: dict[str, Any]) -> dict[str, float] | None:
 
 def _distance(pair: tuple[tuple[spans.Span, str], ...]) -> tuple[bool, int, list[spans.Span]]:
     """Closest first, overlapping last, and the same choice for both orders of a pair."""
-    places = sorted(span for span, _ in pair)
-    distance = spans.gap(*places)
-    return distance < 0, abs(distance), places
+    ordered = sorted(span for span, _ in pair)
+    distance = spans.gap(*ordered)
+    return distance < 0, abs(distance), ordered
 
 
 def _sentence(given: Any) -> _Sentence:

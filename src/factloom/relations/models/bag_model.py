@@ -14,6 +14,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn import functional
 
+from factloom import starters
 from factloom.console import note, warn
 from factloom.datasets.records import NA, RelationExample
 from factloom.errors import InputError
@@ -38,7 +39,7 @@ from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema
 from factloom.settings.relations import RelationSettings
-from factloom.starters import STARTER, folder_of, is_starter, stock_encoder
+from factloom.starters import is_starter, stock_encoder
 
 
 class BagModel(RelationPredictor):
@@ -205,7 +206,7 @@ class BagModel(RelationPredictor):
         languages: Sequence[str] = (),
     ) -> Self:
         if is_starter(settings.encoder):
-            encoder = restore_encoder(folder_of(STARTER, "relations"), runtime.for_training())
+            encoder = restore_encoder(starters.ENCODER, runtime.for_training())
         else:
             encoder = Encoder.load(cls.encoder_source(settings), runtime.device)
         if settings.encoder_layers:

@@ -52,17 +52,17 @@ def training_windows(
     by_statement: bool,
 ) -> Iterator[TrainingWindow]:
     tokens = tokenise(text.sentences, vocabulary)
-    spans = tokens.spans(text.places)
+    spans = tokens.spans(text.mentions)
     tags = np.full(len(tokens.ids), 0 if text.marks_every_entity else UNLABELLED)
     for n in np.argsort(np.diff(spans)[:, 0], kind="stable") if text.marks_every_entity else ():
-        place = text.places[n]  # of two that overlap, the longer wins
-        begins = 1 + 2 * types.index(REFERENCE if place.is_reference else place.type)
+        mention = text.mentions[n]  # of two that overlap, the longer wins
+        begins = 1 + 2 * types.index(REFERENCE if mention.is_reference else mention.type)
         tags[slice(*spans[n])] = begins + (np.arange(*spans[n]) > spans[n, 0])
     recall = np.full(len(relations), 1 if text.pairs is None else _DISTANT_RECALL, np.float32)
-    if text.shares is not None:
-        recall[:] = [text.shares.get(relation, 0) for relation in relations]
+    if text.label_recall is not None:
+        recall[:] = [text.label_recall.get(relation, 0) for relation in relations]
     for window in windows_of(tokens, vocabulary.special, max_length):
-        mentions = mentions_in(window, text.places, spans, whole_sentences=by_statement)
+        mentions = mentions_in(window, text.mentions, spans, whole_sentences=by_statement)
         own = {entity: n for n, entity in enumerate(mentions.entities.tolist())}
         facts = [
             (own[head], own[tail], relations.index(relation))
@@ -174,11 +174,11 @@ class DocumentNetwork(Network):
         own_logits = logits[pairs, relations]
         # Within a bag, a pair is taught in proportion to how well it fits already.
         odds = own_logits.detach().clamp(-30, 30).exp()
-        shares = odds / torch.zeros_like(odds).index_add(0, bags, odds)[bags]
+        posterior = odds / torch.zeros_like(odds).index_add(0, bags, odds)[bags]
         rows = torch.arange(len(pairs), device=pairs.device)
         status_logits = self.head.statuses(vectors.index_select(0, pairs))[rows, relations]
         status_costs = functional.cross_entropy(status_logits, statuses, reduction="none")
-        return loss + (shares * (status_costs - functional.logsigmoid(own_logits))).sum()
+        return loss + (posterior * (status_costs - functional.logsigmoid(own_logits))).sum()
 
     def _reference_loss(self, tokens: Tensor, batch: MentionBatch) -> Tensor:
         chances = self.head.antecedents(tokens, batch).exp()

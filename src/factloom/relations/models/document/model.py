@@ -115,7 +115,7 @@ class DocumentModel(RelationPredictor):
         remaining = iter(progress(texts, "predicting", "texts", disable=quiet, leave=False))
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
             for text, encoded in zip(batch, self.encode([t.sentences for t in batch]), strict=True):
-                names = [place for place in text.places if not place.is_reference]
+                names = [mention for mention in text.mentions if not mention.is_reference]
                 for window in encoded.scores(names):
                     for (head, tail), scores in zip(window.pairs, window.scores, strict=True):
                         pair = text.entities[head], text.entities[tail]

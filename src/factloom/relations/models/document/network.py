@@ -28,7 +28,7 @@ class MentionBatch(NamedTuple):
     is_reference: Tensor  # (windows, mentions)
     is_token: Tensor  # (windows, tokens)
     pairs: Tensor  # (windows, pairs, 2): rows of the mentions, with the windows laid end to end
-    real_pairs: Tensor  # the places in `pairs`, flattened, that are no padding
+    real_pairs: Tensor  # the indices in `pairs`, flattened, that are no padding
 
     @classmethod
     def of(

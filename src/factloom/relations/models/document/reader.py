@@ -9,7 +9,7 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
-from factloom.datasets.labelled import STATUSES, Place
+from factloom.datasets.labelled import STATUSES, MentionSpan
 from factloom.relations.models.document.loss import REFERENCE, DocumentNetwork
 from factloom.relations.models.document.network import MentionBatch, StatementHead
 from factloom.relations.models.document.windows import (
@@ -24,8 +24,8 @@ from factloom.relations.models.document.windows import (
 class Support(NamedTuple):
     """Two mentions that state a fact."""
 
-    head: Place
-    tail: Place
+    head: MentionSpan
+    tail: MentionSpan
     status: str | None
 
 
@@ -33,7 +33,7 @@ class Support(NamedTuple):
 class WindowScores:
     pairs: np.ndarray  # (pairs, 2): the head and the tail entity
     scores: np.ndarray  # (pairs, relations)
-    _mentions: list[tuple[Place, Place]]  # the mention pairs that were scored
+    _mentions: list[tuple[MentionSpan, MentionSpan]]  # the mention pairs that were scored
     _rows: np.ndarray  # each mention pair's row of `pairs`
     _logits: np.ndarray  # (mention pairs, relations)
     _statuses: np.ndarray | None  # (mention pairs, relations): indices of STATUSES
@@ -59,11 +59,11 @@ class EncodedText:
     windows: list[Window]
     outputs: list[tuple[Tensor, np.ndarray]]  # each window's token vectors, and its tags' chances
 
-    def names(self) -> list[Place]:
+    def names(self) -> list[MentionSpan]:
         """The tagged names and values, in order. They have a type, and no entity yet."""
-        return [place for place in self._tagged() if not place.is_reference]
+        return [mention for mention in self._tagged() if not mention.is_reference]
 
-    def _tagged(self) -> Iterator[Place]:
+    def _tagged(self) -> Iterator[MentionSpan]:
         """A word follows its first piece, so no name starts or ends inside one."""
         tokens, chances = self.tokens, self._tag_chances()
         for sentence in range(len(tokens.firsts) - 1) if self.types else ():
@@ -79,7 +79,7 @@ class EncodedText:
                 votes = own[start:end, 1:].reshape(end - start, -1, 2).sum((0, 2))
                 kind, after = self.types[votes.argmax()], words[end] if end < len(words) else last
                 span = tokens.offsets[words[start], 0], tokens.offsets[after - 1, 1]
-                yield Place(sentence, int(span[0]), int(span[1]), -1, kind, kind == REFERENCE)
+                yield MentionSpan(sentence, int(span[0]), int(span[1]), -1, kind, kind == REFERENCE)
 
     def _tag_chances(self) -> np.ndarray:
         """(tokens, tags). Where windows overlap, each token takes the nearer one."""
@@ -89,57 +89,57 @@ class EncodedText:
             chances[start:done] = own[start - window.first :]
         return chances
 
-    def scores(self, names: Sequence[Place]) -> Iterator[WindowScores]:
+    def scores(self, names: Sequence[MentionSpan]) -> Iterator[WindowScores]:
         """Every pair of the named entities that share a window, and of references to them."""
         by_statement = isinstance(self.network.head, StatementHead)
-        places = [*names, *(self.references(names) if REFERENCE in self.types else ())]
-        spans = self.tokens.spans(places)
+        mentions = [*names, *(self.references(names) if REFERENCE in self.types else ())]
+        spans = self.tokens.spans(mentions)
         for window, (tokens, _) in zip(self.windows, self.outputs, strict=True):
-            mentions = mentions_in(window, places, spans, whole_sentences=by_statement)
-            if len(mentions.entities) > 1:
-                yield self._window_scores(tokens, mentions, places)
+            inside = mentions_in(window, mentions, spans, whole_sentences=by_statement)
+            if len(inside.entities) > 1:
+                yield self._window_scores(tokens, inside, mentions)
 
     @torch.no_grad()
-    def references(self, names: Sequence[Place]) -> list[Place]:
+    def references(self, names: Sequence[MentionSpan]) -> list[MentionSpan]:
         """The pronouns and the like that more likely than not mean one of the named entities."""
-        by_sentence: dict[int, list[Place]] = {}
+        by_sentence: dict[int, list[MentionSpan]] = {}
         for name in names:
             by_sentence.setdefault(name.sentence, []).append(name)
         unresolved = [
-            place._replace(entity=0)  # which only has to differ from padding
-            for place in self._tagged()
-            if place.is_reference
+            mention._replace(entity=0)  # which only has to differ from padding
+            for mention in self._tagged()
+            if mention.is_reference
             and all(
-                place.end <= name.start or name.end <= place.start
-                for name in by_sentence.get(place.sentence, ())
+                mention.end <= name.start or name.end <= mention.start
+                for name in by_sentence.get(mention.sentence, ())
             )
         ]
-        places = [*names, *unresolved]
-        spans = self.tokens.spans(places)
-        resolved: dict[int, Place] = {}
+        mentions = [*names, *unresolved]
+        spans = self.tokens.spans(mentions)
+        resolved: dict[int, MentionSpan] = {}
         for window, (tokens, _) in zip(self.windows, self.outputs, strict=True):
-            mentions = mentions_in(window, places, spans, whole_sentences=False)
-            if not mentions.is_reference.any():
+            inside = mentions_in(window, mentions, spans, whole_sentences=False)
+            if not inside.is_reference.any():
                 continue
-            batch = MentionBatch.of([mentions], [len(window)], tokens.device)
+            batch = MentionBatch.of([inside], [len(window)], tokens.device)
             chances = self.network.head.antecedents(tokens, batch)[0].exp().cpu().numpy()
-            by_entity = chances @ np.eye(len(mentions.entities))[mentions.owners]
-            for n in np.flatnonzero(mentions.is_reference & (by_entity.max(1) > 0.5)):
-                entity = int(mentions.entities[by_entity[n].argmax()])
+            by_entity = chances @ np.eye(len(inside.entities))[inside.owners]
+            for n in np.flatnonzero(inside.is_reference & (by_entity.max(1) > 0.5)):
+                entity = int(inside.entities[by_entity[n].argmax()])
                 # The earlier of two overlapping windows has seen more of what came before.
-                at = mentions.places[n]
-                resolved.setdefault(at, places[at]._replace(entity=entity))
+                at = inside.indices[n]
+                resolved.setdefault(at, mentions[at]._replace(entity=entity))
         return list(resolved.values())
 
     @torch.no_grad()
     def _window_scores(
-        self, tokens: Tensor, mentions: WindowMentions, places: Sequence[Place]
+        self, tokens: Tensor, inside: WindowMentions, mentions: Sequence[MentionSpan]
     ) -> WindowScores:
         head, statuses = self.network.head, None
-        batch = MentionBatch.of([mentions], [tokens.shape[1]], tokens.device)
+        batch = MentionBatch.of([inside], [tokens.shape[1]], tokens.device)
         vectors = head.pair_vectors(tokens, batch)
         logits = head.classifier(vectors).cpu().numpy()
-        pairs, rows = np.unique(mentions.owners[mentions.pairs], axis=0, return_inverse=True)
+        pairs, rows = np.unique(inside.owners[inside.pairs], axis=0, return_inverse=True)
         if isinstance(head, StatementHead):
             best = np.full((len(pairs), logits.shape[1]), -np.inf)
             np.maximum.at(best, rows, logits)
@@ -149,7 +149,7 @@ class EncodedText:
             is_taught = np.isin(STATUSES, self.statuses)
             chances = head.statuses(vectors).cpu().numpy()
             statuses = np.where(is_taught, chances, -np.inf).argmax(-1)
-        ends = [(places[a], places[b]) for a, b in mentions.places[mentions.pairs].tolist()]
+        ends = [(mentions[a], mentions[b]) for a, b in inside.indices[inside.pairs].tolist()]
         # In double precision, or confident scores would all round to 1 and tie.
         scores = expit(best.astype(np.float64))
-        return WindowScores(mentions.entities[pairs], scores, ends, rows, logits, statuses)
+        return WindowScores(inside.entities[pairs], scores, ends, rows, logits, statuses)

@@ -76,7 +76,9 @@ def train(
     if not relations:
         raise InputError("the training data has no relation but NA, so there is nothing to learn.")
     with training(settings.train, idle_weights=True) as trainer:
-        model, parent = _untrained(kind, relations, texts, settings, trainer.runtime)
+        model, parent = _untrained(
+            kind, relations, texts, stored["languages"], settings, trainer.runtime
+        )
         parts = model.vocabulary, relations, model.entity_types, settings.max_length
         related = {(t.entities[h], t.entities[tail]) for t in texts for h, _, tail in t.facts}
         related.update(map(tuple, read_json(prepared / HELD_OUT_PAIRS)))
@@ -140,13 +142,14 @@ def _untrained(
     kind: type["DocumentModel"],
     relations: list[str],
     texts: Sequence[LabelledText],
+    languages: Sequence[str],
     settings: DocumentSettings,
     runtime: Runtime,
 ) -> tuple["DocumentModel", "DocumentModel | None"]:
     parent: Any = None
     if settings.start_from:
         with about("start_from"):
-            folder = folder_of(settings.start_from, "relations")
+            folder = folder_of(settings.start_from, "relations", languages)
             if saved.read_card(folder)["settings"].get("architecture") != "document":
                 raise InputError(f"{folder} is no document model. Give one that is, or `starter`.")
             parent = kind.load(folder, runtime)
@@ -161,8 +164,8 @@ def _untrained(
         if isinstance(module, nn.Dropout):
             module.p = settings.dropout
     types = list(parent.entity_types) if parent else []
-    places = (place for text in texts if text.marks_every_entity for place in text.places)
-    marked = {REFERENCE if place.is_reference else place.type for place in places}
+    mentions = (mention for text in texts if text.marks_every_entity for mention in text.mentions)
+    marked = {REFERENCE if mention.is_reference else mention.type for mention in mentions}
     types += sorted(marked - set(types))
     statuses = parent and parent.statuses
     statements = [each for text in texts for each in text.statements]
@@ -274,4 +277,4 @@ def _schema(texts: Sequence[LabelledText], knowledge: dict[str, Any] | None) -> 
     if knowledge:
         return Schema.stored({}, knowledge)
     facts = ((t.entities[head], r, t.entities[tail]) for t in texts for head, r, tail in t.facts)
-    return Schema.of(facts, {t.entities[p.entity]: p.type for t in texts for p in t.places})
+    return Schema.of(facts, {t.entities[p.entity]: p.type for t in texts for p in t.mentions})

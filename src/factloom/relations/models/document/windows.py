@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factloom.datasets.labelled import Place
+from factloom.datasets.labelled import MentionSpan
 from factloom.learning.batching import Example
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 
@@ -24,13 +24,13 @@ class Tokens(NamedTuple):
     offsets: np.ndarray  # (tokens, 2): characters of its sentence
     firsts: np.ndarray  # each sentence's first token, and then the number of tokens
 
-    def spans(self, places: Sequence[Place]) -> np.ndarray:
-        """(places, 2): the [start, end) tokens that each touches."""
-        spans = np.zeros((len(places), 2), dtype=np.int64)
-        for n, place in enumerate(places):
-            first, last = self.firsts[place.sentence : place.sentence + 2]
+    def spans(self, mentions: Sequence[MentionSpan]) -> np.ndarray:
+        """(mentions, 2): the [start, end) tokens that each touches."""
+        spans = np.zeros((len(mentions), 2), dtype=np.int64)
+        for n, mention in enumerate(mentions):
+            first, last = self.firsts[mention.sentence : mention.sentence + 2]
             starts, ends = self.offsets[first:last].T
-            spans[n] = ends.searchsorted(place.start, "right"), starts.searchsorted(place.end)
+            spans[n] = ends.searchsorted(mention.start, "right"), starts.searchsorted(mention.end)
             spans[n] += first
         return spans
 
@@ -44,10 +44,10 @@ class Window(Example):
 class WindowMentions(NamedTuple):
     """The mentions that lie inside one window."""
 
-    places: np.ndarray  # their places in the text's list
+    indices: np.ndarray  # in the text's list of mentions
     spans: np.ndarray  # (mentions, 2): tokens of the window
     sentences: np.ndarray
-    owners: np.ndarray  # each one's place in `entities`
+    owners: np.ndarray  # each one's index in `entities`
     entities: np.ndarray
     is_reference: np.ndarray
     pairs: np.ndarray  # (pairs, 2): the head and tail mentions that are scored together
@@ -96,15 +96,17 @@ def windows_of(tokens: Tokens, special: SpecialIds, max_length: int) -> Iterator
 
 
 def mentions_in(
-    window: Window, places: Sequence[Place], spans: np.ndarray, *, whole_sentences: bool
+    window: Window, mentions: Sequence[MentionSpan], spans: np.ndarray, *, whole_sentences: bool
 ) -> WindowMentions:
-    """`spans` are the places' tokens in the whole text.
+    """`spans` are the mentions' tokens in the whole text.
 
     With `whole_sentences`, every two mentions of one sentence are a pair, beside the nearest ones.
     """
     own = spans - window.first + 1
     kept = np.flatnonzero((own[:, 0] > 0) & (own[:, 0] < own[:, 1]) & (own[:, 1] < len(window)))
-    inside = [(places[n].sentence, places[n].entity, places[n].is_reference) for n in kept.tolist()]
+    inside = [
+        (mentions[n].sentence, mentions[n].entity, mentions[n].is_reference) for n in kept.tolist()
+    ]
     sentences, named, is_reference = np.array(inside, np.int64).reshape(-1, 3).T
     entities, owners = np.unique(named, return_inverse=True)
     pairs = _nearest_pairs(own[kept, 0], sentences, owners, whole_sentences)
