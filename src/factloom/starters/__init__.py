@@ -6,8 +6,7 @@ from pathlib import Path
 from factloom.files import read_json
 
 STARTER = "starter"
-ROOT = Path(__file__).parent
-ENCODER = ROOT / "encoder"  # `encoder: starter`, which is smaller than the relation starter's
+ENCODER = Path(__file__).parent / "encoder"  # `encoder: starter`, a small one for PARE
 
 
 def is_starter(model: str) -> bool:
@@ -17,7 +16,7 @@ def is_starter(model: str) -> bool:
 
 def starter_folders(task: str) -> list[Path]:
     """The task's one model, or its model for each group of languages, with English first."""
-    root = ROOT / task
+    root = Path(__file__).parent / task
     folders = sorted(card.parent for card in root.glob("*/model.json")) or [root]
     return sorted(folders, key=lambda folder: "en" not in starter_languages(folder))
 
