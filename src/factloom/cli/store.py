@@ -67,7 +67,7 @@ def add(
     day = given_day(date, "--date") if date else ""
     with Store(address, create=bool(articles)) as store:
         addition = Addition(store, day)
-        unread = addition.unread(articles, language or "") if articles else []
+        unread = addition.unread(articles, language or "") if articles else ()
         if unread or reread:
             models = relations or ["starter"], events
             extractor = load_extractor(*models, device, precision, language or "")

@@ -69,7 +69,7 @@ class Ingestion:
         """Of the new and revised articles, and then of those to read again."""
         path = Path(self._given.articles)
         is_empty = path.is_dir() and not any(files_under(path))
-        unread = [] if is_empty else self._addition.unread(path)
+        unread = () if is_empty else self._addition.unread(path)
         if not (unread or self._given.reread):
             return
         models = tuple(map(self._model, TASKS))

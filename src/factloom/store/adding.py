@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from heapq import nsmallest
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from sqlalchemy import Connection
 
 from factloom.console import note, progress, warn
 from factloom.errors import InputError, RunError, shown
+from factloom.extraction.pooling import Spool, read_ahead
 from factloom.store import queries
 from factloom.store import tables as t
 from factloom.store.articles import Changes, Writer, is_stored, stored_under
@@ -48,27 +50,32 @@ class Addition:
         self.failures.append(message)
         warn(f"left out: {message}")
 
-    def unread(self, path: Path, language: str = "") -> list[Document]:
-        """The articles that the store lacks, or has in another form."""
-        given, unread, count = articles_in(path, language, self.fail), dict[str, Document](), 0
-        while some := list(islice(given, 500)):
+    def unread(self, path: Path, language: str = "") -> Spool[Document]:
+        """The articles that the store lacks, or has in another form. They wait on disk."""
+        return read_ahead(self._unread(path, language))
+
+    def _unread(self, path: Path, language: str) -> Iterator[Document]:
+        given, seen = articles_in(path, language, self.fail), set[str]()
+        for some in _batches_of(given, 500):
             with self._store.reading() as db:
                 stored = stored_under(db, (each.id for each in some))
-            unread |= {d.id: d for d in some if not is_stored(d, stored[d.id], self._default_date)}
-            count += len(some)
-        if not count:
+            for each in some:
+                if each.id in seen or is_stored(each, stored[each.id], self._default_date):
+                    self._changes.counts["unchanged"] += 1
+                else:
+                    yield each
+                seen.add(each.id)
+        if not seen:
             raise InputError(f"{path} has no article that can be read. Give at least one.")
-        self._changes.counts["unchanged"] += count - len(unread)
-        return list(unread.values())
 
     def batches(
-        self, unread: Sequence[Document], reread: Versions | None = None
+        self, unread: Spool[Document] | Sequence[Document], reread: Versions | None = None
     ) -> Iterator[Batch]:
         """The unread articles and then, with `reread`, the stored ones that are new to a model."""
         outdated = self._outdated(reread) if reread else []
         with progress(None, "adding", "articles", total=len(unread), leave=False) as bar:
-            for documents in chunks(unread, BATCH):
-                yield Batch(list(documents), is_rereading=False)
+            for documents in _batches_of(unread, BATCH):
+                yield Batch(documents, is_rereading=False)
                 bar.update(len(documents))
         for ids in progress(list(chunks(outdated, BATCH)), "rereading", "batches", leave=False):
             with self._store.reading() as db:
@@ -125,24 +132,23 @@ class Addition:
             )
         if changes.merged:
             note(f"Merged entities that the articles showed to be one: {Tally(changes.merged)}.")
-        new = set(changes.new_facts)
         with self._store.reading() as db:
-            facts = rows_with(db, queries.FACTS, t.facts.c.id, new | changes.status_before.keys())
+            counts, top_facts = _news(db, changes, listed)
             events = _most_reported(db, changes.new_events)
-        before = {fact: status for fact, status in changes.status_before.items() if fact not in new}
-        changed = {row.id for row in facts if before.get(row.id, "") not in ("", row.status)}
-        facts = [row for row in facts if row.id in new or row.id in changed]
-        facts.sort(key=lambda row: _rank(row, row.id in changed))
         return {
             **{name: changes.counts[name] for name in _COUNTS},
             "failed": len(self.failures),
-            "new_facts": len(facts) - len(changed),
-            "changed_facts": len(changed),
+            **counts,
             "new_events": len(events),
             **_removals(changes, listed),
-            "top_facts": [queries.in_words(row, before.get(row.id, "")) for row in facts[:listed]],
+            "top_facts": top_facts,
             "top_events": [f"{row.date} {row.title}".strip() for row in events[:listed]],
         }
+
+
+def _batches_of(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
+    rest = iter(documents)
+    return iter(lambda: list(islice(rest, size)), [])
 
 
 def remove(store: Store, ids: Sequence[str], listed: int = 10) -> dict[str, Any]:
@@ -172,6 +178,20 @@ def _removals(changes: Changes, listed: int) -> dict[str, Any]:
         "removed_entities": changes.counts["removed_entities"],
         "top_removed": [queries.in_words(row) for row in facts[:listed]],
     }
+
+
+def _news(db: Connection, changes: Changes, listed: int) -> tuple[dict[str, int], list[str]]:
+    """How many facts are new or have another status, and the most telling of them in words."""
+    new, counts = set(changes.new_facts), {"new_facts": 0, "changed_facts": 0}
+    before = {fact: was for fact, was in changes.status_before.items() if was and fact not in new}
+    top: list[Any] = []
+    for some in chunks(sorted(new | before.keys())):
+        rows = db.execute(queries.FACTS.where(t.facts.c.id.in_(some)))
+        for row in (row for row in rows if row.id in new or before[row.id] != row.status):
+            counts["new_facts" if row.id in new else "changed_facts"] += 1
+            top.append(row)
+        top = nsmallest(listed, top, key=lambda row: _rank(row, row.id in before))
+    return counts, [queries.in_words(row, before.get(row.id, "")) for row in top]
 
 
 def _rank(fact: Any, has_changed: bool) -> tuple[Any, ...]:
