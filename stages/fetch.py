@@ -1,5 +1,6 @@
 """Gather a dataset's files. Where they are articles and known facts, label the articles."""
 
+from factloom.console import note
 from factloom.datasets.catalog.fetch import fetch
 from factloom.files import replacing_folder
 from factloom.job import Job
@@ -8,6 +9,8 @@ from factloom.pipeline.stage import naming_own_files, stage
 
 def main(job: Job) -> None:
     dataset, raw = job.dataset, job.project.raw(job.task, job.name)
+    if dataset != job.section.datasets[job.name]:
+        note(f"{dataset.folder} has no entities.csv, so the entities are those of the facts.")
     fetch(job.task, job.name, dataset, job.project.root, raw)
     if job.task == "relations":
         with replacing_folder(job.project.labelled(job.name)) as labelled, naming_own_files(job):

@@ -6,10 +6,10 @@ settings name. This stage runs every time, and writes one file for each other st
 """
 
 from factloom.job import Job, jobs
-from factloom.pipeline.inputs import Code, Inputs, writing_inputs
+from factloom.pipeline.inputs import Code, Inputs, unwatched_data, writing_inputs
 from factloom.pipeline.preflight import lay_out
 from factloom.pipeline.stage import project_stage
-from factloom.settings.params import TASKS
+from factloom.settings.params import TASKS, TRAINED_HERE
 from factloom.tasks import task_of
 
 PROJECT_FORMAT = 5  # of this folder's dvc.yaml, stages/ and flows/
@@ -62,7 +62,7 @@ def dataset_inputs(inputs: Inputs, job: Job) -> None:
     labellers = [dataset.teacher, (dataset.ner or "").removeprefix("stanza:")]
     if dataset.teacher and not dataset.ner:  # the starter then finds the entities
         labellers.append("starter")
-    inputs.write("fetch", job, dataset, files=labellers)
+    inputs.write("fetch", job, dataset, files=[*labellers, *unwatched_data(job)])
     inputs.write("validate", job)
     if job.task == "events":
         keys = {"encoder", "translate", "taggers", "pos", "similarities"}
@@ -74,10 +74,11 @@ def dataset_inputs(inputs: Inputs, job: Job) -> None:
 def model_inputs(inputs: Inputs, job: Job) -> None:
     model, studies = job.model, job.section.studies
     files = task_of(job.task).outside_files(model)
+    if parent := job.params.relations.start_from.get(job.name):
+        files.remove(f"{TRAINED_HERE}{parent}")  # it is trained later in this run, and DVC sees it
     if job.task == "relations":
         settings = model.model_dump(include={"architecture", "encoder", "start_from", "taggers"})
-        tools = [settings.get(key) for key in ("encoder", "start_from", "taggers")]
-        inputs.write("passages", job, settings, files=tools)
+        inputs.write("passages", job, settings, files=set(files) & set(settings.values()))
     inputs.write("train", job, model, files=files)
     inputs.write("evaluate", job, files=files)
     inputs.write("register", job, [job.params.promotion, job.section.is_entrant(job.name)])

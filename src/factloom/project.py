@@ -10,9 +10,8 @@ from factloom.errors import InputError
 from factloom.files import read_json
 
 MIRROR_VARIABLE = "FACTLOOM_DATA_MIRROR"
-PROJECT_FORMAT = (
-    5  # of dvc.yaml, stages/ and flows/. A project states its own in stages/settings.py.
-)
+# The format of dvc.yaml, stages/ and flows/. A project states its own in stages/settings.py.
+PROJECT_FORMAT = 5
 
 
 def user_cache() -> Path:

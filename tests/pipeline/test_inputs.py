@@ -13,6 +13,7 @@ import pytest
 
 import factloom
 from factloom.pipeline import inputs
+from factloom.starters import starter_folders
 from stages.settings import CODE
 from tests import projects
 
@@ -178,3 +179,44 @@ def test_a_change_to_a_file_that_a_setting_names(kind, entry, scripts, root):
     with changed_stages() as changed:
         (root / "outside/file").write_text("other")
     assert changed == {f"relations-{script}@own" for script in scripts}
+
+
+def test_a_change_to_a_teacher_that_the_project_trains(root):
+    projects.set_params(
+        root, {"relations.datasets.own": ARTICLES | {"teacher": "outputs/models/pare"}}
+    )
+    (teacher := root / "outputs/models/pare").mkdir(parents=True)
+    with changed_stages() as changed:
+        (teacher / "head.safetensors").write_text("other")
+    assert changed == {"relations-fetch@own"}
+
+
+def test_a_change_to_the_starter_of_another_language(root, library_copy, monkeypatch):
+    monkeypatch.setattr("factloom.starters.__file__", str(library_copy / "starters/__init__.py"))
+    projects.set_params(root, {"relations.datasets.own": ARTICLES | {"teacher": "starter"}})
+    with changed_stages() as changed:
+        (starter_folders("relations")[-1] / "head.safetensors").write_text("other")
+    assert changed == {"relations-fetch@own"}
+
+
+def test_a_change_to_a_mirrored_file_that_has_no_published_digest(root, tmp_path, monkeypatch):
+    monkeypatch.setenv("FACTLOOM_DATA_MIRROR", str(tmp_path))
+    projects.set_params(
+        root, {"relations.datasets.own": {"folder": "data/own", "catalog": "nyt10d"}}
+    )
+    (mirrored := tmp_path / "nyt10d/nyt10_train.txt").parent.mkdir()
+    mirrored.write_text("one")
+    with changed_stages() as changed:
+        mirrored.write_text("other")
+    assert changed == {"relations-fetch@own"}
+
+
+def test_a_new_file_behind_a_link_in_a_datasets_folder_is_fetched(project, tmp_path):
+    (outside := tmp_path / "archive").mkdir()
+    (project / "data/facts/train.jsonl").rename(outside / "1.jsonl")
+    (project / "data/facts/linked").symlink_to(outside)
+    projects.set_params(project, {"relations.datasets.facts.train": "linked/*.jsonl"})
+    projects.repro(project, "relations-fetch@facts")
+    (outside / "2.jsonl").write_text("{}")
+    projects.repro(project, "relations-fetch@facts")
+    assert (project / "outputs/raw/relations/facts/linked/2.jsonl").read_text() == "{}"

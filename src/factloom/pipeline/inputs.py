@@ -7,6 +7,7 @@ writes them as one small file that the stage depends on.
 
 import ast
 import hashlib
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,11 +17,11 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from factloom.datasets.catalog.entries import entry, mirror_folder
 from factloom.files import files_under, read_json, replacing_folder, sha256, write_json
 from factloom.job import Job
 from factloom.learning.digests import digest
 from factloom.project import Project
-from factloom.settings.params import TRAINED_HERE
 from factloom.starters import files_of
 from factloom.tasks import task_of
 
@@ -56,18 +57,21 @@ class Inputs:
         modules = sorted({module.replace("TASK", job.task) for module in code.modules})
         sources = _with_helpers(self.project.root / "stages" / f"{script}.py")
         sources += [file for module in modules for file in module_files(module)]
-        # DVC sees by itself what is trained in this project.
-        names = sorted({name for name in files if name and not name.startswith(TRAINED_HERE)})
-        paths = {name: [self.project.root / path for path in files_of(name)] for name in names}
+        named = {name: self._paths(name) for name in sorted(filter(None, files))}
         record = {
             "code": self._digest(sources, _source_digest),
             "packages": _versions(code.packages),
             "files": {
-                n: self._digest(_files(p), sha256) for n, p in paths.items() if p[0].exists()
+                n: self._digest(_files(paths), sha256) for n, paths in named.items() if paths
             },
             "settings": to_jsonable_python(settings),
         }
         write_json(self.folder / job.inputs(script).name, record)
+
+    def _paths(self, name: str) -> list[Path]:
+        """What a setting's value names on this machine. For a model on the hub, that is nothing."""
+        paths = (self.project.root / path for path in files_of(name))
+        return [path for path in paths if path.exists()]
 
     def _digest(self, files: Iterable[Path], read: Callable[[Path], str]) -> str:
         """Like DVC, this reads a file again only when its size or one of its times has changed."""
@@ -91,6 +95,21 @@ def writing_inputs(project: Project, code: Mapping[str, Code]) -> Iterator[Input
     with replacing_folder(project.inputs) as folder:
         yield (inputs := Inputs(project, code, folder, earlier))
     write_json(cache, inputs.present)
+
+
+def unwatched_data(job: Job[Any]) -> list[str]:
+    """What a dataset's fetch reads and DVC does not see in its folder.
+
+    DVC does not follow a link to a folder. A file in the mirror counts where the catalog has no
+    digest to hold it to, as with data that each user must ask its authors for.
+    """
+    root, dataset = job.project.root, job.dataset
+    links = (p for p in (root / dataset.folder).rglob("*") if p.is_symlink() and p.is_dir())
+    names = [os.path.relpath(link, root) for link in links]
+    if dataset.catalog and (mirror := mirror_folder(dataset.catalog)):
+        layouts = entry(job.task, dataset.catalog).layouts
+        names += [str(mirror / file.name) for each in layouts for file in each if not file.sha256]
+    return names
 
 
 def module_files(module: str) -> list[Path]:

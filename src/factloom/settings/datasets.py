@@ -49,7 +49,7 @@ class DatasetSettings(Section):
     facts: str | None = None
     """The sheet of known facts that labels `articles`."""
     entities: str | None = None
-    """A sheet of the entities' ids, aliases and types."""
+    """A sheet of the entities' ids, aliases and types. One named `entities.csv` may be absent."""
     ner: str | None = None
     """Finds the entities that the sheets lack, as `label --ner` does; `starter`, for one."""
     teacher: str | None = None

@@ -1,11 +1,14 @@
 """The catalog: every dataset that `catalog:` can name in params.yaml, and where it is published."""
 
+import os
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
 from factloom.datasets.manifest import Quirk
 from factloom.errors import InputError, nearest
+from factloom.project import MIRROR_VARIABLE
 from factloom.settings.datasets import RelationFormat, Split, Task
 
 _GITHUB = "https://raw.githubusercontent.com"
@@ -266,3 +269,9 @@ def entry(task: Task, name: str) -> Entry:
         advice = nearest(name, CATALOG[task])
         raise InputError(f"the catalog has no {task} dataset {name!r}. {advice}")
     return CATALOG[task][name]
+
+
+def mirror_folder(name: str) -> Path | None:
+    """Where the dataset's files lie in the user's mirror, if one is set."""
+    mirror = os.environ.get(MIRROR_VARIABLE)
+    return Path(mirror).expanduser() / name if mirror else None

@@ -3,7 +3,6 @@
 A catalog dataset's files come from the user's folder, the mirror or the network, in that order.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ import factloom
 from factloom import console, files
 from factloom.datasets.catalog import derived, own
 from factloom.datasets.catalog.download import download
-from factloom.datasets.catalog.entries import Entry, File, entry
+from factloom.datasets.catalog.entries import Entry, File, entry, mirror_folder
 from factloom.datasets.manifest import Manifest
 from factloom.errors import InputError, RunError
 from factloom.project import MIRROR_VARIABLE
@@ -97,10 +96,10 @@ def _gather_published(
 ) -> Manifest:
     """Bring the files of the catalog's dataset into `target`."""
     known = entry(task, catalog)
-    mirror = os.environ.get(MIRROR_VARIABLE)
+    mirror = mirror_folder(catalog)
     search = _Search(
         folder=folder,
-        mirror=Path(mirror).expanduser() / catalog if mirror else None,
+        mirror=mirror,
         embedded=_SAMPLES / catalog if known.embedded else None,
         earlier=own.Earlier.read(out, catalog),
         restored=own.holds_no_data(folder),
