@@ -8,7 +8,7 @@ from prefect.deployments import run_deployment
 from prefect.states import Cancelled, Cancelling, Completed, State
 
 from factloom.errors import RunError
-from factloom.pipeline.orchestration import run_lent_stage
+from factloom.pipeline.orchestration import run_remote_stage
 from flows.running import attempt, command_log, deployment_of, log
 
 
@@ -23,7 +23,7 @@ def gpu_stage(stage: str, ticket: str) -> State:
     abandoned: State = Cancelled(message="No run in progress has asked for this stage.")
 
     def work() -> State:
-        return Completed() if run_lent_stage(stage, ticket, command_log()) else abandoned
+        return Completed() if run_remote_stage(stage, ticket, command_log()) else abandoned
 
     state = attempt(stage, work, after=[])
     # A new state, since the task's own would tie this run to that task.

@@ -7,8 +7,7 @@ settings name. This stage runs every time, and writes one file for each other st
 
 from factloom.job import Job, jobs
 from factloom.pipeline.inputs import Code, Inputs, unwatched_data, writing_inputs
-from factloom.pipeline.preflight import lay_out
-from factloom.pipeline.stage import project_stage
+from factloom.pipeline.stage import lay_out, project_stage
 from factloom.settings.params import TASKS, TRAINED_HERE
 from factloom.tasks import task_of
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from factloom.pipeline.dvc import exclusive_run
-from factloom.pipeline.orchestration import run_lent_stage
+from factloom.pipeline.orchestration import run_remote_stage
 from factloom.pipeline.servers.children import supervised
 from factloom.project import Project
 from tests.flows.harness import eventually, is_alive, toy_project
@@ -50,9 +50,9 @@ def test_a_lent_stage_runs_only_in_the_turn_that_asked_for_it(tmp_path, monkeypa
     monkeypatch.chdir(root)
     with ThreadPoolExecutor() as pool:
         with exclusive_run(Project(root)) as ticket:
-            assert not run_lent_stage("long", "another", print)
+            assert not run_remote_stage("long", "another", print)
             assert not (root / "pid").exists()
-            lent = pool.submit(run_lent_stage, "long", ticket, print)
+            lent = pool.submit(run_remote_stage, "long", ticket, print)
             eventually((root / "pid").exists, patience=60)
             stage = psutil.Process(int((root / "pid").read_text()))
         with exclusive_run(Project(root)):

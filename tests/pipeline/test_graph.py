@@ -70,7 +70,7 @@ def test_a_broken_pipeline_is_bad_input(tmp_path):
         read_stages(Project(tmp_path / "p"), load_params(tmp_path / "p/params.yaml"))
 
 
-def test_added_data_that_the_remote_lacks_is_a_passing_fault(tmp_path, monkeypatch):
+def test_added_data_that_the_remote_lacks_is_a_transient_error(tmp_path, monkeypatch):
     monkeypatch.chdir(root := toy_project(tmp_path / "p", {}))
     with (root / ".dvc/config").open("a") as config:
         config.write(f"    remote = store\n['remote \"store\"']\n    url = {tmp_path}/remote\n")

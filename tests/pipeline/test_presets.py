@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from factloom.files import read_json, write_json_lines
-from factloom.pipeline.preflight import check_settings
+from factloom.pipeline.stage import check_settings
 from factloom.project import Project
 from factloom.scaffold import create_project
 from tests.encoders import sample_rows

@@ -137,7 +137,7 @@ def test_a_queued_experiment_reads_the_data_that_git_ignores(project):
         assert fetched.read() == (project / "data/facts/train.jsonl").read_bytes()
 
 
-def test_a_clone_keeps_the_champions_and_crowns_no_rejected_model(project, tmp_path, monkeypatch):
+def test_a_clone_keeps_the_champions_and_promotes_no_rejected_model(project, tmp_path, monkeypatch):
     good = read_values(project / "params.yaml")["relations"]["models"]["pare"] | {"train": GOOD}
     set_params(project, {"relations.models.good": good})
     repro(project, "relations-register@good")

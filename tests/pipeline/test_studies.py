@@ -9,7 +9,7 @@ from factloom.errors import InputError
 from factloom.files import read_json, write_json_lines
 from factloom.learning.significance import welch
 from factloom.pipeline.orchestration import open_run
-from factloom.pipeline.preflight import check_settings
+from factloom.pipeline.stage import check_settings
 from factloom.project import Project
 from factloom.registry.connection import connected
 from factloom.report.page import seeds_verdict as verdict

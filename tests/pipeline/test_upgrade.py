@@ -35,11 +35,16 @@ flows:
 
 
 def as_released(root, project_format):
-    """Give the project the graph, and some of the scripts, of an earlier format."""
-    released = Path(__file__).parents[1] / f"formats/project-{project_format}"
+    """Give the project the graph, and some of the scripts, of an earlier format.
+
+    Of formats 2 and 3 only the script that states the format is kept, and the rest is format 4's.
+    """
+    formats = Path(__file__).parents[1] / "formats"
+    released = formats / f"project-{1 if project_format == 1 else 4}"
     for name in ("stages", "flows"):
         shutil.rmtree(root / name)
     shutil.copytree(released / "stages", root / "stages")
+    shutil.copy(formats / f"project-{project_format}/stages/settings.py", root / "stages")
     shutil.copyfile(released / "graph.yaml", root / "dvc.yaml")
     return root
 
@@ -59,11 +64,11 @@ def scripts(root):
 TODAY = {name: path.read_bytes() for name, path in copied_files().items()}
 
 
-@pytest.mark.parametrize("project_format", [1, 4])
+@pytest.mark.parametrize("project_format", [1, 2, 3, 4])
 def test_an_older_project_is_told_to_upgrade_and_then_has_todays_files(project_format, root):
     (root / "flows").mkdir()
     as_released(root, project_format)
-    for told in (cli("run"), process("stages.library", cwd=root)):
+    for told in (cli("run"), process("stages.settings", cwd=root)):
         assert (told.status, "Run `factloom upgrade`" in told.err) == (2, True)
         assert "Traceback" not in told.err
     before = (root / "params.yaml").read_bytes()

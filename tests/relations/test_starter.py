@@ -7,7 +7,7 @@ import pytest
 
 import factloom
 from factloom.learning import saved
-from factloom.pipeline.preflight import check_settings
+from factloom.pipeline.stage import check_settings
 from factloom.project import Project
 from factloom.scaffold import create_project
 from factloom.settings.relations import DocumentSettings

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from factloom.cli import options
-from factloom.cli.output import show, show_comparisons
+from factloom.cli.output import show, show_comparisons, show_training
 from factloom.console import warn
 from factloom.errors import about
 
@@ -45,7 +45,6 @@ def train(
 ) -> None:
     """Train an event model with no pipeline."""
     from factloom.cli import bad_rows
-    from factloom.cli.training import begin, finish
     from factloom.datasets.readers.events import read_articles
     from factloom.datasets.reviews import reviewed_articles
     from factloom.datasets.splits import train_and_val
@@ -54,7 +53,7 @@ def train(
     from factloom.learning.vocabulary import Vocabulary
     from factloom.settings.events import EventSettings
 
-    settings = begin(EventSettings, assignments, output)
+    settings = options.training_settings(EventSettings, assignments, output)
     articles, validating = map(
         list, train_and_val(bad_rows.reader(read_articles, skip_bad_rows), train, val)
     )
@@ -77,7 +76,7 @@ def train(
 
     pairs, held_out = gather(articles, vocabulary), gather(validating, vocabulary)
     training.train(pairs, held_out, vocabulary, settings, output)
-    finish(output, as_json)
+    show_training(output, as_json)
 
 
 @app.command()
@@ -90,13 +89,12 @@ def starter(
     """Download ECB+, and train a grouper and a detector of event sentences from it."""
     import tempfile
 
-    from factloom.cli.training import begin
     from factloom.datasets.catalog.fetch import fetch
     from factloom.settings.datasets import DatasetSettings
     from factloom.settings.events import EventSettings
 
     assignments = ["partly_labelled=true", *(assignments or ())]
-    begin(EventSettings, assignments, output)
+    options.training_settings(EventSettings, assignments, output)
     with tempfile.TemporaryDirectory() as scratch:
         raw, ecbplus = (
             Path(scratch) / "raw",

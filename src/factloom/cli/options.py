@@ -1,15 +1,21 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share, and the checks of them that come before any work."""
 
 import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
 from factloom.errors import InputError
 from factloom.files import files_under, is_stream, printable, read_json
+
+if TYPE_CHECKING:
+    from factloom.settings.events import EventSettings
+    from factloom.settings.relations import CommonSettings
+
+S = TypeVar("S", "CommonSettings", "EventSettings")
 
 _BESIDE_A_MODEL = (".jsonl", ".csv", ".html", ".zip")  # no part of a model ends in these
 
@@ -77,6 +83,20 @@ def check_outputs(
                 _check_not_read(target, source)
         if not is_stream(target):
             _check_place(target)
+
+
+def training_settings(kind: "type[S]", assignments: list[str] | None, output: Path) -> "S":
+    """Check `--set` and the output folder, and start more processes if the settings ask for it."""
+    from factloom.learning.launch import become_torchrun
+    from factloom.settings.params import overridden, parse_assignments
+    from factloom.settings.section import parse
+
+    settings = parse(kind, overridden({}, parse_assignments(assignments or ())), "--set")
+    if settings.dataset is not None:
+        raise InputError("--set dataset: only params.yaml names datasets. Give files here.")
+    check_model_output(output)
+    become_torchrun(settings.train, "factloom")
+    return settings
 
 
 def check_model_output(folder: Path) -> None:

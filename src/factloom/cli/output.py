@@ -1,6 +1,7 @@
 """Results on standard output, for people or as JSON."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -51,3 +52,16 @@ def show_comparisons(
 
 def show_table(rows: Sequence[Mapping[str, Any]]) -> None:
     _print_aligned([list(rows[0]), *(list(row.values()) for row in rows)])
+
+
+def show_training(model: Path, as_json: bool) -> None:
+    """A new model's validation score beside its baseline, from the first process alone."""
+    from factloom.learning import saved
+    from factloom.learning.results import validation_score
+
+    if os.environ.get("RANK", "0") == "0":
+        card = saved.read_card(model)
+        metric = card["metric"]
+        result = {"best_epoch": card["best_epoch"], f"val_{metric}": validation_score(card)}
+        result[f"baseline_{metric}"] = card.get("baseline")
+        show({"model": str(model), **result}, as_json)

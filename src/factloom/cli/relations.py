@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from factloom.cli import options, own_text
-from factloom.cli.output import show, show_comparisons
+from factloom.cli.output import show, show_comparisons, show_training
 from factloom.errors import about
 
 app = typer.Typer(help="Which relations hold between two entities.", no_args_is_help=True)
@@ -52,13 +52,12 @@ def train(
 ) -> None:
     """Train PARE or a rival with no pipeline."""
     from factloom.cli import bad_rows
-    from factloom.cli.training import begin, finish
     from factloom.datasets.readers.relations import read_examples
     from factloom.datasets.reviews import reviewed_mentions
     from factloom.datasets.splits import train_and_val
     from factloom.settings.relations import CommonSettings
 
-    settings = begin(CommonSettings, assignments, output)
+    settings = options.training_settings(CommonSettings, assignments, output)
     splits = train_and_val(bad_rows.reader(read_examples, skip_bad_rows), train, val)
     if reviewed:
         validating = list(splits[1])
@@ -67,7 +66,7 @@ def train(
     from factloom.relations.training import train_on
 
     train_on(*splits, settings, output)
-    finish(output, as_json)
+    show_training(output, as_json)
 
 
 @app.command()

@@ -26,8 +26,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def up(mlflow_port: Port = None, prefect_port: Port = None, as_json: options.Json = False) -> None:
     """Run MLflow, Prefect and the scheduled flows on this machine, until Ctrl-C."""
     from factloom.console import note
-    from factloom.pipeline.preflight import check_settings
     from factloom.pipeline.servers.up import started
+    from factloom.pipeline.stage import check_settings
 
     project = Project.find()
     params = check_settings(project)

@@ -1,4 +1,4 @@
-"""Calling DVC, one run at a time in a project, also when a run lends a stage to another machine."""
+"""Calling DVC, one run at a time in a project, also when a stage runs on another machine."""
 
 import fcntl
 import re
@@ -37,11 +37,11 @@ _PULL_REFUSAL = "unsaved files"  # in DVC's message, which goes on to advise del
 
 @contextmanager
 def exclusive_run(project: Project, say: Log = console.note) -> Iterator[str]:
-    """Wait for the project to be free. Yields a ticket that lets a helper work in this run."""
+    """Wait for the project to be free. Yields a ticket that lets a remote worker join this run."""
     with holding(project.run_lock, "Waiting for another run in this project to end.", say):
         ticket = uuid.uuid4().hex
         (project.state / "run.ticket").write_text(ticket, encoding="ascii")
-        for lock in ("helper.lock", "stages.lock"):
+        for lock in ("worker.lock", "stages.lock"):
             with holding(project.state / lock, "Waiting for an earlier run's stage to stop.", say):
                 pass
         project.overrides.unlink(missing_ok=True)  # those of a run that was killed
@@ -57,14 +57,14 @@ def _working(project: Project) -> Iterator[int]:
 
 
 @contextmanager
-def helping(project: Project, ticket: str) -> Iterator[Callable[[], bool]]:
+def joining_run(project: Project, ticket: str) -> Iterator[Callable[[], bool]]:
     """Work in another process's run. Yields a test of whether that run still lasts."""
 
     def lasts() -> bool:
         is_taken = is_held(project.run_lock)
         return is_taken and (project.state / "run.ticket").read_text("ascii") == ticket
 
-    with holding(project.state / "helper.lock", "Waiting for another stage of this run to end."):
+    with holding(project.state / "worker.lock", "Waiting for another stage of this run to end."):
         yield lasts
 
 

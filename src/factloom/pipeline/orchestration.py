@@ -10,8 +10,8 @@ from factloom.errors import InputError, RunError, nearest
 from factloom.files import write_json
 from factloom.pipeline import dvc, graph
 from factloom.pipeline.dvc import Log
-from factloom.pipeline.preflight import check_settings
 from factloom.pipeline.runner import Run
+from factloom.pipeline.stage import check_settings
 from factloom.project import Project
 from factloom.settings.operations import FlowSettings
 from factloom.settings.params import TASKS, Params, parse_assignments, read_values
@@ -79,10 +79,10 @@ def open_run(
             project.overrides.unlink(missing_ok=True)
 
 
-def run_lent_stage(stage: str, ticket: str, log: Log) -> bool:
+def run_remote_stage(stage: str, ticket: str, log: Log) -> bool:
     """Run a stage for the run that has the ticket. Returns False if that run ended first."""
     project = Project.find()
-    with dvc.helping(project, ticket) as lasts:
+    with dvc.joining_run(project, ticket) as lasts:
         try:
             if lasts():
                 dvc.call(project, ["repro", "--single-item", "--", stage], log, lasts)

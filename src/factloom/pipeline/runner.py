@@ -1,17 +1,21 @@
-"""One run in a project. Both `factloom run` and the flow bring its stages up to date here."""
+"""One run in a project: bringing its stages up to date, and reporting what they did."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
+from factloom import access
 from factloom.errors import InputError, RunError, TransientError
-from factloom.pipeline import dvc, graph, outcomes
+from factloom.files import read_json
+from factloom.pipeline import dvc, graph
 from factloom.pipeline.dvc import Log
 from factloom.pipeline.graph import Stage
 from factloom.project import Project
+from factloom.report import markdown
 from factloom.report.markdown import Report
-from factloom.settings.params import Params
+from factloom.settings.datasets import Task
+from factloom.settings.params import TASKS, Params
 
 
 @dataclass
@@ -87,10 +91,47 @@ class Run:
             raise TransientError(str(error)) from None
 
     def promotion_by(self, stage: Stage) -> tuple[str, str] | None:
-        """A subject and a text, if this stage has just made a new champion."""
-        is_new = self._ran.get(stage.name)
-        return outcomes.promotion_by(self.project, self.params, stage) if is_new else None
+        """A notification's subject and text, if this stage has just made a new champion."""
+        receipt = self._receipt(stage) if self._ran.get(stage.name) else None
+        if receipt is None or receipt["outcome"] not in ("first", "promoted"):
+            return None
+        subject = f"{receipt['name']} version {receipt['version']} is the new champion"
+        return subject, f"{receipt['reason']}\n{self._url(receipt)}"
 
     def reports(self) -> Iterator[Report]:
-        """Only of stages that this run reached, since the files of the others are stale."""
-        return outcomes.reports(self.project, self.params, self.stages, self._ran, self._errors)
+        """The flow's artifacts, for the stages that this run reached. The others' files are old."""
+        for task in TASKS:
+            yield from self._task_reports(task)
+        for stage in self.stages:
+            receipt = self._receipt(stage) if stage.name in self._ran else None
+            if receipt and receipt["outcome"] != "entered":
+                yield markdown.decision(receipt, self._ran[stage.name], [self._link(receipt)])
+
+    def _task_reports(self, task: Task) -> Iterator[Report]:
+        project, section, ran = self.project, self.params.of(task), self._ran
+        registered = (name for name in section.models if f"{task}-register@{name}" in ran)
+        links = {name: self._link(read_json(project.receipt(name))) for name in registered}
+        for name in section.datasets:
+            if (validation := f"{task}-validate@{name}") in ran or validation in self._errors:
+                runs = [links[model] for model in section.models_of(name) if model in links]
+                yield markdown.verdict(project, task, name, self._errors.get(validation), runs)
+        for name in section.models:
+            if f"{task}-evaluate@{name}" in ran:
+                yield markdown.metrics(project, name, [links[name]] if name in links else [])
+        if f"{task}-report" in ran and (logged := read_json(project.report_receipt(task))):
+            yield markdown.study(task, self._url(logged), project.report(task))
+
+    def _receipt(self, stage: Stage) -> Any:
+        """What a stage that registers a model recorded, or None for any other stage."""
+        if stage.task and stage.key and stage.kind == "contest":
+            return read_json(self.project.contest_receipt(stage.task, stage.key))
+        if stage.key and stage.kind == "register":
+            return read_json(self.project.receipt(stage.key))
+        return None
+
+    def _link(self, receipt: Mapping[str, Any]) -> str:
+        return f"[MLflow run of {receipt['name']}]({self._url(receipt)})"
+
+    def _url(self, receipt: Mapping[str, Any]) -> str:
+        mlflow = access.named_mlflow() or access.running(self.project).get("mlflow")
+        return markdown.run_url(mlflow or access.local(self.params.servers.mlflow_port), receipt)

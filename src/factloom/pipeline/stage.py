@@ -1,20 +1,24 @@
-"""What every script in stages/ starts from: its arguments, the settings and error reporting."""
+"""What a script in stages/ starts from: checked settings, its folders, and error reporting."""
 
 import os
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any, cast
 
 from factloom import console
-from factloom.datasets.catalog.own import holds_no_data
-from factloom.errors import TRY_AGAIN_STATUS, InputError, reported
-from factloom.job import Job
-from factloom.pipeline.preflight import check_settings
+from factloom.datasets.catalog.entries import entry
+from factloom.datasets.catalog.own import data_files, holds_no_data
+from factloom.errors import TRY_AGAIN_STATUS, InputError, about, nearest, reported
+from factloom.job import Job, jobs
 from factloom.project import Project
+from factloom.registry.connection import home_of
 from factloom.settings.datasets import Task
-from factloom.settings.params import TASKS, Params
+from factloom.settings.params import TASKS, Params, overridden, read_values
+from factloom.settings.section import parse
 
 # DVC exits with one status whatever went wrong, so a failed stage leaves its own in this file.
 STATUS_FILE_VARIABLE = "FACTLOOM_STATUS_FILE"
@@ -56,3 +60,81 @@ def naming_own_files(job: Job[Any]) -> Iterator[None]:
             yield
     except InputError as error:
         raise InputError(str(error).replace(copy, own)) from None
+
+
+def check_settings(project: Project, overrides: Mapping[str, Any] | None = None) -> Params:
+    """The settings of params.yaml, with any overrides by their dotted keys."""
+    project.check_format()
+    values = read_values(project.params)
+    params = parse(Params, values, project.params.name)
+    if overrides:
+        params = _with_overrides(params, values, overrides)
+    for task in TASKS:
+        for name, dataset in params.of(task).datasets.items():
+            with about(f"params.yaml: {task}.datasets.{name}.catalog"):
+                if dataset.catalog:
+                    entry(task, dataset.catalog)
+    return params
+
+
+def _with_overrides(params: Params, values: Any, overrides: Mapping[str, Any]) -> Params:
+    for key in overrides:
+        if key.split(".")[0] in ("flows", "servers"):
+            raise InputError(f"overrides: {key} cannot change for one run. Edit params.yaml.")
+    for task, kind in product(TASKS, ("models", "datasets")):
+        known = getattr(params.of(task), kind)
+        named = {key.split(".")[2] for key in overrides if key.startswith(f"{task}.{kind}.")}
+        if unknown := sorted(named - known.keys()):
+            advice = nearest(unknown[0], known)
+            raise InputError(f"overrides: {task}.{kind} has no {unknown[0]!r}. {advice}")
+    changed = parse(Params, overridden(values, overrides), "overrides")
+    if different := sorted(set(_graph_settings(params)) ^ set(_graph_settings(changed))):
+        raise InputError(
+            f"overrides: {different[0][0]} shapes the graph of stages, which DVC reads from "
+            "params.yaml alone. Edit that file, or use `dvc exp run -S`."
+        )
+    return changed
+
+
+def _graph_settings(params: Params) -> Iterator[tuple[str, str | None]]:
+    """The keys that dvc.yaml makes its stages and their paths from, with their values."""
+    for task in TASKS:
+        section = params.of(task)
+        yield from ((f"{task}.datasets.{n}.folder", d.folder) for n, d in section.datasets.items())
+        yield from ((f"{task}.models.{n}.dataset", m.dataset) for n, m in section.models.items())
+        yield from ((f"{task}.contests.{name}", None) for name in section.contests)
+    yield from ((f"relations.start_from.{n}", p) for n, p in params.relations.start_from.items())
+
+
+def _copy_ignored_data(home: Path, folder: Path) -> None:
+    """A queued experiment runs in a copy of the project, which lacks the files that git ignores."""
+    for source in (home / name for name in data_files(home)):
+        if not (target := folder / source.relative_to(home)).exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)  # a link could end up in the experiment's commit
+
+
+def _lay_out_data(job: Job) -> None:
+    project, folder = job.project, job.project.root / job.dataset.folder
+    if folder.is_file() or project.root.is_relative_to(folder.resolve()):
+        raise InputError(
+            f"params.yaml: {job.task}.datasets.{job.name}.folder: found {job.dataset.folder!r}. "
+            f"Give a folder that holds this dataset alone, such as data/{job.name}."
+        )
+    if (home := home_of(project)) != project:
+        _copy_ignored_data(home.root / job.dataset.folder, folder)
+    if not folder.exists():  # DVC refuses a dependency that is absent, and warns if empty
+        folder.mkdir(parents=True)
+        (folder / ".keep").write_text("Files that you supply go here.\n", encoding="utf-8")
+
+
+def lay_out(project: Project, params: Params) -> None:
+    """Make the folders that stages depend on and that no stage writes whole."""
+    folders = [project.parent(model) for model in params.relations.models]
+    for task in TASKS:
+        folders += [project.findings(task, ""), project.standing(task, "any").parent]
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".keep").write_text("A later stage gathers what is here.\n", encoding="utf-8")
+    for job in jobs(project, params, "datasets"):
+        _lay_out_data(job)
