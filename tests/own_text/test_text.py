@@ -57,6 +57,18 @@ def test_the_platform_x_is_no_initial():
     assert sentences(" ".join(said)) == said
 
 
+@pytest.mark.parametrize(
+    ("language", "said"),
+    [
+        ("es", ["Ek Inc. subió en EE.UU. y Sur S.A. bajó.", "Lo dijo el Sr. Ruiz.", "Es de Ek."]),
+        ("es", ["Dña. Ana Gil dejó Ek Inc. (EK) en St. Louis.", "Se fue."]),
+        ("pt", ["A Sul Ltda. comprou a Ek Corp. ontem.", "A Dra. Souza saiu."]),
+    ],
+)
+def test_an_abbreviation_ends_no_spanish_or_portuguese_sentence(language, said):
+    assert [each.text for each in split_sentences(Document("a", " ".join(said), language))] == said
+
+
 def test_a_mention_has_its_place_in_the_article():
     text = "First.\r\n\r\n**Ek &amp; Lund** (NYSE: EKL) is in Aber-\r\ndeen. Last."
     document = Document("a", text, "en")

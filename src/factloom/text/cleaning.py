@@ -96,7 +96,7 @@ class CleanText:
             marks = (
                 m.span(n + 1) for m in pattern.finditer(self.text) for n in range(pattern.groups)
             )
-            self._edit([(*span, "") for span in marks])
+            self._edit([(start, end, "") for start, end in marks])
         if not unicodedata.is_normalized("NFC", self.text):
             self._replace(_CLUSTER, lambda match: nfc(match[0]))
         self._replace(_SPACES, lambda _: " ")

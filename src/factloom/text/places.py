@@ -119,7 +119,7 @@ def _countries() -> list[tuple[Country, dict[str, Any]]]:
     from countryinfo import all_countries
 
     english = _locale("en").territories
-    listed: dict[str, tuple[Country, dict[str, Any]]] = {}
+    listed: dict[str, tuple[Country, Any]] = {}
     for info in (each.info() for each in all_countries()):
         if (code := info["ISO"]["alpha2"]) in english and code not in listed:
             name = english[code] if code in _RENAMED else info["name"].removeprefix("The ")
@@ -167,7 +167,7 @@ def _by_adjective() -> tuple[dict[str, Country], dict[str, Country]]:
 @cache
 def _currency_words() -> dict[str, list[str]]:
     """By country. The adjective comes before the noun in English, and after it in the others."""
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for locale in _LOCALES:
         for code, name in _locale(locale).currencies.items():
             words = name.partition(" (")[0].split()

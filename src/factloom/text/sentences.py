@@ -26,6 +26,11 @@ _ELISION = re.compile(  # as in '90s and 'em, unless the next such mark follows 
 )
 # It would also take these capitals for initials, which end no sentence.
 _NO_INITIAL = re.compile(r"(?<= )[A-Z](?= \. )|(?:(?<=\b(?:on|en|no) )|(?<=\bvia ))X(?=\. )")
+# It knows few abbreviations in Spanish and Portuguese, where "Apple Inc. subió" is one sentence.
+_ABBREVIATION = re.compile(
+    r"\b[A-Z][A-Za-z.]{0,5}\. (?=[a-zà-ÿ]+\b)|\b(?:Corp|Inc|Ltda?|S\.A)\. (?=\()"
+    r"|\b(?:Dña|Mrs?|St[ao])\. |(?<=\b(?:de|em|en) )St\. "
+)
 _QUOTATION_OR_INCHES = re.compile(r'(?<![\d¼-¾⅐-⅞])("[^"]*"?)|"')
 
 
@@ -124,4 +129,5 @@ def _boundaries(text: str, language: str, names: Sequence[Matcher]) -> list[int]
     ends = [each["end_index"] for each in get_sentence_boundaries(language, marked)[:-1]]
     matches = (match for matcher in names if ends for match in matcher.find(text))
     inside = {at for start, end, _ in matches for at in range(start + 1, end)}
+    inside |= {match.end() for match in _ABBREVIATION.finditer(text)}
     return [*(end for end in ends if end and end not in inside), len(text)] if text else []
