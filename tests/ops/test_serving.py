@@ -47,7 +47,8 @@ def refusal(post, rows, **params):
 
 
 def check_plain_text(post, model):
-    rows = [{"id": 7, "text": TEXTS[0], "language": "en"}, {"text": TEXTS[1]}]
+    first = {"id": 7, "text": TEXTS[0], "language": "en", "date": "14 de marzo de 2024"}
+    rows = [first, {"text": f"<p>{TEXTS[1]}</p>"}]
     bare = [{"text": text} for text in TEXTS]
     for key, sent, texts in (
         ("inputs", rows, rows),

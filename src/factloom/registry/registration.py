@@ -32,11 +32,12 @@ _NAMES = "factloom.names"  # the tag of a version that holds the entity names of
 _PACKAGE = Path(__file__).resolve().parents[1]  # travels with the model as code
 _FIND_WITH_STARTER = ("described",)  # listed here, since their classes would import torch
 
+# What a served model imports. The tests of serving block every other package.
 _REQUIREMENTS = (
-    *("accelerate", "ahocorasick-rs", "filelock", "mlflow", "numpy", "pandas", "py3langid"),
-    *("pyarrow", "pydantic", "rapidfuzz", "requests", "ruamel.yaml", "safetensors", "scipy"),
-    *("sentencepiece", "sentencex", "tenacity", "tokenizers", "torch", "tqdm", "transformers"),
-    "typing-extensions",
+    *("accelerate", "ahocorasick-rs", "babel", "countryinfo", "dateparser", "filelock", "lxml"),
+    *("mlflow", "numpy", "pandas", "py3langid", "pyarrow", "pydantic", "rapidfuzz", "regex"),
+    *("requests", "ruamel.yaml", "safetensors", "scipy", "sentencepiece", "sentencex", "tenacity"),
+    *("tokenizers", "torch", "tqdm", "transformers", "typing-extensions"),
 )
 
 _ARTICLE = ("text", "id", "language", "date", "title", "url")
