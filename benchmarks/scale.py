@@ -61,7 +61,7 @@ def to_batches(task: Task, folder: Path) -> None:
 
     model = Sample(task, [], [], ["NA", *RELATIONS]).model(SMALL_ENCODER, choose_runtime("cpu"))
     parts: dict[str, tuple[Any, ...]] = {
-        "relations": (tables.load_mentions, bags.gather, bags.Bags),
+        "relations": (tables.load_examples, bags.gather, bags.Bags),
         "events": (tables.load_articles, pairs.gather, pairs.Pairs),
     }
     load, gather, stored = parts[task]

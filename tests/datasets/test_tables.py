@@ -3,7 +3,7 @@ import pytest
 
 from factloom.datasets import tables
 from factloom.datasets.records import Article, RelationExample
-from factloom.datasets.tables import ArticleWriter, ExampleWriter, load_articles, load_mentions
+from factloom.datasets.tables import ArticleWriter, ExampleWriter, load_articles, load_examples
 from factloom.errors import InputError
 
 MENTIONS = [
@@ -29,7 +29,7 @@ def write(writer, path, records):
 @pytest.mark.parametrize("copies", [0, 1, 5])
 @pytest.mark.parametrize(
     ("writer", "load", "records"),
-    [(ExampleWriter, load_mentions, MENTIONS), (ArticleWriter, load_articles, ARTICLES)],
+    [(ExampleWriter, load_examples, MENTIONS), (ArticleWriter, load_articles, ARTICLES)],
 )
 def test_round_trip_in_row_groups(tmp_path, monkeypatch, writer, load, records, copies):
     monkeypatch.setattr(tables, "_GROUP_ROWS", len(records))
@@ -42,7 +42,7 @@ def test_round_trip_in_row_groups(tmp_path, monkeypatch, writer, load, records, 
 
 def test_entity_ids_are_stored_as_text(tmp_path):
     path = write(ExampleWriter, tmp_path / "a.parquet", [MENTIONS[0]._replace(head=1, tail=2)])
-    assert next(load_mentions(path))[:2] == ("1", "2")
+    assert next(load_examples(path))[:2] == ("1", "2")
 
 
 def test_a_failed_write_keeps_the_earlier_table(tmp_path):
@@ -53,18 +53,18 @@ def test_a_failed_write_keeps_the_earlier_table(tmp_path):
     path = write(ExampleWriter, tmp_path / "a.parquet", MENTIONS)
     with pytest.raises(InputError):
         write(ExampleWriter, path, broken())
-    assert list(load_mentions(path)) == MENTIONS
+    assert list(load_examples(path)) == MENTIONS
     assert list(tmp_path.iterdir()) == [path]
 
 
 def test_only_a_table_of_the_right_kind_and_version_is_loaded(tmp_path):
     path = tmp_path / "a.parquet"
     with pytest.raises(InputError, match="does not exist"):
-        list(load_mentions(path))
+        list(load_examples(path))
 
     path.write_text("not Parquet")
     with pytest.raises(InputError, match="not a table of mentions"):
-        list(load_mentions(path))
+        list(load_examples(path))
 
     with pytest.raises(InputError, match="not a table of articles"):
         list(load_articles(write(ExampleWriter, path, MENTIONS)))
@@ -74,8 +74,8 @@ def test_only_a_table_of_the_right_kind_and_version_is_loaded(tmp_path):
     for version, lacking in (b"1", added), (b"2", added[2:]), (b"3", added[3:]):
         metadata = table.schema.metadata | {b"factloom.format_version": version}
         pq.write_table(table.drop(lacking).replace_schema_metadata(metadata), path)
-        assert [mention.text for mention in load_mentions(path)] == [m.text for m in MENTIONS]
+        assert [mention.text for mention in load_examples(path)] == [m.text for m in MENTIONS]
     later = metadata | {b"factloom.format_version": b"5"}
     pq.write_table(table.replace_schema_metadata(later), path)
     with pytest.raises(InputError, match="format version 4"):
-        list(load_mentions(path))
+        list(load_examples(path))

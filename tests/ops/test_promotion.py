@@ -9,7 +9,7 @@ import pytest
 
 import factloom
 from factloom.datasets.splits import promotion_half
-from factloom.datasets.tables import load_mentions
+from factloom.datasets.tables import load_examples
 from factloom.files import read_json, write_json_lines
 from factloom.learning.significance import Difference
 from factloom.project import Project
@@ -136,7 +136,7 @@ def test_a_first_version_must_be_good_and_judged_on_enough_facts(project, regist
 
 
 def test_the_promotion_half_has_no_say_in_the_weights_or_the_contest(project):
-    val = list(load_mentions(project / "outputs/corpus/relations/facts/val.parquet"))
+    val = list(load_examples(project / "outputs/corpus/relations/facts/val.parquet"))
     judging = {row.head for row in promotion_half(val)}
     before = read_json(project / "results/pare/metrics.json")["val"]
     rows = relation_rows(40, 1000)

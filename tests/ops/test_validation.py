@@ -6,7 +6,7 @@ import pytest
 
 from factloom.datasets.catalog.fetch import fetch
 from factloom.datasets.splits import assign
-from factloom.datasets.tables import load_articles, load_mentions
+from factloom.datasets.tables import load_articles, load_examples
 from factloom.datasets.validation.corpus import validate
 from factloom.errors import InputError
 from factloom.files import read_json
@@ -78,7 +78,7 @@ def test_missing_splits_are_held_out_by_pair(validated, tmp_path):
     verdict = validated("relations", {"all": data}, train="all", val_share=0.2, test_share=0.3)
     assert sum(counts["bags"] for counts in verdict["splits"].values()) == 60
     for split, counts in verdict["splits"].items():
-        mentions = list(load_mentions(tmp_path / f"corpus/{split}.parquet"))
+        mentions = list(load_examples(tmp_path / f"corpus/{split}.parquet"))
         assert len(mentions) == counts["rows"] == 2 * counts["bags"]
         assert {assign(mention, 0.2, 0.3) for mention in mentions} == {split}
 

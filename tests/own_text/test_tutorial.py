@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 import factloom
 from factloom import starters
-from factloom.datasets.tables import load_mentions
+from factloom.datasets.tables import load_examples
 from factloom.extraction import taggers as tagging
 from factloom.files import write_json_lines
 from factloom.pipeline.orchestration import flow_settings
@@ -55,7 +55,7 @@ def shrink(encoder):
 
 def corpus():
     tables = Path("outputs/corpus/relations/mine").glob("*.parquet")
-    return {table.stem: list(load_mentions(table)) for table in tables}
+    return {table.stem: list(load_examples(table)) for table in tables}
 
 
 def pairs(rows):

@@ -114,8 +114,8 @@ class ArticleWriter(_TableWriter):
         self._add(row, sum(map(len, record.sentences)))
 
 
-def load_mentions(path: Path) -> Iterator[RelationExample]:
-    """Stream a table's mentions in the order they were written, with their ids as text."""
+def load_examples(path: Path) -> Iterator[RelationExample]:
+    """Stream a table's examples in the order they were written, with their ids as text."""
     for columns in _row_groups(path, _MENTIONS):
         for name in columns.keys() & {"relations", "statuses"}:
             columns[name] = list(map(tuple, columns[name]))

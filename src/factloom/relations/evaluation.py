@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from factloom.datasets.splits import promotion_half, selection_half
-from factloom.datasets.tables import load_mentions
+from factloom.datasets.tables import load_examples
 from factloom.learning.digests import unit_hashes
 from factloom.learning.results import Results, Trial
 from factloom.learning.runtime import runtime_for
@@ -16,21 +16,21 @@ from factloom.settings.training import TrainSettings
 
 def evaluate(model: Path, corpus: Path, settings: TrainSettings, predictions: Path) -> Results:
     predictor = RelationPredictor.load(model, runtime_for(settings))
-    train = metrics.gold_facts(load_mentions(corpus / "train.parquet"))
+    train = metrics.gold_facts(load_examples(corpus / "train.parquet"))
     results = Results()
     for split in ("val", "test"):
         if not (table := corpus / f"{split}.parquet").exists():
             continue
-        scores = predictor.score(load_mentions(table))
+        scores = predictor.score(load_examples(table))
         write_predictions(
             predictions / f"{split}.jsonl", to_records(scores), predictor.settings.threshold
         )
-        gold = metrics.gold_facts(load_mentions(table))
+        gold = metrics.gold_facts(load_examples(table))
         baseline = metrics.score(gold, frequency_baseline(train, gold))["auc"]
         measured = metrics.score(gold, scores, predictor.settings.threshold)
         results.metrics[split] = {**measured, "baselines": {"frequency": baseline}}
         if split == "val":
-            half = metrics.gold_facts(selection_half(load_mentions(table)))
+            half = metrics.gold_facts(selection_half(load_examples(table)))
             results.metrics[split]["selection"] = metrics.score(half, scores.of(half))["auc"]
         results.pr_curve = metrics.pr_curve(gold, scores)
     return results
@@ -38,9 +38,9 @@ def evaluate(model: Path, corpus: Path, settings: TrainSettings, predictions: Pa
 
 def trial(model: Path, corpus: Path, settings: TrainSettings) -> Trial:
     """Score a model on the validation bags that had no say in its training or its choice."""
-    rows = promotion_half(load_mentions(corpus / "val.parquet"))
+    rows = promotion_half(load_examples(corpus / "val.parquet"))
     gold = metrics.gold_facts(rows)
-    train = metrics.gold_facts(load_mentions(corpus / "train.parquet"))
+    train = metrics.gold_facts(load_examples(corpus / "train.parquet"))
     predictor = RelationPredictor.load(model, runtime_for(settings))
     scores = predictor.score(rows)
     # A relation that has left the data would count against an older model as false positives.

@@ -80,13 +80,13 @@ def analyse(job: RelationJob) -> dict[str, Any]:
 
 
 def compare(job: RelationJob, findings: dict[str, Any], split: str) -> dict[str, Any]:
-    from factloom.datasets.tables import load_mentions
+    from factloom.datasets.tables import load_examples
     from factloom.learning.significance import correct
     from factloom.relations import comparison
     from factloom.relations.metrics import gold_facts
     from factloom.relations.predictions import read_scores
 
-    gold = gold_facts(load_mentions(job.project.corpus(job.task, job.name) / f"{split}.parquet"))
+    gold = gold_facts(load_examples(job.project.corpus(job.task, job.name) / f"{split}.parquet"))
     systems = (
         (name, read_scores(job.project.predictions(name) / f"{split}.jsonl"), found["analysis"])
         for name, found in findings.items()

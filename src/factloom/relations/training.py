@@ -8,7 +8,7 @@ from pathlib import Path
 
 from factloom.datasets.records import RelationExample
 from factloom.datasets.splits import HELD_OUT_PAIRS, selection_half
-from factloom.datasets.tables import load_mentions
+from factloom.datasets.tables import load_examples
 from factloom.files import write_json
 from factloom.relations.predictor import model_class
 from factloom.settings.relations import CommonSettings
@@ -42,8 +42,8 @@ def prepare(
 def prepare_tables(corpus: Path, settings: CommonSettings, folder: Path) -> None:
     """The same for a dataset's tables, of whose validation data training sees only half."""
     train, val, test = (corpus / f"{split}.parquet" for split in ("train", "val", "test"))
-    unseen = chain(load_mentions(val), load_mentions(test) if test.exists() else ())
-    prepare(load_mentions(train), selection_half(load_mentions(val)), settings, folder, unseen)
+    unseen = chain(load_examples(val), load_examples(test) if test.exists() else ())
+    prepare(load_examples(train), selection_half(load_examples(val)), settings, folder, unseen)
 
 
 def train_on(

@@ -48,7 +48,7 @@ def validate(task: Task, raw: Path, corpus: Path, verdict: Path, docs: Path) -> 
 
 def _add_reviews(task: Task, corpus: Path, sheets: list[Path]) -> None:
     parts: dict[str, tuple[Any, Any, Any]] = {
-        "relations": (tables.load_mentions, reviewed_mentions, tables.ExampleWriter),
+        "relations": (tables.load_examples, reviewed_mentions, tables.ExampleWriter),
         "events": (tables.load_articles, reviewed_articles, tables.ArticleWriter),
     }
     load, reviewed, writer = parts[task]

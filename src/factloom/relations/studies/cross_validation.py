@@ -6,7 +6,7 @@ from typing import Any
 
 from factloom.datasets.records import RelationExample
 from factloom.datasets.splits import separated, split_key, to_fold
-from factloom.datasets.tables import load_mentions
+from factloom.datasets.tables import load_examples
 from factloom.learning.folds import Side, deal, run_folds
 from factloom.learning.runtime import runtime_for
 from factloom.learning.significance import spread
@@ -19,7 +19,7 @@ def cross_validate(
     tables: Sequence[Path], settings: CommonSettings, folds: int, cache: Path
 ) -> dict[str, Any]:
     def rows() -> Iterator[RelationExample]:
-        return (row for _, row in to_fold(load_mentions, tables))
+        return (row for _, row in to_fold(load_examples, tables))
 
     reviewed = {split_key(mention) for mention in rows() if mention.reviewed}
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from factloom.datasets.records import RelationExample
-from factloom.datasets.tables import load_mentions
+from factloom.datasets.tables import load_examples
 from factloom.learning.significance import spread
 from factloom.relations import metrics
 from factloom.relations.bags import Bags, gather
@@ -33,8 +33,8 @@ def robustness(
     mentions = of_pairs(everything, chosen := sample(gold, settings.sample))
     before = auc_of(gold, predicted, chosen)
     train = corpus / "train.parquet"
-    unseen = chain.from_iterable(map(load_mentions, sorted({*corpus.glob("*.parquet")} - {train})))
-    renamed, changed = permuted(mentions, unseen, load_mentions(train))
+    unseen = chain.from_iterable(map(load_examples, sorted({*corpus.glob("*.parquet")} - {train})))
+    renamed, changed = permuted(mentions, unseen, load_examples(train))
     after = _auc(model, renamed)
     loss = 1 - after / before if before and after is not None else None
     by_language, language_study = _languages(model, mentions)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from factloom.datasets.records import RelationExample
 from factloom.datasets.splits import stable_fraction
-from factloom.datasets.tables import labelled_split, load_mentions
+from factloom.datasets.tables import labelled_split, load_examples
 
 Pair = tuple[str, str]
 
 
 def held_out(corpus: Path) -> list[RelationExample]:
-    return list(load_mentions(corpus / f"{labelled_split(corpus)}.parquet"))
+    return list(load_examples(corpus / f"{labelled_split(corpus)}.parquet"))
 
 
 def sample(pairs: Iterable[Pair], size: int | None) -> set[Pair]:
