@@ -50,7 +50,16 @@ def useful_operations(sample: Sample, encoder: str, train: bool) -> tuple[float,
 
 def _quietly(arm: Callable[..., float], *arguments: Any) -> float:
     with contextlib.redirect_stderr(io.StringIO()):
+        if torch.cuda.is_available():  # a process's first kernels take a second to load
+            arm(*arguments)
         return arm(*arguments)
+
+
+def _device() -> tuple[str, float]:
+    """Its name and matmul rate. The parent process must not touch CUDA, or it could not fork."""
+    runtime = choose_runtime()
+    name = torch.cuda.get_device_name() if runtime.device.type == "cuda" else "CPU"
+    return name, matmul_rate(runtime)
 
 
 def measure(work: Work, encoder: str, options: argparse.Namespace, peak: float) -> None:
@@ -86,10 +95,10 @@ def main() -> None:
     parser.add_argument("--recipe-size", type=int, default=arms.BATCH, help="the recipe's examples")
     parser.add_argument("--only", default="", help="a word of the rows to measure")
     options = parser.parse_args()
-    options.int8 = platform.machine() == "x86_64" and not torch.cuda.is_available()
     switch_off_telemetry()
-    peak, _ = apart(matmul_rate, choose_runtime())
-    print(f"{torch.get_num_threads()} threads; matmul peak {peak / 1e9:.0f} GFLOP/s.")
+    (device, peak), _ = apart(_device)
+    options.int8 = platform.machine() == "x86_64" and device == "CPU"
+    print(f"{device}, {torch.get_num_threads()} threads; matmul peak {peak / 1e9:.0f} GFLOP/s.")
     print("Milliseconds for one example: median (range), and the process's peak memory.")
     for encoder in options.encoders:
         print(f"\n{encoder}\n")

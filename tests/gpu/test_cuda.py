@@ -7,7 +7,7 @@ import torch
 from factloom.errors import RunError
 from factloom.events.predictor import EventPredictor
 from factloom.learning.runtime import choose_runtime
-from factloom.relations.predictor import RelationPredictor
+from factloom.relations.predictor import RelationPredictor, model_class
 from tests.learning.test_loop import TASKS, killed_at, prepared, train
 
 pytestmark = pytest.mark.skipif(
@@ -64,9 +64,9 @@ def test_a_full_gpu_names_the_setting():
 
 @pytest.mark.parametrize("architecture", ["one", "mnre", "cil"])
 def test_a_rival_trains_on_cuda_and_predicts_alike_on_a_cpu(architecture, encoder, tmp_path):
-    module, data, vocabulary, settings = prepared("relations", encoder, device="cuda", epochs=2)
+    _, data, vocabulary, settings = prepared("relations", encoder, device="cuda", epochs=2)
     chosen = settings.model_copy(update={"architecture": architecture})
-    module.train(data, data, vocabulary, chosen, tmp_path / "m")
+    model_class(chosen).fit(data, data, vocabulary, chosen, tmp_path / "m")
     on_cuda, on_cpu = (
         scores("relations", tmp_path / "m", data, d, "fp32") for d in ("cuda", "cpu")
     )

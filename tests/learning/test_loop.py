@@ -20,7 +20,6 @@ from factloom.learning.runtime import choose_runtime
 from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import bags
-from factloom.relations import training as pare
 from factloom.relations.models.bag_model import label_list
 from factloom.relations.models.pare import Pare
 from factloom.settings.events import EventSettings
@@ -33,16 +32,16 @@ TASKS = ["relations", "events"]
 
 
 def prepared(task, encoder, **train):
-    """(the task's training module, data, vocabulary, settings)"""
+    """(the task's training function, data, vocabulary, settings)"""
     vocabulary = Vocabulary.of_encoder(encoder)
     train = TrainSettings(**{"device": "cpu", "learning_rate": 1e-3, "batch_size": 8} | train)
     if task == "relations":
         rows = examples_from(sample_rows("sample_en", "train")[:40], labelled=True)
         settings = RelationSettings(encoder=encoder, train=train)
-        return pare, bags.gather(rows, vocabulary), vocabulary, settings
+        return Pare.fit, bags.gather(rows, vocabulary), vocabulary, settings
     rows = articles_from(sample_rows("sample_events", "train")[:5], labelled=True)
     settings = EventSettings(encoder=encoder, architecture="esci", train=train)
-    return esci, pairs.gather(rows, vocabulary), vocabulary, settings
+    return esci.train, pairs.gather(rows, vocabulary), vocabulary, settings
 
 
 def untrained(task, encoder, trainer):
@@ -61,8 +60,8 @@ def untrained(task, encoder, trainer):
 
 
 def train(task, encoder, out, **settings):
-    module, data, vocabulary, settings = prepared(task, encoder, **settings)
-    module.train(data, data, vocabulary, settings, out)
+    run, data, vocabulary, settings = prepared(task, encoder, **settings)
+    run(data, data, vocabulary, settings, out)
     return saved.fingerprint(out), saved.read_card(out)["history"]
 
 
@@ -149,7 +148,7 @@ def test_a_checkpoint_of_another_run_is_not_resumed(change, encoder, tmp_path, m
     if change == "data":
         data.labels.reverse()
     for name in ("m", "fresh"):
-        pare.train(data, data, vocabulary, settings, tmp_path / name)
+        Pare.fit(data, data, vocabulary, settings, tmp_path / name)
     assert "starts afresh" in capsys.readouterr().err
     assert saved.fingerprint(tmp_path / "m") == saved.fingerprint(tmp_path / "fresh")
 

@@ -12,7 +12,6 @@ import factloom
 from factloom import starters
 from factloom.datasets.readers.relations import examples_from
 from factloom.learning.runtime import choose_runtime
-from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.predictor import model_class
 from factloom.relations.training import train_on
 from factloom.settings.relations import RelationSettings
@@ -27,7 +26,7 @@ def untrained(**chosen):
     torch.manual_seed(0)
     settings = parse(RelationSettings, {"max_length": 32} | chosen, "settings")
     kind, labels = model_class(settings), sorted({row.relations[0] for row in ROWS})
-    vocabulary = Vocabulary.of_encoder(model_class(settings).encoder_source(settings))
+    vocabulary = kind.starting_vocabulary(settings)
     return kind.untrained(vocabulary, labels, settings, choose_runtime("cpu"))
 
 
@@ -52,7 +51,6 @@ def test_the_starters_encoder_is_its_stock_one_with_its_changes(monkeypatch, tmp
     monkeypatch.chdir(FORMATS)  # where its stock encoder is found
     ours, theirs = untrained(max_length=16).network.encoder, factloom.load(compact).network.encoder
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
-    assert model_class(chosen := RelationSettings()).encoder_source(chosen) == "stock-4"
 
 
 def test_the_lowest_layers_are_all_that_is_trained_and_saved(encoder, tmp_path):

@@ -25,7 +25,7 @@ from factloom.learning.digests import digest, unit_hashes
 from factloom.learning.encoder import Encoder
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.network import Network, infer
-from factloom.learning.restoring import restore, restore_encoder
+from factloom.learning.restoring import restore, restore_encoder, restore_vocabulary
 from factloom.learning.runtime import Runtime
 from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
@@ -39,7 +39,7 @@ from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema
 from factloom.settings.relations import RelationSettings
-from factloom.starters import is_starter, stock_encoder
+from factloom.starters import is_starter
 
 
 class BagModel(RelationPredictor):
@@ -86,8 +86,14 @@ class BagModel(RelationPredictor):
 
     @staticmethod
     def encoder_source(settings: RelationSettings) -> str:
-        """Where the tokenizer and the starting weights come from, but for the starter's changes."""
-        return stock_encoder(settings.encoder)
+        """The Hugging Face name or folder that the tokenizer and the starting weights come from."""
+        return settings.encoder
+
+    @classmethod
+    def starting_vocabulary(cls, settings: RelationSettings) -> Vocabulary:
+        if is_starter(source := cls.encoder_source(settings)):
+            return restore_vocabulary(starters.ENCODER)
+        return Vocabulary.of_encoder(source)
 
     @classmethod
     def restore(cls, folder: Path, card: dict[str, Any], settings: Any, runtime: Runtime) -> Self:
@@ -164,7 +170,7 @@ class BagModel(RelationPredictor):
         settings: Any,
         folder: Path,
     ) -> None:
-        vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
+        vocabulary = cls.starting_vocabulary(settings)
         vocabulary.save(folder)
         gather(train, vocabulary).save(folder / "train")
         gather(val, vocabulary).save(folder / "val")

@@ -118,7 +118,7 @@ class ParsingRival(Rival):
         settings: Any,
         folder: Path,
     ) -> None:
-        vocabulary = Vocabulary.of_encoder(cls.encoder_source(settings))
+        vocabulary = cls.starting_vocabulary(settings)
         vocabulary.save(folder)
         device = choose_runtime(settings.train.device).device.type
         annotator = _annotator(_absolute(settings.taggers), device)
