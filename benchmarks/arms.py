@@ -13,7 +13,6 @@ from transformers import AutoModel
 from benchmarks.measuring import clock
 from benchmarks.workloads import Sample, examples_of
 from factloom.learning import hub
-from factloom.learning.allocator import reuse_freed_memory
 from factloom.learning.batching import Example
 from factloom.learning.loop import TrainingPlan, fit
 from factloom.learning.runtime import Runtime, choose_runtime
@@ -98,7 +97,6 @@ def plain(sample: Sample, encoder: str, train: bool) -> float:
 def ours(sample: Sample, encoder: str, train: bool, int8: bool = False) -> float:
     """What the commands and the pipeline call."""
     count = len(sample.examples)
-    reuse_freed_memory()
     if not train:
         model = sample.model(encoder, choose_runtime())
         if int8:

@@ -10,7 +10,7 @@ from factloom.events.evaluation import pair_curve
 from factloom.events.models.esci import Esci, EsciHead
 from factloom.events.pairs import Pairs, gather
 from factloom.events.tools import Tools
-from factloom.learning.ragged import Ragged
+from factloom.learning.batching import Ragged
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 from factloom.settings.events import EventSettings

@@ -9,8 +9,8 @@ from factloom.errors import InputError
 from factloom.learning.bare_bert import load_bare
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.encoder import Encoder
+from factloom.learning.optimisation import training_seen_rows
 from factloom.learning.packing import drop
-from factloom.learning.seen_rows import training_seen_rows
 from factloom.learning.vocabulary import Vocabulary
 from tests import encoders
 

@@ -15,7 +15,7 @@ from factloom.events.models.esci import Esci
 from factloom.events.tools import Tools
 from factloom.learning import saved
 from factloom.learning.loop import fit
-from factloom.learning.optimisation import Stepper, rate_share
+from factloom.learning.optimisation import Stepper, learning_rate_factor
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
@@ -154,10 +154,10 @@ def test_a_checkpoint_of_another_run_is_not_resumed(change, encoder, tmp_path, m
 
 
 def test_the_rate_rises_and_then_falls_linearly():
-    shares = [rate_share(step, 6, TrainSettings(warmup_share=1 / 3)) for step in range(6)]
+    shares = [learning_rate_factor(step, 6, TrainSettings(warmup_share=1 / 3)) for step in range(6)]
     assert shares == [0.5, 1, 1, 0.75, 0.5, 0.25]
-    assert rate_share(0, 100, TrainSettings(warmup_examples=64, batch_size=16)) == 0.25
-    assert rate_share(0, 100, TrainSettings(warmup_share=0)) == 1
+    assert learning_rate_factor(0, 100, TrainSettings(warmup_examples=64, batch_size=16)) == 0.25
+    assert learning_rate_factor(0, 100, TrainSettings(warmup_share=0)) == 1
 
 
 def test_cuda_with_no_gpu_is_an_error(monkeypatch):

@@ -10,7 +10,7 @@ import torch
 
 import factloom
 from factloom.files import read_json, write_json_lines
-from factloom.learning import allocator, saved
+from factloom.learning import saved
 from factloom.learning.compact import write_compact
 from factloom.registry import loading
 from tests import encoders
@@ -91,11 +91,3 @@ factloom.load({str(STORED / "3/names")!r}).predict({ROWS["relations"][:1]!r})
 print(*sys.modules)"""
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"transformers", "torch._dynamo", "mlflow"} & set(loaded) == set()
-
-
-def test_only_a_command_tunes_the_allocator(tmp_path):
-    allocator.reuse_freed_memory.cache_clear()
-    factloom.load(STORED / "3/names").predict(ROWS["relations"])
-    assert allocator.reuse_freed_memory.cache_info().misses == 0
-    cli("models", "export", STORED / "3/names", "-o", tmp_path / "m")
-    assert allocator.reuse_freed_memory.cache_info().misses == 1

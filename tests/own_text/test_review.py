@@ -8,9 +8,8 @@ from factloom.errors import InputError
 from factloom.events import predictions as event_review
 from factloom.events.pairs import Pairs
 from factloom.files import write_json_lines
-from factloom.learning.ragged import Ragged
-from factloom.relations import review
-from factloom.relations.predictions import Scores
+from factloom.learning.batching import Ragged
+from factloom.relations.predictions import Scores, write_review
 from tests.encoders import sample_rows
 from tests.projects import answer, cli, relation_rows, settings
 
@@ -23,7 +22,7 @@ def sheet(tmp_path):
     rows = [BORN, WORKS, FOUNDED, NOTHING, HELD, UNSEEN]
     values = np.array([[0.5, 0], [0.6, 0], [1, 0], [0.3, 0], [0.75, 0], [0.8, 0]])
     scores = Scores([row[:2] for row in rows], ["born_in", "x"], values)
-    review.write_review(path := tmp_path / "sheet.csv", rows, scores, 0.5, 5)
+    write_review(path := tmp_path / "sheet.csv", rows, scores, 0.5, 5)
     return path
 
 
@@ -110,5 +109,5 @@ def test_the_loop_with_no_project(task, rows, column, more, encoder, tmp_path, m
 
 
 def test_a_sheet_with_no_question_changes_nothing(tmp_path):
-    review.write_review(tmp_path / "s.csv", [], Scores([], ["x"], np.zeros((0, 1))), 0.5, 5)
+    write_review(tmp_path / "s.csv", [], Scores([], ["x"], np.zeros((0, 1))), 0.5, 5)
     assert list(reviewed_mentions([BORN], [], [tmp_path / "s.csv"])) == [BORN]

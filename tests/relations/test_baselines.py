@@ -1,5 +1,4 @@
-from factloom.relations.baselines import frequency_baseline
-from factloom.relations.metrics import score
+from factloom.relations.metrics import frequency_baseline, score
 
 GOLD = {("x", "y"): frozenset({"unseen"}), ("y", "x"): frozenset("r")}
 

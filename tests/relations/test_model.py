@@ -88,7 +88,7 @@ def test_the_names_are_averaged_over_every_mention(encoder):
     bags = [
         passage(map(np.array, bag), special, model.settings) for bag in ([plain, nested], [plain])
     ]
-    shares = model.network.head.shares(bags)
+    shares = model.network.head.mention_weights(bags)
     assert [[each.nonzero().flatten().tolist() for each in bag] for bag in shares] == [
         [[1, 2, 3, 12, 13, 14], [5, 6, 7, 8, 10, 11, 12, 13, 14, 15]],
         [[1, 2, 3], [5, 6, 7, 8]],

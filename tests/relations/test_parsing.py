@@ -15,11 +15,10 @@ from factloom.datasets.records import RelationExample
 from factloom.files import read_json, write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
-from factloom.relations.aliases import in_words, read_aliases
 from factloom.relations.models import parsing
 from factloom.relations.models.pcnn import word_encoder
 from factloom.relations.models.redsandt import Selective
-from factloom.relations.models.reside import GatedConvolution, SharedQuery
+from factloom.relations.models.reside import GatedConvolution, SharedQuery, in_words, read_aliases
 from factloom.relations.models.rival import ABSENT
 from factloom.relations.predictor import model_class
 from factloom.settings.relations import CommonSettings

@@ -7,7 +7,7 @@ from factloom.datasets.records import RelationExample
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 from factloom.relations.bags import Bags, gather, mark
 from factloom.relations.models.bag_model import draw_bags
-from factloom.relations.passages import nearest_to_markers, passage, share_out, shown
+from factloom.relations.passages import nearest_to_markers, passage, shown, split_into_passages
 from factloom.settings.relations import RelationSettings
 
 H, H_, T, T_ = MARKERS = [-1, -2, -3, -4]
@@ -35,9 +35,11 @@ def test_markers_surround_the_entities_and_repeat_no_text(head, tail, expected):
 
 def test_a_passage_ends_at_the_first_sentence_that_does_not_fit():
     lengths = np.array([5, 4, 4, 1, 99, 2])
-    assert share_out(lengths, RelationSettings(max_length=16)) == [slice(0, 2)]
-    assert share_out(lengths, RelationSettings(max_length=17)) == [slice(0, 3)]
-    assert share_out(lengths, RelationSettings(max_length=16, separators=False)) == [slice(0, 4)]
+    assert split_into_passages(lengths, RelationSettings(max_length=16)) == [slice(0, 2)]
+    assert split_into_passages(lengths, RelationSettings(max_length=17)) == [slice(0, 3)]
+    assert split_into_passages(lengths, RelationSettings(max_length=16, separators=False)) == [
+        slice(0, 4)
+    ]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -45,7 +47,7 @@ def test_a_passage_ends_at_the_first_sentence_that_does_not_fit():
 def test_enough_passages_read_every_sentence_once_and_all_fit(lengths, max_length, separators):
     chosen = RelationSettings(max_length=max_length, separators=separators, max_passages=20)
     sentences = [np.array(MARKERS + [1] * (length - 4)) for length in lengths]
-    parts = share_out(np.array(lengths), chosen)
+    parts = split_into_passages(np.array(lengths), chosen)
     assert [n for part in parts for n in range(len(lengths))[part]] == list(range(len(lengths)))
     for part in parts:
         read = [shown(sentence, SPECIAL, chosen)[0] for sentence in sentences[part]]

@@ -13,12 +13,9 @@ from factloom.learning.runtime import choose_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import training
 from factloom.relations.bags import gather
-from factloom.relations.models.att import Attention
-from factloom.relations.models.avg import Average
+from factloom.relations.models.aggregation import Attention, Average, Best, CrossLingual
 from factloom.relations.models.cil import Noise
 from factloom.relations.models.distre import names_first
-from factloom.relations.models.mnre import CrossLingual
-from factloom.relations.models.one import Best
 from factloom.relations.models.rival import ABSENT, EntityPooling
 from factloom.relations.passages import inside_names
 from factloom.relations.predictor import model_class

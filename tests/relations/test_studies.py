@@ -13,16 +13,15 @@ import factloom
 from factloom.datasets.readers.relations import examples_from
 from factloom.datasets.records import RelationExample
 from factloom.files import write_json
+from factloom.learning.calibration import best_threshold, platt
 from factloom.learning.runtime import choose_runtime
 from factloom.learning.significance import holm, paired_bootstrap
 from factloom.learning.vocabulary import Vocabulary
 from factloom.registry.loading import load_predictor
-from factloom.relations import metrics
+from factloom.relations import metrics, robustness
 from factloom.relations.bags import gather
-from factloom.relations.calibration import best_threshold, platt
 from factloom.relations.predictor import model_class
-from factloom.relations.studies import robustness
-from factloom.relations.studies.permutation import permuted
+from factloom.relations.robustness import permuted
 from factloom.settings.relations import RelationSettings
 from tests.encoders import sample_rows
 from tests.projects import cli, relation_rows

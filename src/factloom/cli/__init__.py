@@ -10,7 +10,6 @@ from factloom import __version__
 from factloom.cli import events, models, project, relations, store, up
 from factloom.environment import share_cores, switch_off_telemetry
 from factloom.errors import reported
-from factloom.learning.allocator import collect_seldom, reuse_freed_memory
 
 app = typer.Typer(
     help="Turn text into facts and events, and keep the models that do it current.",
@@ -41,8 +40,6 @@ def _options(
 ) -> None:
     switch_off_telemetry()
     share_cores()
-    reuse_freed_memory()
-    collect_seldom()
 
 
 def main(arguments: list[str] | None = None) -> None:

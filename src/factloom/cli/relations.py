@@ -126,8 +126,7 @@ def predict(
     from factloom.cli import bad_rows
     from factloom.datasets.readers.relations import read_examples
     from factloom.registry.loading import load_predictor
-    from factloom.relations.predictions import to_records, write_predictions
-    from factloom.relations.review import write_review
+    from factloom.relations.predictions import to_records, write_predictions, write_review
     from factloom.settings.params import parse_assignments
 
     options.check_outputs([output], [file], to_review)
@@ -155,8 +154,8 @@ def score(
     from factloom.cli import bad_rows
     from factloom.datasets.readers.relations import read_examples
     from factloom.relations import metrics
+    from factloom.relations.metrics import warn_of_unscored
     from factloom.relations.predictions import read_scores, threshold_of
-    from factloom.relations.unscored import warn_of_unscored
 
     facts = metrics.gold_facts(bad_rows.reader(read_examples, skip_bad_rows)(gold))
     scores = read_scores(pred)
@@ -178,9 +177,9 @@ def compare(
     """Test whether two systems' predictions really differ."""
     from factloom.cli import bad_rows
     from factloom.datasets.readers.relations import read_examples
-    from factloom.relations import comparison, metrics
+    from factloom.relations import metrics
+    from factloom.relations.metrics import warn_of_unscored
     from factloom.relations.predictions import read_scores, threshold_of
-    from factloom.relations.unscored import warn_of_unscored
 
     facts = metrics.gold_facts(bad_rows.reader(read_examples, skip_bad_rows)(gold))
     paths = [a, b, *(more or ())]
@@ -191,7 +190,7 @@ def compare(
         warn_of_unscored(facts, scores, path)
     own = list(map(threshold_of, systems, paths)) if threshold is None else [threshold] * len(paths)
     tests = [
-        comparison.compare(facts, systems[0], systems[n], (own[0], own[n]))
+        metrics.compare(facts, systems[0], systems[n], (own[0], own[n]))
         for n in range(1, len(paths))
     ]
     show_comparisons(tests, paths[1:], as_json)

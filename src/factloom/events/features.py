@@ -13,7 +13,7 @@ from factloom.events.context import Columns, Idf
 from factloom.events.embedding import Embedder, Matches, fit_event_words
 from factloom.events.regression import DAMPING, Regression
 from factloom.events.tools import Tools
-from factloom.learning.ragged import Ragged
+from factloom.learning.batching import Ragged
 from factloom.learning.vocabulary import Offsets, Vocabulary
 from factloom.settings.events import UPOS
 

@@ -14,9 +14,8 @@ from pydantic import TypeAdapter
 from factloom.datasets.records import Article
 from factloom.events.clustering import linked
 from factloom.files import read_json, write_json_lines
-from factloom.learning.batching import Example
+from factloom.learning.batching import Example, Ragged
 from factloom.learning.digests import digest
-from factloom.learning.ragged import Ragged
 from factloom.learning.vocabulary import SpecialIds, Vocabulary
 
 _CHUNK = 1024  # articles tokenised at a time

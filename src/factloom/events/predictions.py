@@ -19,7 +19,7 @@ from factloom.io import fields
 from factloom.io.json_records import json_records
 from factloom.io.rows import BadRow, parse_rows
 from factloom.io.sheets import write_csv
-from factloom.learning.uncertainty import least_certain
+from factloom.learning.calibration import least_certain
 
 Clusters = Sequence[Sequence[int]]  # of sentence numbers
 

@@ -13,7 +13,7 @@ from factloom.datasets.labelled import MentionSpan
 from factloom.datasets.records import NA, RelationExample
 from factloom.extraction.entities import EntityFinder
 from factloom.io.knowledge import Facts
-from factloom.learning.uncertainty import least_certain
+from factloom.learning.calibration import least_certain
 from factloom.text.document import Document, Entity, Evidence, Fact, Mention, Span, Status
 from factloom.text.matching import plain
 from factloom.text.mentions import qualified

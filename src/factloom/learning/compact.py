@@ -12,8 +12,8 @@ from torch import Tensor
 from factloom.errors import InputError
 from factloom.files import replacing_folder
 from factloom.learning import saved
+from factloom.learning.batching import save_array
 from factloom.learning.encoder import Encoder
-from factloom.learning.ragged import save_array
 from factloom.learning.restoring import as_rows, restore_encoder
 from factloom.learning.runtime import choose_runtime
 

@@ -17,7 +17,7 @@ from factloom.errors import InputError
 from factloom.settings.training import TrainSettings
 
 # Processes wait while one calibrates, saves or queues for a GPU. NCCL's own limit is 10 minutes.
-PATIENCE = timedelta(hours=24)
+GROUP_TIMEOUT = timedelta(hours=24)
 
 _MEETING_FILE = "FACTLOOM_MEETING_FILE"
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
@@ -93,5 +93,5 @@ def _join(settings: TrainSettings, meeting_file: str) -> None:
         store=distributed.FileStore(meeting_file, settings.processes),
         rank=int(os.environ["RANK"]),
         world_size=settings.processes,
-        timeout=PATIENCE,
+        timeout=GROUP_TIMEOUT,
     )

@@ -1,30 +1,95 @@
-"""The one training loop.
+"""The one training loop, and the checkpoint from which a killed run continues.
 
 All randomness is drawn from the seed, the epoch and the step, never carried over. So a resumed run
 repeats an unbroken one exactly, and every process sees the same batches.
 """
 
+import json
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
 
 import factloom
 from factloom.console import note, progress, warn
+from factloom.files import replacing_file
 from factloom.learning.batching import Example
-from factloom.learning.checkpoint import Checkpoint, TrainingState
 from factloom.learning.digests import digest
 from factloom.learning.network import Network
-from factloom.learning.optimisation import Loss, Stepper, rate_share
+from factloom.learning.optimisation import Loss, Stepper, learning_rate_factor, training_seen_rows
 from factloom.learning.runtime import Runtime
-from factloom.learning.seen_rows import training_seen_rows
 from factloom.settings.training import TrainSettings
+
+Weights = dict[str, Tensor]
+
+
+@dataclass
+class TrainingState:
+    """How far a run has come."""
+
+    step: int = 0
+    epoch_loss: float = 0.0  # summed over the examples of the unfinished epoch
+    history: list[dict[str, Any]] = field(default_factory=list)
+    best: Weights = field(default_factory=dict)
+    epoch_seconds: float | None = None  # the latest epoch's, without its validation
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    key: str  # a digest of the data, the settings and the starting weights
+    weights: Weights
+    optimiser: Any
+    scaler: Any  # fp16's loss scaler, or None
+
+    def save(self, state: TrainingState) -> None:
+        tensors = {f"weights/{name}": tensor.data.cpu() for name, tensor in self.weights.items()}
+        tensors |= {f"best/{name}": tensor for name, tensor in state.best.items()}
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser/{index}/{name}": tensor for name, tensor in moments.items()}
+        facts = {
+            "standing": [state.step, state.epoch_loss, state.history],
+            "scaler": self.scaler and self.scaler.state_dict(),
+        }
+        with replacing_file(self.path) as scratch:
+            save_file(tensors, scratch, metadata={"key": self.key, "facts": json.dumps(facts)})
+
+    def resume(self) -> TrainingState:
+        """Restore the weights and the optimiser, if the file is of this very run."""
+        try:
+            with safe_open(self.path, "pt") as stored:
+                metadata = stored.metadata()
+        except (FileNotFoundError, SafetensorError):  # none, or cut short by a power failure
+            return TrainingState()
+        if metadata["key"] != self.key:
+            note("The checkpoint is of other data or settings, so training starts afresh.")
+            return TrainingState()
+        facts = json.loads(metadata["facts"])
+        state = TrainingState(*facts["standing"])
+        moments: dict[int, Weights] = {}
+        for label, tensor in load_file(self.path).items():
+            kind, name = label.split("/", 1)
+            if kind == "weights":
+                self.weights[name].data.copy_(tensor)
+            elif kind == "best":
+                state.best[name] = tensor.clone()
+            else:
+                index, moment = name.split("/")
+                moments.setdefault(int(index), {})[moment] = tensor.clone()
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        if self.scaler:
+            self.scaler.load_state_dict(facts["scaler"])
+        note(f"Continuing from the checkpoint at step {state.step}.")
+        return state
 
 
 @dataclass(frozen=True)
@@ -133,8 +198,8 @@ class _Run:
             indices = order[position * size : (position + 1) * size]
             batch = [self.plan.example(index, rng) for index in indices]
             torch.manual_seed(int(rng.integers(2**31)) + self.rank)
-            share = rate_share(state.step, steps * settings.epochs, settings)
-            state.epoch_loss += self.stepper.step(batch, share) * len(batch)
+            factor = learning_rate_factor(state.step, steps * settings.epochs, settings)
+            state.epoch_loss += self.stepper.step(batch, factor) * len(batch)
             state.step += 1
             self._save_if_due()
         return state.epoch_loss / len(order)

@@ -83,8 +83,8 @@ def infer(
                 results.append((window[group], logits.cpu().numpy()))
                 bar.update(len(group))
     if shared:
-        shares: list = [None] * world
-        torch.distributed.all_gather_object(shares, results)
-        results = [result for share in shares for result in share]
+        gathered: list = [None] * world
+        torch.distributed.all_gather_object(gathered, results)
+        results = [result for own in gathered for result in own]
     indices, outputs = (np.concatenate(column) for column in zip(*results, strict=True))
     return outputs[np.argsort(indices)]

@@ -1,12 +1,14 @@
 """One optimiser step, over as many forward passes and processes as it takes."""
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
 from factloom.errors import RunError
 from factloom.learning.batching import Example, by_token_budget
@@ -16,7 +18,7 @@ from factloom.settings.training import TrainSettings
 Loss = Callable[[Tensor, Tensor], Tensor]  # (logits, targets) -> the sum over examples
 
 
-def rate_share(step: int, steps: int, settings: TrainSettings) -> float:
+def learning_rate_factor(step: int, steps: int, settings: TrainSettings) -> float:
     """The share of the peak rate at a step counted from 0: linear up, then linear down."""
     warmup = round(steps * settings.warmup_share)
     if settings.warmup_examples is not None:
@@ -75,14 +77,60 @@ class Stepper:
             total += loss.detach()
         return float(accelerator.reduce(total, "mean"))
 
-    def step(self, batch: Sequence[Example], share_of_peak: float) -> float:
+    def step(self, batch: Sequence[Example], rate_factor: float) -> float:
         loss = self.accumulate(batch)
         if not np.isfinite(loss):
             raise RunError("the loss is no longer a number. Lower train.learning_rate.")
         if self._clip_norm is not None:
             self._accelerator.clip_grad_norm_(self.network.parameters(), self._clip_norm)
         for group in self.optimiser.param_groups:
-            group["lr"] = group["peak_lr"] * share_of_peak
+            group["lr"] = group["peak_lr"] * rate_factor
         self.optimiser.step()
         self.optimiser.zero_grad()
         return loss
+
+
+class SeenRows(nn.Module):
+    """An embedding table that trains only the rows that the training data uses.
+
+    The table is four fifths of a small multilingual encoder, and a row that is never looked up
+    gets no gradient. Leaving such rows out of the optimiser changes nothing but their weight decay.
+    """
+
+    slots: Tensor
+
+    def __init__(self, table: nn.Embedding, ids: Tensor) -> None:
+        super().__init__()
+        self.table = table.requires_grad_(False)
+        self.rows = nn.Parameter(table.weight[ids].clone())
+        slots = torch.full((table.num_embeddings,), -1, device=ids.device)
+        slots[ids] = torch.arange(len(ids), device=ids.device)
+        self.register_buffer("slots", slots, persistent=False)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        slots = self.slots[ids]
+        trained = functional.embedding(slots.clamp(min=0), self.rows)
+        return torch.where((slots >= 0).unsqueeze(-1), trained, self.table(ids))
+
+    def merged(self) -> nn.Embedding:
+        self.table.weight.data[self.slots >= 0] = self.rows.data
+        return self.table.requires_grad_(True)
+
+
+@contextmanager
+def training_seen_rows(transformer: Any, token_ids: np.ndarray) -> Iterator[None]:
+    table = transformer.get_input_embeddings()
+    # A subclass may scale what it looks up.
+    if type(table) is not nn.Embedding or not table.weight.requires_grad:
+        yield
+        return
+    seen = np.zeros(table.num_embeddings, dtype=bool)
+    seen[token_ids] = True
+    if table.padding_idx is not None:  # torch never trains this row
+        seen[table.padding_idx] = False
+    rows = SeenRows(table, torch.from_numpy(np.flatnonzero(seen)).to(table.weight.device))
+    transformer.set_input_embeddings(rows)
+    try:
+        yield
+    finally:
+        transformer.set_input_embeddings(rows.merged())

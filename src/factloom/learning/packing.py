@@ -37,7 +37,7 @@ def _masks(rate: float, bits: int, dtype: torch.dtype) -> Tensor:
 
 
 def drop(values: Tensor, rate: float) -> Tensor:
-    """Dropout by a random window on one long mask. Drawing each anew costs a tenth of a step."""
+    """Dropout by a random window on one long mask. Drawing each anew costs a third of a step."""
     start, size = int(torch.randint(_WINDOWS, ())), values.numel()
     mask = _masks(rate, size.bit_length(), values.dtype)[start : start + size]
     return values * mask.view(values.shape)

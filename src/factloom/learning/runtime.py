@@ -13,7 +13,6 @@ import torch
 
 from factloom.console import note
 from factloom.errors import InputError, RunError
-from factloom.learning.allocator import reuse_freed_memory
 from factloom.settings.training import TrainSettings
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
@@ -140,6 +139,4 @@ def _cpu_has_bf16() -> bool:
 
 
 def runtime_for(settings: TrainSettings) -> Runtime:
-    """For training and for stages, where the process is our own to tune."""
-    reuse_freed_memory()
     return choose_runtime(settings.device, settings.precision, settings.batch_tokens)

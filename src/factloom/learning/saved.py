@@ -16,8 +16,8 @@ from factloom.console import warn
 from factloom.errors import InputError
 from factloom.files import read_json, replacing_folder, sha256, write_json, write_json_lines
 from factloom.learning import hub
+from factloom.learning.batching import save_array
 from factloom.learning.digests import digest
-from factloom.learning.ragged import save_array
 
 FORMAT_VERSION = 6
 

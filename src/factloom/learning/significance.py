@@ -107,8 +107,10 @@ def welch(first: Sequence[float], second: Sequence[float]) -> dict[str, float | 
     lead = statistics.fmean(second) - statistics.fmean(first)
     a, b = (statistics.variance(scores) / len(scores) for scores in (first, second))
     # Two models that have no luck in training, as linear ones, differ by exactly their lead.
-    freedom = (a + b) ** 2 / (a**2 / (len(first) - 1) + b**2 / (len(second) - 1)) if a + b else 1
-    margin = float(stdtrit(freedom, 0.975)) * math.sqrt(a + b)
+    degrees_of_freedom = (
+        (a + b) ** 2 / (a**2 / (len(first) - 1) + b**2 / (len(second) - 1)) if a + b else 1
+    )
+    margin = float(stdtrit(degrees_of_freedom, 0.975)) * math.sqrt(a + b)
     return {"difference": lead, "low": lead - margin, "high": lead + margin}
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from torch import Tensor, nn
 
-from factloom.console import note
+from factloom.console import note, progress
 from factloom.errors import RunError
 from factloom.files import write_json
 from factloom.learning import saved
-from factloom.learning.launch import PATIENCE
+from factloom.learning.batching import Example
+from factloom.learning.encoder import Encoder
+from factloom.learning.launch import GROUP_TIMEOUT
 from factloom.learning.loop import TrainingPlan, best_epoch, fit
 from factloom.learning.network import Network
 from factloom.learning.results import warn_if_weak
@@ -24,6 +27,9 @@ from factloom.learning.runtime import Runtime, training_runtime
 from factloom.learning.vocabulary import Vocabulary
 from factloom.locks import holding
 from factloom.settings.training import TrainSettings
+
+_HEAD_TOKENS = 2**17  # for fitting a head, whose encoder outputs are held in memory
+_HEAD_BATCH, _HEAD_PASSES = 16, 10
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,7 @@ def training(settings: TrainSettings, *, idle_weights: bool = False) -> Iterator
             DistributedDataParallelKwargs(
                 broadcast_buffers=False, find_unused_parameters=idle_weights
             ),
-            InitProcessGroupKwargs(timeout=PATIENCE),
+            InitProcessGroupKwargs(timeout=GROUP_TIMEOUT),
         ],
     )
     if accelerator.num_processes != (wanted := settings.processes * settings.nodes):
@@ -96,3 +102,48 @@ def training(settings: TrainSettings, *, idle_weights: bool = False) -> Iterator
         runtime = dataclasses.replace(runtime, device=accelerator.device)
         yield Trainer(settings, runtime, accelerator)
     accelerator.end_training()
+
+
+def fit_head(network: Network, plan: TrainingPlan, rate: float, rng: np.random.Generator) -> None:
+    """Fit a new head to the frozen encoder, before both are trained (Kumar et al., 2022).
+
+    A random head's first gradients undo what the encoder knows, and few examples cannot restore it.
+    """
+    examples, tokens = [], 0
+    for index in rng.permutation(plan.draw(rng)):
+        examples.append(plan.example(index, rng))
+        if (tokens := tokens + len(examples[-1])) > _HEAD_TOKENS:
+            break
+    examples.sort(key=len)
+    batches = [
+        examples[start : start + _HEAD_BATCH] for start in range(0, len(examples), _HEAD_BATCH)
+    ]
+    order = np.concatenate([rng.permutation(len(batches)) for _ in range(_HEAD_PASSES)])
+    optimiser = torch.optim.AdamW(network.head.parameters(), rate, fused=True)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(order))
+    encoder = network.encoder
+    network.add_module("encoder", _CachedEncoder(encoder))
+    network.eval().head.train()
+    for batch in progress([batches[n] for n in order], "fitting the head", "steps", leave=False):
+        logits = network(batch)
+        targets = torch.from_numpy(np.array([example.target for example in batch]))
+        (plan.loss(logits, targets.to(logits.device)) / _HEAD_BATCH).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+    network.encoder = encoder
+
+
+class _CachedEncoder(nn.Module):
+    """An encoder that reads each batch once."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder, self.transformer = encoder, encoder.transformer
+        self.outputs: dict[bytes, Tensor] = {}
+
+    @torch.no_grad()
+    def forward(self, examples: Sequence[Example]) -> Tensor:
+        if (key := b"".join(example.ids.tobytes() for example in examples)) not in self.outputs:
+            self.outputs[key] = self.encoder(examples)
+        return self.outputs[key]

@@ -14,8 +14,8 @@ import numpy as np
 from factloom.console import progress
 from factloom.datasets.records import NA, Id, RelationExample
 from factloom.files import read_json, write_json_lines
+from factloom.learning.batching import Ragged, save_array
 from factloom.learning.digests import digest, short_hash
-from factloom.learning.ragged import Ragged, save_array
 from factloom.learning.vocabulary import Offsets, Vocabulary
 
 _CHUNK = 4096  # rows tokenised at a time

@@ -8,7 +8,7 @@ from factloom.learning.digests import unit_hashes
 from factloom.learning.results import Results, Trial
 from factloom.learning.runtime import runtime_for
 from factloom.relations import metrics
-from factloom.relations.baselines import frequency_baseline
+from factloom.relations.metrics import frequency_baseline
 from factloom.relations.predictions import Scores, to_records, write_predictions
 from factloom.relations.predictor import RelationPredictor
 from factloom.settings.training import TrainSettings

@@ -29,8 +29,8 @@ def deciding(readings: Sequence[Attended], column: int) -> Attended:
     return max(readings, key=lambda reading: reading.logits[column])
 
 
-def plain(values: torch.Tensor) -> np.ndarray:
-    """The one bag of a batch, without NA."""
+def without_na(values: torch.Tensor) -> np.ndarray:
+    """The values of a batch's one bag, without NA's row."""
     return values[0, 1:].double().cpu().numpy()
 
 
@@ -56,7 +56,7 @@ class Attending(Protocol):
     def attend(self, bags: Bags, rows: np.ndarray) -> Attended: ...
 
 
-class Witness:
+class Explainer:
     """Gives the evidence for the bags of some mentions."""
 
     def __init__(self, model: Attending, mentions: Sequence[RelationExample]) -> None:

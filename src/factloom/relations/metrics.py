@@ -1,15 +1,21 @@
-"""Bag-level metrics of relation extraction, as docs/metrics.md defines them."""
+"""Bag-level metrics as docs/metrics.md defines them, their baseline, and tests between systems."""
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from factloom.console import warn
 from factloom.datasets.records import NA, RelationExample
 from factloom.errors import InputError
+from factloom.learning.significance import mcnemar, paired_bootstrap
 from factloom.relations.predictions import UNLISTED, Scores
+from factloom.text.tally import Tally
 
 # The relations that hold for each (head id, tail id); an NA bag has none.
 Gold = dict[tuple[str, str], frozenset[str]]
@@ -181,3 +187,35 @@ def _best_f1(ranking: _Ranking, facts: int) -> float:
     accepted = np.searchsorted(ascending, ascending[ranking.hits - 1], side="right")
     found = np.searchsorted(ranking.hits, accepted, side="right")
     return float((2 * found / (accepted + facts)).max(initial=0))
+
+
+def frequency_baseline(train: Gold, gold: Gold) -> Scores:
+    """Score every bag of `gold` with each relation's share of the training bags."""
+    counts = Counter(name for labels in train.values() for name in labels)
+    relations = sorted(counts)
+    priors = np.array([counts[name] / len(train) for name in relations])
+    return Scores(list(gold), relations, np.tile(priors, (len(gold), 1)))
+
+
+def compare(gold: Gold, a: Scores, b: Scores, thresholds: Sequence[float]) -> dict[str, Any]:
+    """Test whether two systems' scores really differ."""
+    truth, (says_a, says_b) = decisions(gold, (a, b), thresholds)
+    return {
+        "mcnemar": asdict(mcnemar(says_a[truth], says_b[truth])),
+        "mcnemar_all_candidates": asdict(mcnemar(says_a == truth, says_b == truth)),
+        "auc": asdict(paired_bootstrap(resampled_auc(gold, a), resampled_auc(gold, b), len(gold))),
+    }
+
+
+def warn_of_unscored(gold: Gold, scores: Scores, path: Path) -> None:
+    """Gold relations that the predictions never score only lower the metrics."""
+    facts = Counter(relation for relations in gold.values() for relation in relations)
+    unscored = sorted(facts.keys() - set(scores.relations))
+    if unscored and len(unscored) == len(facts):
+        warn(
+            f"{path} and the gold file share no relation. The gold has {Tally(unscored)} and the "
+            f"predictions have {Tally(scores.relations)}. Give them the same names."
+        )
+    elif unscored:
+        named = (f"{name!r} ({facts[name]:,} fact{'s' * (facts[name] > 1)})" for name in unscored)
+        warn(f"{path} never scores these gold relations, so all are missed: {', '.join(named)}.")

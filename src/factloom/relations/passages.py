@@ -46,7 +46,7 @@ def shown(
     return ids, places
 
 
-def share_out(lengths: np.ndarray, settings: RelationSettings) -> list[slice]:
+def split_into_passages(lengths: np.ndarray, settings: RelationSettings) -> list[slice]:
     """The sentences of each passage. One ends before the first sentence that does not fit."""
     ends = np.cumsum(np.minimum(lengths, settings.max_length - 2) + settings.separators)
     passages: list[slice] = []

@@ -1,7 +1,8 @@
-"""A system's scores for every bag, and the file that holds them."""
+"""A system's scores for every bag, the file that holds them, and the sheet that reviews them."""
 
 import math
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from factloom.datasets.records import NA, Id
+from factloom.datasets.records import NA, Id, RelationExample
+from factloom.datasets.reviews import write_questions
 from factloom.errors import InputError, RunError
 from factloom.files import write_json_lines
 from factloom.io import fields
 from factloom.io.json_records import json_records
 from factloom.io.rows import BadRow, parse_rows
+from factloom.learning.calibration import least_certain
 
 # Below every threshold, and not NaN, so that a diverged model cannot pass for a silent one.
 UNLISTED = -math.inf
@@ -132,3 +135,21 @@ def _fault(value: Any) -> str:
     if type(value) is int or (type(value) is float and not math.isnan(value)):
         return "which is outside 0 to 1. Give probabilities, not logits or percentages."
     return "which is not a number. Give a probability from 0 to 1, or leave the relation out."
+
+
+def write_review(
+    path: Path, mentions: Iterable[RelationExample], scores: Scores, threshold: float, size: int
+) -> None:
+    """Write the facts that the model is least sure of, as a sheet for a person to answer."""
+    chosen = least_certain(scores.values.ravel(), threshold, size)
+    bags, columns = np.unravel_index(chosen, scores.values.shape)
+    wanted = {tuple(map(str, scores.pairs[bag])) for bag in bags}
+    evidence: dict[tuple[str, ...], dict[str, RelationExample]] = defaultdict(dict)
+    for mention in mentions:
+        if mention.pair in wanted:
+            evidence[mention.pair].setdefault(mention.text, mention)
+    questions = []
+    for bag, column in zip(bags, columns, strict=True):
+        sentences = list(evidence[tuple(map(str, scores.pairs[bag]))].values())
+        questions.append((scores.relations[column], scores.values[bag, column], sentences))
+    write_questions(path, questions)

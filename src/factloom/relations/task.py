@@ -52,9 +52,9 @@ def evaluate(job: RelationJob, model: Path, predictions: Path) -> Results:
 def cross_validate(
     job: RelationJob, tables: list[Path], settings: CommonSettings, cache: Path
 ) -> dict[str, Any]:
-    from factloom.relations.studies import cross_validation
+    from factloom.relations import training
 
-    return cross_validation.cross_validate(tables, settings, job.section.studies.folds, cache)
+    return training.cross_validate(tables, settings, job.section.studies.folds, cache)
 
 
 def _studied(job: RelationJob) -> tuple[RelationPredictor, Path, Any, Any]:
@@ -68,13 +68,13 @@ def _studied(job: RelationJob) -> tuple[RelationPredictor, Path, Any, Any]:
 
 
 def robustness(job: RelationJob) -> dict[str, Any]:
-    from factloom.relations.studies import robustness as study
+    from factloom.relations import robustness as study
 
     return study.robustness(*_studied(job))
 
 
 def analyse(job: RelationJob) -> dict[str, Any]:
-    from factloom.relations.studies import analysis
+    from factloom.relations import analysis
 
     return analysis.analyse(*_studied(job))
 
@@ -82,11 +82,12 @@ def analyse(job: RelationJob) -> dict[str, Any]:
 def compare(job: RelationJob, findings: dict[str, Any], split: str) -> dict[str, Any]:
     from factloom.datasets.tables import load_examples
     from factloom.learning.significance import correct
-    from factloom.relations import comparison
-    from factloom.relations.metrics import gold_facts
+    from factloom.relations import metrics
     from factloom.relations.predictions import read_scores
 
-    gold = gold_facts(load_examples(job.project.corpus(job.task, job.name) / f"{split}.parquet"))
+    gold = metrics.gold_facts(
+        load_examples(job.project.corpus(job.task, job.name) / f"{split}.parquet")
+    )
     systems = (
         (name, read_scores(job.project.predictions(name) / f"{split}.jsonl"), found["analysis"])
         for name, found in findings.items()
@@ -94,7 +95,7 @@ def compare(job: RelationJob, findings: dict[str, Any], split: str) -> dict[str,
     _, first, own = next(systems)
     tests = [
         {"model": name}
-        | comparison.compare(gold, first, scores, (own["threshold"], other["threshold"]))
+        | metrics.compare(gold, first, scores, (own["threshold"], other["threshold"]))
         for name, scores, other in systems
     ]
     correct(tests)

@@ -1,16 +1,21 @@
-"""Training a relation model of any architecture."""
+"""Training a relation model of any architecture, once or for each fold of a cross-validation."""
 
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from factloom.datasets.records import RelationExample
-from factloom.datasets.splits import HELD_OUT_PAIRS, selection_half
+from factloom.datasets.splits import HELD_OUT_PAIRS, selection_half, separated, split_key, to_fold
 from factloom.datasets.tables import load_examples
 from factloom.files import write_json
-from factloom.relations.predictor import model_class
+from factloom.learning.folds import Side, deal, run_folds
+from factloom.learning.runtime import runtime_for
+from factloom.learning.significance import spread
+from factloom.relations import metrics
+from factloom.relations.predictor import RelationPredictor, model_class
 from factloom.settings.relations import CommonSettings
 
 
@@ -57,3 +62,30 @@ def train_on(
     with tempfile.TemporaryDirectory() as folder:
         prepare(train, val, settings, Path(folder), unseen)
         model_class(settings).train(Path(folder), settings, out)
+
+
+def cross_validate(
+    tables: Sequence[Path], settings: CommonSettings, folds: int, cache: Path
+) -> dict[str, Any]:
+    """Folds are by group or article, or else by unordered entity pair."""
+
+    def rows() -> Iterator[RelationExample]:
+        return (row for _, row in to_fold(load_examples, tables))
+
+    reviewed = {split_key(mention) for mention in rows() if mention.reviewed}
+
+    def run(sides: dict[str, Side], out: Path) -> dict[str, Any]:
+        def part(wanted: Side) -> Iterator[RelationExample]:
+            dealt = separated(rows, lambda row: sides.get(split_key(row), "train"))
+            return (row for side, row in dealt if side == wanted)
+
+        train_on(part("train"), part("val"), settings, out, unseen=part("test"))
+        model = RelationPredictor.load(out, runtime_for(settings.train))
+        gold = metrics.gold_facts(part("test"))
+        return metrics.score(gold, model.score(part("test")), model.settings.threshold)
+
+    each = run_folds(deal(set(map(split_key, rows())) - reviewed, folds), run, cache)
+    return {
+        "folds": each,
+        "over_folds": {key: spread(fold[key] for fold in each) for key in each[0]},
+    }

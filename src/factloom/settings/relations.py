@@ -173,10 +173,10 @@ ARCHITECTURES = {
     "pare": Architecture(
         RelationSettings, "factloom.relations.models.pare:Pare", _STARTER | {"summary": "full"}
     ),
-    "att": Architecture(RelationSettings, "factloom.relations.models.att:Att", _STARTER),
-    "avg": Architecture(RelationSettings, "factloom.relations.models.avg:Avg", _STARTER),
-    "one": Architecture(RelationSettings, "factloom.relations.models.one:One", _STARTER),
-    "mnre": Architecture(RelationSettings, "factloom.relations.models.mnre:Mnre", _STARTER),
+    "att": Architecture(RelationSettings, "factloom.relations.models.aggregation:Att", _STARTER),
+    "avg": Architecture(RelationSettings, "factloom.relations.models.aggregation:Avg", _STARTER),
+    "one": Architecture(RelationSettings, "factloom.relations.models.aggregation:One", _STARTER),
+    "mnre": Architecture(RelationSettings, "factloom.relations.models.aggregation:Mnre", _STARTER),
     "cil": Architecture(RelationSettings, "factloom.relations.models.cil:Cil", _STARTER),
     "distre": Architecture(RelationSettings, "factloom.relations.models.distre:Distre"),
     "pcnn": Architecture(RelationSettings, "factloom.relations.models.pcnn:Pcnn"),

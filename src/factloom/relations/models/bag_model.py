@@ -21,6 +21,7 @@ from factloom.errors import InputError
 from factloom.files import read_json, write_json
 from factloom.learning import saved
 from factloom.learning.batching import Example
+from factloom.learning.calibration import best_threshold, platt
 from factloom.learning.digests import digest, unit_hashes
 from factloom.learning.encoder import Encoder
 from factloom.learning.loop import TrainingPlan
@@ -31,9 +32,8 @@ from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
 from factloom.relations.bags import Bags, gather, knowledge_of
-from factloom.relations.baselines import frequency_baseline
-from factloom.relations.calibration import best_threshold, platt
-from factloom.relations.evidence import Attended, Witness
+from factloom.relations.evidence import Attended, Explainer
+from factloom.relations.metrics import frequency_baseline
 from factloom.relations.passages import shown
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
@@ -116,9 +116,9 @@ class BagModel(RelationPredictor):
             return self.score_bags(bags)
 
     def evidence(self, bag: Sequence[RelationExample], columns: Sequence[int]) -> list[list[dict]]:
-        witness = Witness(self, bag)
-        readings = witness.attend(0)
-        return [witness.sentences(readings, column) for column in columns]
+        explainer = Explainer(self, bag)
+        readings = explainer.attend(0)
+        return [explainer.sentences(readings, column) for column in columns]
 
     def report_long_bags(self, bags: Bags) -> None:
         sizes = np.diff(bags.members.offsets)
@@ -308,7 +308,7 @@ def _loss(outputs: Tensor, targets: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def start_at_shares(
+def start_at_priors(
     classifier: nn.Linear, labels: list[str], bags: Bags, drawn: np.ndarray
 ) -> None:
     """Set each label's bias to the log-odds that a drawn bag has it; a shared one, on average.
@@ -317,5 +317,5 @@ def start_at_shares(
     texts one vector, from which it may not recover.
     """
     counts = Counter(label for bag in drawn for label in bags.labels[bag])
-    shares = (torch.tensor([counts[label] for label in labels]) + 0.5) / (len(drawn) + 1)
-    classifier.bias.copy_((shares if classifier.out_features > 1 else shares.mean()).logit())
+    priors = (torch.tensor([counts[label] for label in labels]) + 0.5) / (len(drawn) + 1)
+    classifier.bias.copy_((priors if classifier.out_features > 1 else priors.mean()).logit())

@@ -14,7 +14,7 @@ from factloom.learning.loop import TrainingPlan
 from factloom.learning.network import Network
 from factloom.learning.vocabulary import SpecialIds
 from factloom.relations.bags import Bags
-from factloom.relations.models.att import Att
+from factloom.relations.models.aggregation import Att
 from factloom.relations.models.rival import SentenceBag, SentenceNetwork, bag_means
 from factloom.relations.passages import inside_names
 

@@ -23,9 +23,9 @@ from factloom.learning.restoring import restore_vocabulary
 from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
-from factloom.relations.baselines import frequency_baseline
 from factloom.relations.descriptions import Claim, claims_of, mirrored, words_between
 from factloom.relations.evidence import quoted
+from factloom.relations.metrics import frequency_baseline
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema

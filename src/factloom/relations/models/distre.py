@@ -12,7 +12,7 @@ from factloom.learning.batching import Example
 from factloom.learning.encoder import Encoder
 from factloom.learning.network import Network
 from factloom.learning.vocabulary import SpecialIds
-from factloom.relations.models.att import Att
+from factloom.relations.models.aggregation import Att
 from factloom.relations.models.rival import SentenceNetwork, bag_means
 from factloom.relations.passages import marker_places
 

@@ -10,13 +10,13 @@ from torch.nn.utils.rnn import pad_sequence
 from factloom.console import note, warn
 from factloom.learning.batching import Example
 from factloom.learning.encoder import Encoder
-from factloom.learning.head_first import fit_head
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.network import Network
+from factloom.learning.trainer import fit_head
 from factloom.relations.bags import Bags
-from factloom.relations.evidence import Attended, plain
-from factloom.relations.models.bag_model import BagModel, start_at_shares
-from factloom.relations.passages import passage, share_out, shown
+from factloom.relations.evidence import Attended, without_na
+from factloom.relations.models.bag_model import BagModel, start_at_priors
+from factloom.relations.passages import passage, shown, split_into_passages
 from factloom.settings.relations import RelationSettings
 
 _HEAD_FIRST_RATE = 3e-3
@@ -38,7 +38,7 @@ class Pare(BagModel):
 
     def readings(self, bags: Bags, order: np.ndarray) -> list[np.ndarray]:
         lengths = bags.sentences.offsets[order + 1] - bags.sentences.offsets[order]
-        return [order[part] for part in share_out(lengths, self.settings)]
+        return [order[part] for part in split_into_passages(lengths, self.settings)]
 
     def example(
         self, bags: Bags, rows: np.ndarray, hide_names: bool, target: np.ndarray | None = None
@@ -48,12 +48,12 @@ class Pare(BagModel):
 
     def prime(self, plan: TrainingPlan, bags: Bags, rng: np.random.Generator) -> None:
         if self.settings.summary == "full":
-            start_at_shares(self.network.head.names[-1], self.labels, bags, plan.draw(rng))
+            start_at_priors(self.network.head.names[-1], self.labels, bags, plan.draw(rng))
             fit_head(self.network, plan, _HEAD_FIRST_RATE, rng)
         elif self.settings.summary == "cls":
-            start_at_shares(self.network.head, self.labels, bags, plan.draw(rng))
+            start_at_priors(self.network.head, self.labels, bags, plan.draw(rng))
         elif self.settings.pad_slots == 0:
-            start_at_shares(self.network.head.classifier, self.labels, bags, plan.draw(rng))
+            start_at_priors(self.network.head.classifier, self.labels, bags, plan.draw(rng))
         else:
             chosen = rng.permutation(len(bags))[:_PRIMING_PASSAGES]
             tell_text_from_padding(self.network, [plan.example(bag, rng) for bag in chosen])
@@ -63,10 +63,10 @@ class Pare(BagModel):
         hide_names = settings.mask_names == 1
         example = self.example(bags, rows, hide_names)
         hidden = network.encoder([example])
-        logits = plain(network.head(hidden, [example]))
+        logits = without_na(network.head(hidden, [example]))
         if settings.summary == "cls":
             return Attended(logits, rows, np.full((len(logits), len(rows)), 1 / len(rows)))
-        attention = plain(network.head.attention(hidden, [example]))
+        attention = without_na(network.head.attention(hidden, [example]))
         tokens, start = [], 1
         for row in rows:
             _, places = shown(bags.sentences[row], self.vocabulary.special, settings, hide_names)
@@ -138,10 +138,10 @@ class NamesHead(PareHead):
         self.markers = markers
 
     def forward(self, hidden: Tensor, passages: Sequence[Example]) -> Tensor:
-        means = self.shares(passages).to(hidden) @ hidden  # (bags, 2, width)
+        means = self.mention_weights(passages).to(hidden) @ hidden  # (bags, 2, width)
         return super().forward(hidden, passages) + self.names(means.flatten(1))
 
-    def shares(self, passages: Sequence[Example]) -> Tensor:
+    def mention_weights(self, passages: Sequence[Example]) -> Tensor:
         """(bags, 2, length): even weights on the head's tokens and markers, and on the tail's."""
         ids = pad_sequence([torch.as_tensor(passage.ids) for passage in passages], True, -1)
         is_marker = ids[:, None] == torch.tensor(self.markers)[:, None]  # (bags, 4, length)
@@ -186,13 +186,13 @@ def tell_text_from_padding(network: Network, passages: Sequence[Example]) -> Non
         return
     tokens = torch.cat([network.eval().encoder([passage])[0].cpu() for passage in passages])
     # Both kinds weigh half, however many of each there are, so the targets' mean is 0.
-    shares = torch.where(is_text, 0.5 / is_text.sum(), 0.5 / (~is_text).sum())
+    sample_weight = torch.where(is_text, 0.5 / is_text.sum(), 0.5 / (~is_text).sum())
     targets = torch.where(is_text, _LOGIT, -_LOGIT)
-    mean = shares @ tokens
+    mean = sample_weight @ tokens
     centred = tokens - mean  # (tokens, width)
-    covariance = centred.T @ (centred * shares[:, None])
+    covariance = centred.T @ (centred * sample_weight[:, None])
     ridge = covariance.diagonal().mean() * torch.eye(len(mean))
-    weight = torch.linalg.solve(covariance + ridge, centred.T @ (shares * targets))
+    weight = torch.linalg.solve(covariance + ridge, centred.T @ (sample_weight * targets))
     fitted = {"weight": weight[None], "bias": -(mean @ weight)[None]}
     network.get_submodule("head.classifier").load_state_dict(fitted)
 

@@ -181,8 +181,8 @@ class ParsingRival(Rival):
 
 def _cross_entropy(weights: Tensor, log_odds: Tensor, targets: Tensor) -> Tensor:
     """A bag's several labels share its loss."""
-    shares = targets / targets.sum(dim=-1, keepdim=True)
-    return -(shares * weights.to(shares) * functional.logsigmoid(log_odds)).sum()
+    soft_labels = targets / targets.sum(dim=-1, keepdim=True)
+    return -(soft_labels * weights.to(soft_labels) * functional.logsigmoid(log_odds)).sum()
 
 
 @lru_cache(maxsize=1)

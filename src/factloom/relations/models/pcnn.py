@@ -13,7 +13,7 @@ from factloom.learning import hub
 from factloom.learning.batching import Example
 from factloom.locks import holding
 from factloom.project import user_cache
-from factloom.relations.models.att import Att
+from factloom.relations.models.aggregation import Att
 from factloom.relations.models.rival import marker_spans
 from factloom.settings.relations import RelationSettings
 

@@ -12,7 +12,7 @@ from factloom.learning.batching import Example
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations.bags import Bags
-from factloom.relations.models.att import Attention
+from factloom.relations.models.aggregation import Attention
 from factloom.relations.models.parsing import OneLabel, Parse, ParsingRival
 from factloom.relations.models.rival import Aggregation
 from factloom.relations.passages import inside_names, marker_places, nearest_to_markers, shown

@@ -1,5 +1,7 @@
 """RESIDE: a GRU, a graph convolution, relation aliases and types (Vashishth et al., 2018)."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +14,16 @@ from torch import Tensor, nn
 
 from factloom.console import warn
 from factloom.datasets.annotation import ROOT
+from factloom.errors import nearest
+from factloom.io import fields
+from factloom.io.rows import BadRow, parse_rows
+from factloom.io.sheets import Columns, read_sheet
 from factloom.learning.batching import Example
 from factloom.learning.digests import short_hash
 from factloom.learning.encoder import Encoder
 from factloom.learning.network import Network
 from factloom.learning.runtime import Runtime
 from factloom.learning.vocabulary import Vocabulary
-from factloom.relations.aliases import aliases_of, read_aliases
 from factloom.relations.bags import Bags
 from factloom.relations.models.parsing import NO_WORD, OneLabel, Parse, ParsingRival
 from factloom.relations.models.pcnn import Pcnn
@@ -30,6 +35,8 @@ _GRU, _GRAPH, _POSITION, _ALIAS, _TYPE = 192, 16, 16, 32, 50  # widths
 _FARTHEST = 60
 _TYPE_ROWS = 1024  # a type's name hashes to one, so the types need no list
 _LEAST_COSINE = 0.35  # of a phrase and the alias that it matches
+
+_COLUMNS = Columns(("relation", "alias"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -193,5 +200,34 @@ class SharedQuery(OneLabel):
 
     def weights(self, vectors: Tensor, languages: Tensor) -> Tensor:
         affinity = self.query(vectors[..., : self.query.in_features].tanh()).mT
-        shares = affinity.masked_fill((languages == ABSENT)[:, None], -torch.inf).softmax(dim=-1)
-        return shares.expand(-1, self.classifier.out_features, -1)
+        attention = affinity.masked_fill((languages == ABSENT)[:, None], -torch.inf).softmax(dim=-1)
+        return attention.expand(-1, self.classifier.out_features, -1)
+
+
+def aliases_of(relations: Sequence[str], sheet: str | None) -> dict[str, list[str]]:
+    """Other words for each relation, from a sheet or from its name."""
+    listed = read_aliases(sheet)
+    for name in sorted(listed.keys() - {*relations}):
+        warn(f"{sheet}: no training row has the relation {name!r}. {nearest(name, relations)}")
+    return {name: listed.get(name, [in_words(name)]) for name in relations}
+
+
+def read_aliases(sheet: str | None) -> dict[str, list[str]]:
+    aliases = defaultdict(list)
+    if sheet:
+        for name, alias in parse_rows(read_sheet(Path(sheet), _COLUMNS), _pair, Path(sheet)):
+            aliases[name].append(alias)
+    return aliases
+
+
+def _pair(row: dict[str, str], line: int) -> list[list[str]]:
+    cells = [fields.tidy(fields.string(row[name], name)) for name in _COLUMNS.required]
+    if not all(cells):
+        raise BadRow("a cell is empty. Give a relation and one alias, such as `born in`.")
+    return [cells]
+
+
+def in_words(relation: str) -> str:
+    """`place of birth` for /people/person/place_of_birth, and `birth place` for dbo:birthPlace."""
+    last = re.split("[/:#]", relation.strip("/"))[-1]
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", last).lower()

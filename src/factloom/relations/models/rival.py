@@ -14,12 +14,12 @@ from torch.nn.utils.rnn import pad_sequence
 
 from factloom.learning.batching import Example, by_token_budget
 from factloom.learning.encoder import Encoder
-from factloom.learning.head_first import fit_head
 from factloom.learning.loop import TrainingPlan
 from factloom.learning.network import Network
+from factloom.learning.trainer import fit_head
 from factloom.relations.bags import Bags
-from factloom.relations.evidence import Attended, plain
-from factloom.relations.models.bag_model import BagModel, start_at_shares
+from factloom.relations.evidence import Attended, without_na
+from factloom.relations.models.bag_model import BagModel, start_at_priors
 from factloom.relations.passages import marker_places
 
 ABSENT = -1  # the language of the filler that squares a batch of bags
@@ -175,7 +175,7 @@ class Rival(BagModel):
         )
 
     def prime(self, plan: TrainingPlan, bags: Bags, rng: np.random.Generator) -> None:
-        start_at_shares(self.network.head.aggregation.classifier, self.labels, bags, plan.draw(rng))
+        start_at_priors(self.network.head.aggregation.classifier, self.labels, bags, plan.draw(rng))
         if self.fits_head_first:
             fit_head(self.network, plan, _HEAD_FIRST_RATE, rng)
 
@@ -186,4 +186,6 @@ class Rival(BagModel):
         )
         grouped = network.by_bag(network.read(example.sentences())[0], [example])
         aggregation = network.head.aggregation
-        return Attended(plain(aggregation(*grouped)), rows, plain(aggregation.weights(*grouped)))
+        return Attended(
+            without_na(aggregation(*grouped)), rows, without_na(aggregation.weights(*grouped))
+        )

@@ -18,6 +18,7 @@ from factloom.datasets.splits import HELD_OUT_PAIRS
 from factloom.errors import InputError, about
 from factloom.files import read_json, sha256, write_json_lines
 from factloom.learning import saved
+from factloom.learning.calibration import platt
 from factloom.learning.digests import digest, unit_hashes
 from factloom.learning.encoder import Encoder
 from factloom.learning.loop import TrainingPlan
@@ -26,8 +27,7 @@ from factloom.learning.trainer import training
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
 from factloom.relations.bags import knowledge_of, note_names
-from factloom.relations.baselines import frequency_baseline
-from factloom.relations.calibration import platt
+from factloom.relations.metrics import frequency_baseline
 from factloom.relations.models.document.loss import (
     REFERENCE,
     UNLABELLED,

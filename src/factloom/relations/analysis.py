@@ -10,11 +10,11 @@ import numpy as np
 from factloom.console import progress
 from factloom.datasets.records import RelationExample
 from factloom.relations import metrics
-from factloom.relations.evidence import Witness
+from factloom.relations.evidence import Explainer
 from factloom.relations.models.pare import Pare
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
-from factloom.relations.studies.sampling import Pair, held_out, of_pairs, sample
+from factloom.relations.robustness import Pair, held_out, of_pairs, sample
 from factloom.settings.training import StudySettings
 
 _BAGS = 1000  # as in the paper
@@ -49,21 +49,21 @@ def attention(
     model: Pare, mentions: Sequence[RelationExample], gold: metrics.Gold
 ) -> dict[str, Any]:
     """The share on padding for true and false relations, and each relation's favourite words."""
-    witness = Witness(model, mentions)
+    explainer = Explainer(model, mentions)
     on_padding: dict[bool, list[float]] = {True: [], False: []}
     words: dict[str, Counter[str]] = defaultdict(Counter)
-    for bag, (head, tail) in enumerate(progress(witness.bags.pairs, "attention", "bags")):
-        readings = witness.attend(bag)
+    for bag, (head, tail) in enumerate(progress(explainer.bags.pairs, "attention", "bags")):
+        readings = explainer.attend(bag)
         assert readings[0].padding is not None
         for column, relation in enumerate(model.labels[1:]):
             holds = relation in gold[str(head), str(tail)]
             on_padding[holds].append(float(readings[0].padding[column]))
             if holds:
-                words[relation].update(_favourite(witness.sentences(readings, column)))
-    shares = {holds: float(np.mean(each)) if each else None for holds, each in on_padding.items()}
+                words[relation].update(_favourite(explainer.sentences(readings, column)))
+    means = {holds: float(np.mean(each)) if each else None for holds, each in on_padding.items()}
     return {
-        "bags": len(witness.bags),
-        "on_padding": {"true": shares[True], "false": shares[False]},
+        "bags": len(explainer.bags),
+        "on_padding": {"true": means[True], "false": means[False]},
         "words": {relation: words[relation].most_common(_WORDS) for relation in sorted(words)},
     }
 

@@ -1,7 +1,7 @@
-"""Fitting the scale of the scores, and the threshold, to validation data."""
+"""Scores as probabilities: fitting their scale and threshold, and finding the least certain."""
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 
 
 def platt(logits: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
@@ -29,3 +29,9 @@ def best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
     f1 = truth.ravel()[order].cumsum() / (np.arange(1, len(order) + 1) + truth.sum())
     last = np.argmax(np.where(ranked[:-1] > ranked[1:], f1, -1))
     return float(np.clip(ranked[last : last + 2].mean(), 1e-9, 1 - 1e-9))
+
+
+def least_certain(scores: np.ndarray, threshold: float, count: int) -> np.ndarray:
+    """The indices of the scores whose odds are nearest to the threshold's, the nearest first."""
+    odds = logit(np.append(scores, threshold).clip(1e-12, 1 - 1e-12))
+    return np.argsort(np.abs(odds[:-1] - odds[-1]), kind="stable")[:count]
