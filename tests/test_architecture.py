@@ -3,13 +3,22 @@
 import re
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
+PAGE = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
 
 
-def test_every_path_of_the_two_tours_exists():
-    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
-    paths = re.findall(r"`([\w/]+(?:/|\.py))`", page.partition("## Adding an architecture")[0])
-    assert len(paths) > 50
-    assert [
-        p for p in paths if not ((ROOT / "src/factloom" / p).exists() or (ROOT / p).exists())
-    ] == []
+@pytest.mark.parametrize(
+    ("start", "end", "folder"),
+    [
+        ("## The layers", "## Adding", ""),
+        ("| PARE | In `relations/`", "| ESCI", "relations"),
+        ("| ESCI | In `events/`", "\n\n", "events"),
+    ],
+)
+def test_every_path_exists(start, end, folder):
+    paths = re.findall(r"`([\w./]+(?:/|\.py))`", PAGE.partition(start)[2].partition(end)[0])
+    code = ROOT / "src/factloom" / folder
+    assert len(paths) > 5
+    assert [each for each in paths if not ((code / each).exists() or (ROOT / each).exists())] == []
