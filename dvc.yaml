@@ -29,6 +29,7 @@ stages:
       outs:
         - outputs/raw/relations/${key}: {persist: true}
         - outputs/labelled/${key}: {persist: true}
+        - outputs/memory/${key}.llm: {persist: true}
 
   relations-validate:
     foreach: ${relations.datasets}

@@ -2,21 +2,23 @@
 
 import argparse
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import factloom
 from benchmarks.measuring import print_header, print_row
 from benchmarks.redocred import Counts, figures
 from factloom.datasets.catalog.derived import join_tokens
 from factloom.extraction.entities import EntityFinder
-from factloom.extraction.facts import as_example, cooccurrences
+from factloom.extraction.facts import cooccurrences
 from factloom.extraction.models import Model
 from factloom.extraction.steps import Extractor
-from factloom.extraction.taggers import named_tagger
 from factloom.files import read_json
 from factloom.io.articles import documents_from
 from factloom.learning.runtime import choose_runtime
-from factloom.relations.descriptions import claims_of, read_descriptions
+from factloom.relations.descriptions import read_descriptions
 from factloom.relations.models.described import Described
 from factloom.settings.relations import DescribedSettings
 from factloom.text.document import Document, Entity, Evidence, Mention, Span
@@ -25,6 +27,8 @@ from factloom.text.tally import Tally
 
 SHEET = Path(__file__).with_name("conll04_relations.csv")
 TYPES = {"Peop": "PER", "Org": "ORG", "Loc": "LOC", "Other": "MISC"}
+
+Triple = tuple[str, str, str]  # a relation, and the names of its head and tail
 
 
 def marked(row: dict[str, Any]) -> tuple[str, list[tuple[Span, Entity]]]:
@@ -60,50 +64,78 @@ class _Human(EntityFinder):
         ]
 
 
-def key(relation: str, text: str, head: Span, tail: Span) -> tuple[str, ...]:
+def key(relation: str, head: str, tail: str) -> tuple[str, ...]:
     """A fact is right if it has a label's relation, and the words of both its names."""
-    return relation, *(" ".join(words_of(text[start:end])) for start, end in (head, tail))
+    return relation, " ".join(words_of(head)), " ".join(words_of(tail))
 
 
-def counted(given: Iterable[tuple[Evidence, str]], row: dict[str, Any]) -> Counts:
-    text, found = marked(row)
-    labels = {
-        key(each["type"], text, found[each["head"]][0], found[each["tail"]][0])
-        for each in row["relations"]
-    }
-    facts = {key(relation, each.text, each.head, each.tail) for each, relation in given}
+def labels_of(row: dict[str, Any]) -> list[Triple]:
+    _, found = marked(row)
+    names = [entity.name for _, entity in found]
+    return [(each["type"], names[each["head"]], names[each["tail"]]) for each in row["relations"]]
+
+
+def counted(given: Iterable[Triple], row: dict[str, Any], only: str = "") -> Counts:
+    facts, labels = (
+        {key(*each) for each in triples if only in ("", each[0])}
+        for triples in (given, labels_of(row))
+    )
     return len(facts & labels), len(facts), len(facts & labels), len(labels)
 
 
-def every_pair(document: Document, model: Described) -> Iterator[tuple[Evidence, str]]:
+def names_in(evidence: Evidence) -> list[str]:
+    return [evidence.text[start:end] for start, end in (evidence.head, evidence.tail)]
+
+
+def facts_in(document: Document) -> Iterator[Triple]:
+    """With the names as the evidence has them. A pronoun stands for its entity's name."""
+    for fact in document.facts:
+        evidence = fact.evidence[0]
+        ends = zip((fact.head, fact.tail), names_in(evidence), evidence.references, strict=True)
+        head, tail = (entity.name if is_pronoun else name for entity, name, is_pronoun in ends)
+        yield fact.relation, head, tail
+
+
+def every_pair(document: Document, model: Described) -> Iterator[Triple]:
     """The baseline: each pair has every relation that its types allow."""
-    for pair in cooccurrences(document, document.mentions, Tally()):
-        for relation, _ in claims_of(as_example(*pair), model.settings.descriptions):
-            yield pair.evidence, relation
+    names = [mention for mention in document.mentions if not mention.is_reference]
+    for head, tail, evidence in cooccurrences(document, names, Tally()):
+        for relation in model.labels[1:]:
+            if model.wordings(head.type, relation, tail.type):
+                yield relation, names_in(evidence)[0], names_in(evidence)[1]
+
+
+def read(model: Any, rows: list[dict[str, Any]], finder: Any = None) -> list[Document]:
+    documents = documents_from([marked(row)[0] for row in rows], "en")
+    return list(Extractor([Model.of("relations", model)], entities=finder).fill(documents))
+
+
+def print_scores(*cells: str, documents: list[Document], rows: list[dict[str, Any]]) -> None:
+    """Over all five relations, and for the one that has no counterpart in the starter."""
+    found = [list(facts_in(each)) for each in documents]
+    print_row(*cells, "all", *figures(map(counted, found, rows)))
+    print_row(*cells, "Kill", *figures(map(partial(counted, only="Kill"), found, rows)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sentences", type=Path, help="such as conll04_dev.json")
-    parser.add_argument("--entities", nargs="+", default=["human", "starter"], help="or taggers")
+    sources = ["human", "starter"]
+    parser.add_argument("--entities", nargs="+", choices=sources, default=sources)
     parser.add_argument("--every", type=int, default=1, help="read only every Nth sentence")
     options = parser.parse_args()
-    rows, runtime = read_json(options.sentences)[:: options.every], choose_runtime()
+    rows = read_json(options.sentences)[:: options.every]
     settings = DescribedSettings(architecture="described", descriptions=read_descriptions(SHEET))
-    model = Described.of(settings, runtime)
-    documents = list(documents_from([marked(row)[0] for row in rows], "en"))
-    print_header("Entities", "Rule", "Precision", "Recall", "F1")
+    with TemporaryDirectory() as scratch:  # saved and loaded, as a user's is
+        Described.of(settings, choose_runtime()).save(Path(scratch, "model"))
+        model = factloom.load(Path(scratch, "model")).variants[0].predictor
+    print_header("Entities", "Rule", "Relations", "Precision", "Recall", "F1")
     for source in options.entities:
-        finder = (
-            _Human(rows)
-            if source == "human"
-            else EntityFinder(tagger=named_tagger(source, runtime))
-        )
-        filled = list(Extractor([Model.of("relations", model)], entities=finder).fill(documents))
-        baseline = [every_pair(each, model) for each in filled]
-        print_row(source, "every pair of the right types", *figures(map(counted, baseline, rows)))
-        found = [[(fact.evidence[0], fact.relation) for fact in each.facts] for each in filled]
-        print_row(source, "described", *figures(map(counted, found, rows)))
+        documents = read(model, rows, _Human(rows) if source == "human" else None)
+        baseline = [every_pair(each, model) for each in documents]
+        scores = figures(map(counted, baseline, rows))
+        print_row(source, "every pair of the right types", "all", *scores)
+        print_scores(source, "described", documents=documents, rows=rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The time and memory of `relations label` on made-up articles and facts."""
+"""The time and memory of `relations label --sheets-only` on made-up articles and facts."""
 
 import argparse
 import contextlib
@@ -60,7 +60,7 @@ def label(folder: Path) -> tuple[int, float, float]:
     articles, facts, rows = (str(folder / n) for n in ("articles.jsonl", "facts.csv", "rows.jsonl"))
     started, out = time.perf_counter(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.suppress(SystemExit):
-        factloom(["relations", "label", articles, facts, "-o", rows, "--json"])
+        factloom(["relations", "label", articles, facts, "-o", rows, "--sheets-only", "--json"])
     return json.loads(out.getvalue())["rows"], time.perf_counter() - started, time.process_time()
 
 

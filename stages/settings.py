@@ -59,7 +59,7 @@ CODE = {
 def dataset_inputs(inputs: Inputs, job: Job) -> None:
     dataset = job.dataset
     labellers = [dataset.teacher, (dataset.ner or "").removeprefix("stanza:")]
-    if dataset.teacher and not dataset.ner:  # the starter then finds the entities
+    if dataset.articles and not dataset.sheets_only:  # it finds entities, and judges sentences
         labellers.append("starter")
     inputs.write("fetch", job, dataset, files=[*labellers, *unwatched_data(job)])
     inputs.write("validate", job)

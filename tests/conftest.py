@@ -102,3 +102,30 @@ def project(built_project, tmp_path, monkeypatch):
     root = shutil.copytree(built_project, tmp_path / "my project", symlinks=True)
     monkeypatch.chdir(root)
     return root
+
+
+@pytest.fixture(scope="session")
+def built_starters(tmp_path_factory, encoder):
+    """Miniature starters. Those for relations know the names and wordings of test_statements."""
+    from factloom.files import read_json, write_json, write_json_lines
+    from tests.relations.test_statements import document, train
+
+    folder = tmp_path_factory.mktemp("starters")
+    write_json_lines(folder / "train.jsonl", map(document, range(80)))
+    rates = {"train.learning_rate": 3e-3, "train.head_learning_rate": 3e-3, "train.epochs": 12}
+    train(folder / "train.jsonl", folder / "model", encoder=encoder, **rates)
+    for name in ("en", "es-pt"):
+        card = shutil.copytree(folder / "model", folder / "relations" / name) / "model.json"
+        write_json(card, read_json(card) | {"languages": name.split("-")})
+    shutil.copytree(Path(__file__).parent / "formats/1/events", folder / "events")
+    return folder
+
+
+@pytest.fixture
+def _miniature_starters(built_starters, monkeypatch):
+    from factloom import starters
+    from factloom.extraction.taggers import named_tagger
+
+    monkeypatch.setattr(starters, "__file__", str(built_starters / "__init__.py"))
+    yield
+    named_tagger.cache_clear()

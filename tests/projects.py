@@ -158,6 +158,8 @@ def repro(root, *targets, check=True, experiment=None, **options):
     with (
         contextlib.chdir(root),
         mock.patch("dvc.stage.run._run", run_here),
+        # Or every version, in every copy of a project, would hold the starter's weights.
+        mock.patch("factloom.registry.registration.needs_starter", return_value=False),
         mock.patch("dvc.dvcfile.modify_yaml", _editing_as_json),
         contextlib.redirect_stderr(err),
         Repo() as repo,

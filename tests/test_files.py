@@ -106,7 +106,10 @@ def test_every_command_checks_its_outputs_first(command, message):
 def test_names_that_are_not_utf8_reach_the_output_escaped():
     saved("caf\udce9.jsonl", '{"text": "Ada met Bob.", "language": "en"}')
     saved("f.csv", "head,relation,tail\nAda,met,Bob")
-    assert cli("relations", "label", "caf\udce9.jsonl", "f.csv", "-o", "out").status == 0
+    assert (
+        cli("relations", "label", "caf\udce9.jsonl", "f.csv", "--sheets-only", "-o", "out").status
+        == 0
+    )
     assert r'"article": "caf\\udce9.jsonl#1"' in Path("out").read_text()
 
 

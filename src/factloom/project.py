@@ -102,6 +102,10 @@ class Project:
     def memory(self, dataset: str) -> Path:
         return self.root / "outputs" / "memory" / dataset / "translations.jsonl"
 
+    def llm_memory(self, dataset: str) -> Path:
+        """The suffix keeps it apart from the memory of an event dataset with the same name."""
+        return self.root / "outputs" / "memory" / f"{dataset}.llm" / "answers.jsonl"
+
     def annotations(self, dataset: str) -> Path:
         return self.root / "outputs" / "annotations" / dataset
 

@@ -1,11 +1,8 @@
 """Making a new project folder, with the examples of the `articles` preset."""
 
-import csv
-import json
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Any
 
 from factloom import __version__
 from factloom.console import warn
@@ -13,8 +10,8 @@ from factloom.errors import InputError, RunError, nearest
 
 _PACKAGE = Path(__file__).resolve().parent
 _PRESETS = _PACKAGE / "presets"
-_SAMPLE = _PACKAGE / "sample" / "sample_en"
-_SENTENCES = 8  # in an example article
+_SAMPLE = _PACKAGE / "sample" / "supplies"
+_NEW_ARTICLES = 10
 
 # Not /data/*/, which DVC takes to ignore data/ itself and so the .dvc files in it.
 _GITIGNORE = "__pycache__/\n/.venv/\n/.factloom/\n/outputs/\n/dvc_plots/\n/data/?*/\n/store.db*\n"
@@ -73,29 +70,16 @@ def _call(folder: Path, *command: str) -> None:
 
 
 def write_examples(project: Path) -> None:
-    """Known articles with their facts in data/mine, and unseen ones in new_articles."""
-    known, mine = _rows("train") + _rows("val"), project / "data" / "mine"
-    _write_articles(mine / "articles", "known", known)
-    _write_articles(project / "new_articles", "new", _rows("test"))
-    stated = (row for row in known if row["relation"] != "NA")
-    facts = [(row["h"]["name"], row["relation"], row["t"]["name"]) for row in stated]
-    names = [(row[role]["name"], row[role]["type"]) for row in known for role in "ht"]
-    _write_sheet(mine / "facts.csv", [("head", "relation", "tail"), *facts])
-    _write_sheet(mine / "entities.csv", [("name", "type"), *names])
+    """Articles to learn from, with their sheets, in data/mine, and unseen ones in new_articles."""
+    texts = (_SAMPLE / "articles.txt").read_text(encoding="utf-8").splitlines()
+    mine = project / "data" / "mine"
+    _write_articles(mine / "articles", "known", texts[:-_NEW_ARTICLES])
+    _write_articles(project / "new_articles", "new", texts[-_NEW_ARTICLES:])
+    shutil.copyfile(_SAMPLE / "facts.csv", mine / "facts.csv")
+    shutil.copyfile(_SAMPLE / "relations.csv", project / "relations.csv")
 
 
-def _rows(split: str) -> list[dict[str, Any]]:
-    return list(map(json.loads, (_SAMPLE / f"{split}.jsonl").read_bytes().splitlines()))
-
-
-def _write_articles(folder: Path, stem: str, rows: list[dict[str, Any]]) -> None:
-    texts = list(dict.fromkeys(row["text"] for row in rows))
+def _write_articles(folder: Path, stem: str, texts: list[str]) -> None:
     folder.mkdir(parents=True)
-    for number, start in enumerate(range(0, len(texts), _SENTENCES), start=1):
-        article = " ".join(texts[start : start + _SENTENCES])
-        (folder / f"{stem}-{number:02}.txt").write_text(article + "\n", encoding="utf-8")
-
-
-def _write_sheet(path: Path, rows: list[tuple[str, ...]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream, lineterminator="\n").writerows(dict.fromkeys(rows))
+    for number, text in enumerate(texts, start=1):
+        (folder / f"{stem}-{number:03}.txt").write_text(text + "\n", encoding="utf-8")

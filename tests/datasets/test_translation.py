@@ -4,7 +4,7 @@ from unittest import mock
 import pytest
 from google.auth.exceptions import RefreshError
 
-from factloom.datasets import translators
+from factloom.datasets import services, translators
 from factloom.datasets.records import Article
 from factloom.datasets.translation import Memory, in_english
 from factloom.errors import InputError, RunError, TransientError
@@ -21,7 +21,7 @@ ENGLISH = Article(2, (1,), ("Already English.",), language="en")
 @pytest.fixture
 def service(monkeypatch):
     monkeypatch.setenv("GOOGLE_API_KEY", KEY)
-    monkeypatch.setattr(translators, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(services, "FIRST_WAIT_SECONDS", 0)
     with stand_in() as state:
         yield state
 
@@ -68,7 +68,7 @@ def test_a_quota_error_or_a_crash_loses_no_finished_sentence(translate, service,
 
 
 def test_transient_faults_are_retried_but_not_for_ever(translate, service):
-    service.faults += [(503, "Unavailable")] * translators.ATTEMPTS
+    service.faults += [(503, "Unavailable")] * services.ATTEMPTS
     with pytest.raises(TransientError, match="503"):
         translate()
     service.faults += [RATE, (429, "Slow down"), (500, "Backend Error")]
@@ -92,7 +92,7 @@ def test_expired_credentials_are_no_outage(translate, retryable):
         pytest.raises(RunError, match="cannot reach" if retryable else "Log in again"),
     ):
         translate()
-    assert request.call_count == (translators.ATTEMPTS if retryable else 1)
+    assert request.call_count == (services.ATTEMPTS if retryable else 1)
 
 
 def test_names_keep_letters_that_the_tokenizer_lacks(translator, capsys):

@@ -7,7 +7,7 @@ import pytest
 import factloom
 from factloom.extraction.entities import EntityFinder, NameSheet, remembered
 from factloom.extraction.facts import as_example
-from factloom.extraction.labelling import Labeller
+from factloom.extraction.labelling import Labeller, Teacher
 from factloom.extraction.models import Model
 from factloom.extraction.steps import Extractor
 from factloom.extraction.taggers import named_tagger
@@ -122,7 +122,7 @@ def test_a_surname_is_not_remembered_as_an_alias():
 
 
 def labelled(facts, model, *texts):
-    labeller = Labeller(Knowledge(ENTITIES, facts), model=Model.of("relations", model))
+    labeller = Labeller(Knowledge(ENTITIES, facts), Teacher(facts, Model.of("relations", model)))
     rows = [
         (r["article"], r["h"]["id"], r["relation"], r["t"]["id"])
         for r in labeller.rows(articles(*texts))

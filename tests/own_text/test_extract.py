@@ -15,7 +15,7 @@ from factloom.relations.schema import Schema
 from tests.own_text.mentions import found_in
 from tests.projects import cli
 
-MANUAL = Path(__file__).parents[2] / "docs/own-text.md"
+MANUAL = Path(__file__).parents[2] / "docs/own-relations.md"
 ARTICLES = {
     "tellby.txt": "Mira Osk founded Tellby in 2009. Tellby is based in Varnholt.",
     "later.txt": "A title\n\nMira  Osk spoke first. Later Osk left Tellby.",
@@ -31,11 +31,15 @@ def followed(tmp_path_factory, encoder, tagger):
     for name, text in ARTICLES.items():
         (folder / "articles" / name).write_text(text)
     (folder / "facts.csv").write_text(FACTS)
-    small = {"train": ["--set", f"encoder={encoder}", "--set", "train.epochs=1"]}
+    small = {"label": ["--sheets-only"]}
+    small |= {"train": ["--set", f"encoder={encoder}", "--set", "train.epochs=1"]}
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr(tagging, "DEFAULT_MODEL", tagger)
-        section = MANUAL.read_text(encoding="utf-8").split("## Label and train")[1].split("##")[0]
-        lines = re.findall(r"^factloom (.*)", section, re.MULTILINE)
+        section = (
+            MANUAL.read_text(encoding="utf-8").split("## Learn from known facts")[1].split("##")[0]
+        )
+        # Without its settings, so that the model is PARE.
+        lines = re.findall(r"^factloom (.*?)(?: --set .*)?$", section, re.MULTILINE)
         outcomes = [cli(*words, *small.get(words[1], [])) for words in map(shlex.split, lines)]
     return folder, outcomes
 
@@ -153,15 +157,15 @@ def test_with_no_flags_a_model_knows_its_names_but_no_facts(extract, tagger, tmp
     (tmp_path / "new.txt").write_text("Mira Osk founded Tellby. Tom Osk left Tellby.")
     counts = extract("--language", "en", articles="new.txt").json
     assert (counts["entities"], counts["new_facts"]) == (3, None)
-    spanish = extract("--language", "es", articles="new.txt")
-    assert (spanish.json["entities"], "articles in es" in spanish.err) == (2, True)
+    german = extract("--language", "de", articles="new.txt")
+    assert (german.json["entities"], "articles in de" in german.err) == (2, True)
 
 
 def test_a_model_that_remembers_nothing_needs_a_tagger_for_the_language(followed, tagger, tmp_path):
     model = Path(__file__).parents[1] / "formats/1/relations"
     command = "relations", "extract", model, followed[0] / "articles", "-o", tmp_path / "f.jsonl"
-    refused = cli(*command, "--language", "es")
-    assert (refused.status, "is in es" in refused.err) == (2, True)
+    refused = cli(*command, "--language", "de")
+    assert (refused.status, "is in de" in refused.err) == (2, True)
     assert cli(*command, "--ner", tagger, "--json").json["new_facts"] is None
 
 

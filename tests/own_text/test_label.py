@@ -15,7 +15,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 def label(texts, facts, *more):
     write_json_lines(Path("a.jsonl"), ({"id": n, "text": text} for n, text in enumerate(texts)))
     Path("f.csv").write_text("\n".join(["head,relation,tail", *facts]), encoding="utf-8")
-    fixed = ("-o", "rows.jsonl", "--language", "en", "--json")
+    fixed = ("-o", "rows.jsonl", "--language", "en", "--sheets-only", "--json")
     return cli("relations", "label", "a.jsonl", "f.csv", *fixed, *more)
 
 

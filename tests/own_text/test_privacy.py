@@ -51,6 +51,7 @@ def test_a_registered_model_takes_its_names_from_the_project(encoder, tmp_path, 
     facts = "".join(f"Zed Quor{n},founded,Vex{n}\n" for n in range(40))
     Path("data/facts/facts.csv").write_text("head,relation,tail\n" + facts)
     dataset = {"folder": "data/facts", "articles": "a.jsonl", "facts": "facts.csv"}
+    dataset["sheets_only"] = True
     set_params(root, {"relations.datasets.facts": dataset})
     repro(root, "relations-register@pare")
     promote_by_hand(root, "pare")

@@ -14,43 +14,41 @@ import pytest
 from ruamel.yaml import YAML
 
 import factloom
-from factloom import starters
 from factloom.datasets.tables import load_examples
-from factloom.extraction import taggers as tagging
-from factloom.files import write_json_lines
 from factloom.pipeline.orchestration import flow_settings
+from factloom.relations.models.described import Described
 from factloom.store import server
 from tests.projects import aliases, answer, cli, promote_by_hand, repro, set_params
-from tests.relations.test_document import document, train
+from tests.relations.test_described import make_entailer
 from tests.store.fakes import Desk
 from tests.store.test_ingestion import ingest
 
 TUTORIAL = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
 
 
-@pytest.fixture
-def _miniature_starters(encoder, tagger, tmp_path, monkeypatch):
-    folder = tmp_path / "starters"
-    shutil.copytree(Path(__file__).parents[1] / "formats/1/events", folder / "events")
-    write_json_lines(folder / "train.jsonl", map(document, range(60)))
-    rates = {"train.learning_rate": 3e-3, "train.head_learning_rate": 3e-3, "train.epochs": 12}
-    assert train(folder / "train.jsonl", folder / "relations", encoder=encoder, **rates).status == 0
-    monkeypatch.setattr(starters, "__file__", str(folder / "__init__.py"))
-    monkeypatch.setattr(tagging, "DEFAULT_MODEL", tagger)
+def shrink():
+    """One epoch, a threshold at which a poor model has facts, and words that the models know."""
+    assert "\n".join(blocks("csv")) == Path("relations.csv").read_text(encoding="utf-8")
+    names = {"relations.datasets.mine.entities": "entities.csv"}
+    quick = {"threshold": 0.001, "max_length": 64, "train.epochs": 1}
+    set_params(Path(), names | {f"relations.models.facts.{k}": v for k, v in quick.items()})
+    for folder, numbers in (("data/mine/articles", range(40)), ("new_articles", range(38, 41))):
+        shutil.rmtree(folder)
+        Path(folder).mkdir()
+        for n in numbers:
+            Path(folder, f"{n}.txt").write_text(f"H{n} supplies K{n} .\n\nK{n} met H{n + 1} .")
+    Path("new_articles/letters.txt").write_text("C works for K .\n\nshe was born in P .")
+    firms = "".join(f"{letter}{n},ORG\n" for letter in "HK" for n in range(60))
+    Path("data/mine/entities.csv").write_text(f"name,type\n{firms}")
 
 
-def shrink(encoder):
-    """One epoch, two new articles, and a threshold at which a poor model has facts to review."""
-    quick = {"dataset": "mine", "encoder": encoder, "threshold": 0.001, "train": {"epochs": 1}}
-    models = {
-        "pare": dict(quick),
-        "document": quick | {"architecture": "document", "start_from": "starter"},
-    }
-    set_params(Path(), {"relations.models": models, "relations.contests.facts": [*models]})
-    for path in sorted(Path("new_articles").iterdir())[1:]:
-        path.unlink()
-    shutil.copy(min(Path("data/mine/articles").iterdir()), "new_articles")
-    Path("new_articles/letters.txt").write_text("B founded H near C . the office is in N .")
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)
+
+
+def entailed(self, claims):
+    """A sentence implies just what it says word for word."""
+    return [9 if each.statement.rstrip(".") in each.premise else -9 for each in claims]
 
 
 def corpus():
@@ -68,34 +66,38 @@ def asked(row):
 
 
 @pytest.mark.usefixtures("_miniature_starters")
-def test_the_tutorial(encoder, tmp_path, monkeypatch):
+def test_the_tutorial(tmp_path, monkeypatch):
     def serve(store, *_):
-        pages.append(server.application(store).test_client().get("/?q=B").text)
+        pages.append(server.application(store).test_client().get("/?q=C").text)
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(server, "serve", serve)
+    monkeypatch.setattr(Described, "entailed", entailed)
+    (teacher, schedules), entailer = blocks("yaml"), make_entailer(tmp_path / "entailer", "bert")
     pages, corpora, desk = [], [], Desk(tmp_path, "store.db")
-    for line in "".join(re.findall(r"```sh\n(.*?)```", TUTORIAL, re.DOTALL)).splitlines():
+    for line in "".join(blocks("sh")).splitlines():
         match shlex.split(line):
             case ["cd", folder]:
                 os.chdir(folder)
-                shrink(encoder)
+                shrink()
+            case ["factloom", "relations", "describe", *words]:
+                assert cli("relations", "describe", *words, "--encoder", entailer).status == 0
+                params = Path("params.yaml").read_text()
+                Path("params.yaml").write_text(re.sub(r" +facts: facts.csv.*\n", teacher, params))
             case ["factloom", "run"] | ["python", "-m", "flows.retrain"]:
                 repro(Path())
-                promote_by_hand(Path(), "facts")  # the miniature models are too weak
+                if not corpora:
+                    promote_by_hand(Path(), "facts")  # the miniature models are too weak
                 corpora.append(corpus())
             case ["factloom", "up"]:
-                (section,) = re.findall(r"```yaml\n(.*?)```", TUTORIAL, re.DOTALL)
-                set_params(Path(), YAML().load(section))
-                Path("new_articles/more.txt").write_text("Mira Osk founded Tellby.")
+                set_params(Path(), YAML().load(schedules))
+                Path("new_articles/more.txt").write_text("H50 supplies K50 .")
                 summary, _, log = ingest(**dict(flow_settings().schedules["daily"].ingest))
                 assert summary.startswith("1 new articles, 0 changed, 0 reread, 0 left out")
-                assert "models:/facts@champion for relations and starter for events" in log[0]
-                Path("data/mine/articles/more.txt").write_text("Ida Lun founded Orvex.")
-                with Path("data/mine/facts.csv").open("a") as facts:
-                    facts.write("Ida Lun,founded,Orvex\n")
+                assert "models:/facts@champion" in log[0]
+                Path("data/mine/articles/more.txt").write_text("H51 supplies K51 .")
             case ["python", "-m", "flows.ingest", "--reread"]:
-                assert ", 4 reread, 0 left out" in ingest(reread=True)[0]
+                assert ", 5 reread, 0 left out" in ingest(reread=True)[0]
             case ["factloom", *words]:
                 assert (done := cli(*words)).status == 0, done.err
                 if "review" in words:
@@ -105,8 +107,9 @@ def test_the_tutorial(encoder, tmp_path, monkeypatch):
             case _:
                 pytest.fail(f"cannot run {line}")
 
-    assert ">founded</span>" in pages[0]
-    assert '"B","founded","H"' in Path("facts.csv").read_text(encoding="utf-8")
+    assert ">employer</span>" in pages[0]
+    exported = Path("facts.csv").read_text(encoding="utf-8")
+    assert ('"C","employer","K"' in exported, '"supplies"' in exported) == (True, True)
 
     before, after = corpora
     assert all(pairs(before[split]) <= pairs(after[split]) for split in before)
@@ -118,6 +121,9 @@ def test_the_tutorial(encoder, tmp_path, monkeypatch):
     taught = {(r.head, name, r.tail) for r in after["train"] if r.reviewed for name in r.relations}
     assert (bool(taught & yes), taught & no) == (True, set())
 
+    assert {relation for _, relation, _ in yes} > {"supplies"}
+    assert {relation for _, relation, _ in taught} <= {"supplies", "NA"}
+
     assert aliases("facts") == {1: [], 2: ["champion"]}
     facts = {(f["head"], f["relation"], f["tail"]): f for f in desk.export("facts")}
     assert {triple for triple, fact in facts.items() if fact["confirmed"]} == yes
@@ -125,4 +131,5 @@ def test_the_tutorial(encoder, tmp_path, monkeypatch):
     readers = {
         model for fact in facts.values() if not fact["confirmed"] for model in fact["models"]
     }
-    assert readers == {factloom.load("models:/facts@champion").version}
+    models = factloom.load("models:/facts@champion"), factloom.load("starter", task="relations")
+    assert readers == {model.version for model in models}

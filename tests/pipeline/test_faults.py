@@ -61,7 +61,9 @@ def test_the_sheet_of_entities_may_be_deleted(project):
     own.with_name("facts.csv").write_text("head,relation,tail\nAnn Lee,founded,Acme\n")
     (sheet := own.with_name("entities.csv")).write_text("name,type\nAnn Lee,PER\n")
     named = {"articles": "articles", "facts": "facts.csv", "entities": "entities.csv"}
-    set_params(project, {"relations.datasets.own": {"folder": "data/own", **named}})
+    set_params(
+        project, {"relations.datasets.own": {"folder": "data/own", "sheets_only": True, **named}}
+    )
     labelled = project / "outputs/labelled/own/labelled.jsonl"
     repro(project, "relations-fetch@own")
     assert '"PER"' in labelled.read_text()

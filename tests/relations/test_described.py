@@ -1,6 +1,5 @@
 import json
 import shutil
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -9,17 +8,17 @@ from scipy.special import expit, logit
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import factloom
-from factloom.extraction.steps import Extractor
 from factloom.files import read_json, write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.registry import registration
-from factloom.relations.descriptions import Claim, read_descriptions
+from factloom.relations.descriptions import read_descriptions
 from factloom.relations.models import described
-from factloom.relations.models.described import Described
-from factloom.settings.relations import ARCHITECTURES, DescribedSettings
-from factloom.text.document import Document
+from factloom.relations.models.described import Claim, Described
+from factloom.settings.relations import DescribedSettings
 from tests import encoders
 from tests.projects import CUES, aliases, cli, relation_rows, repro, set_params
+
+pytestmark = pytest.mark.usefixtures("_miniature_starters")
 
 HEADER = "relation,wording,head_type,tail_type\n"
 SHEET = HEADER + (
@@ -27,8 +26,13 @@ SHEET = HEADER + (
     "founded,{head} set up {tail},PER,ORG\n"
     "based_in,{head} is in {tail},ORG,LOC\n"
 )
-ARTICLE = "Mira Osk set up Tellby. Tellby is in Varnholt. Tom Osk is in Varnholt."
-FACTS = {("Mira Osk", "founded", "Tellby"), ("Tellby", "based_in", "Varnholt")}
+ARTICLE = "D left L .\n\nshe was born in Q ."
+FACTS = {("D", "staff", "L"): "former", ("D", "native", "Q"): "current"}
+OWN = HEADER + (
+    "staff,{head} works for {tail},PER,ORG\n"
+    "staff,{head} left {tail},PER,ORG\n"
+    "native,{head} was born in {tail},PER,LOC\n"
+)
 
 
 def make_entailer(folder, model_type):
@@ -61,14 +65,20 @@ def model(tmp_path_factory, entailer):
 
 
 @pytest.fixture
-def _literal(monkeypatch, tagger):
+def own(tmp_path, entailer):
+    """Relations between the names that the miniature starter knows."""
+    assert describe(tmp_path, OWN, "--encoder", entailer).status == 0
+    return tmp_path / "m"
+
+
+@pytest.fixture
+def _literal(monkeypatch):
     """A sentence implies just what it says word for word."""
 
-    def entailed(self, claims, quiet=False):
-        return np.array([0.99 if each.statement in each.premise else 0.01 for each in claims])
+    def entailed(self, claims):
+        return logit([0.99 if each.statement in each.premise else 0.01 for each in claims])
 
     monkeypatch.setattr(Described, "entailed", entailed)
-    monkeypatch.setattr(Described, "finds_with", tagger)
 
 
 def near(score, words):
@@ -96,7 +106,7 @@ def test_batched_scores_are_those_of_plain_transformers(model_type, tmp_path):
     assert np.ptp(expected) > 0.01
     shutil.rmtree(source)
     found = factloom.load(str(tmp_path / "m")).entailed(claims)
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+    np.testing.assert_allclose(expit(found), expected, atol=1e-4)
 
 
 def test_text_never_becomes_a_special_token(model):
@@ -106,10 +116,10 @@ def test_text_never_becomes_a_special_token(model):
 
 
 def test_a_claim_past_the_limit_scores_0_with_a_warning(model, tmp_path):
-    far = row("Mira " + "and " * 600 + "Tellby", "Mira", "Tellby")
+    far = row("Mira set up Tellby " + "and " * 600, "Mira", "Tellby")
     write_json_lines(tmp_path / "rows.jsonl", [far, row("Tom set up Orvex", "Tom", "Orvex")])
     done = cli("relations", "predict", model, tmp_path / "rows.jsonl", "-o", tmp_path / "out")
-    assert "over 512 tokens: 3" in done.err
+    assert "left out claims that need over 512 tokens" in done.err
     lines = map(json.loads, (tmp_path / "out").read_text().splitlines())
     assert [max(line["scores"].values()) > 0 for line in lines] == [False, True]
 
@@ -155,17 +165,26 @@ def test_a_pair_has_the_score_of_its_best_sentence_which_leads_the_evidence(mode
 
 
 @pytest.mark.usefixtures("_literal")
-def test_extracting_and_teaching(model, tagger, tmp_path):
-    facts = factloom.load(str(model)).extract(ARTICLE)
-    assert {(f["head"], f["relation"], f["tail"]) for f in facts} == FACTS
+def test_facts_have_the_starters_entities_pronouns_and_statuses(own):
+    facts = factloom.load(own).extract({"text": ARTICLE, "language": "en"})
+    statuses = {(f["head"], f["relation"], f["tail"]): f["status"] for f in facts}
+    assert statuses == FACTS
+
+
+@pytest.mark.usefixtures("_literal")
+def test_teaching_and_an_article_in_spanish_is_refused_by_name(own, tmp_path):
     articles, out = tmp_path / "articles.jsonl", tmp_path / "rows.jsonl"
-    write_json_lines(articles, [{"id": "a", "text": ARTICLE}])
-    done = cli("relations", "label", articles, "--model", model, "--ner", tagger, "-o", out)
-    assert done.status == 0, done.err
+    spanish = {"id": "b", "text": "F works for M .", "language": "es"}
+    write_json_lines(articles, [{"id": "a", "text": ARTICLE, "language": "en"}, spanish])
+    done = cli("relations", "label", articles, "--model", own, "-o", out)
     rows = map(json.loads, out.read_text().splitlines())
-    labelled = {(r["h"]["name"], r["relation"], r["t"]["name"]) for r in rows}
-    assert {fact for fact in labelled if fact[1] != "NA"} == FACTS
-    assert ("Tom Osk", "NA", "Varnholt") in labelled
+    assert {(r["h"]["name"], r["relation"], r["t"]["name"]) for r in rows} == {
+        ("D", "staff", "L"),
+        ("L", "NA", "D"),
+    }
+    extracted = cli("relations", "extract", own, articles, "-o", out, "--json")
+    assert extracted.json["facts"] == len(FACTS)
+    assert all("1 ('b (es)')" in each.err for each in (done, extracted))
 
 
 @pytest.mark.usefixtures("_literal")
@@ -219,19 +238,14 @@ def test_a_wording_given_both_ways_makes_a_relation_symmetric(entailer, tmp_path
     assert Described.of(settings, choose_runtime()).schema.symmetric == {"met"}
 
 
-@pytest.mark.usefixtures("_literal")
-def test_reading_in_batches_says_once_how_entities_are_found(model, capsys):
-    extractor = Extractor([factloom.load(model)])
-    for _ in range(2):
-        (reading,) = extractor.fill([Document("a", ARTICLE, "en")])
-        assert {fact.triple for fact in reading.facts} == FACTS
-    assert capsys.readouterr().err.count("No --entities or --ner") == 1
-
-
-@pytest.mark.parametrize("name", ARCHITECTURES)
-def test_only_a_version_that_finds_entities_with_the_starter_carries_it(name, tmp_path):
-    code = registration.copy_code(
-        {"task": "relations", "settings": {"architecture": name}}, tmp_path
-    )
-    needs_it = resolve_name(ARCHITECTURES[name].model).finds_with == "starter"
-    assert [p.parent.name for p in code.glob("starters/*/model.json")] == ["relations"] * needs_it
+@pytest.mark.parametrize(
+    ("card", "carried"),
+    [
+        ({"task": "relations"}, ["relations"]),
+        ({"task": "relations", "entity_types": ["PER"]}, []),
+        ({"task": "events"}, []),
+    ],
+)
+def test_only_a_version_that_finds_entities_with_the_starter_carries_it(card, carried, tmp_path):
+    code = registration.copy_code(card, tmp_path)
+    assert [path.name for path in code.glob("starters/*/")] == carried

@@ -38,6 +38,12 @@ def label(
         str | None,
         typer.Option(help="A model that adds its facts, and leaves out sentences that it doubts."),
     ] = None,
+    sheets_only: Annotated[
+        bool,
+        typer.Option(
+            "--sheets-only", help="Quickly, with no model: keep every sentence of a pair."
+        ),
+    ] = False,
     language: options.Language = None,
     na_share: Annotated[
         float, typer.Option(min=0, max=1, help="The share of pairs with no fact to keep as NA.")
@@ -57,13 +63,15 @@ def label(
 
     if not facts and not model:
         raise InputError("there is nothing to label with. Give a FACTS sheet, --model, or both.")
+    if sheets_only and model:
+        raise InputError("--sheets-only labels with no model. Remove it, or --model.")
     options.check_outputs([output], [articles, facts, entities], sheet=coverage)
     knowledge, teacher = read_knowledge(facts, entities), None
     if model:
         from factloom.registry.loading import load_model
 
         teacher = load_model(model, task="relations")
-    labeller = labeller_for(knowledge, na_share, ner, teacher)
+    labeller = labeller_for(knowledge, na_share, ner, teacher, sheets_only, language or "")
     documents = bad_rows.reader(read_documents, skip_bad_rows, language=language or "")(articles)
     write_json_lines(output, labeller.rows(documents))
     if coverage:

@@ -7,7 +7,7 @@ import typer
 
 from factloom.cli import options, own_text
 from factloom.cli.output import show, show_comparisons, show_training
-from factloom.errors import about
+from factloom.errors import InputError, about
 
 app = typer.Typer(help="Which relations hold between two entities.", no_args_is_help=True)
 app.add_typer(own_text.app)
@@ -82,22 +82,42 @@ def describe(
     threshold: Annotated[
         float | None, typer.Option(help="A score above this is a fact. Default: 0.5.")
     ] = None,
+    llm: Annotated[
+        str | None, typer.Option(help="Have this language model read, by its name on its server.")
+    ] = None,
+    llm_url: Annotated[
+        str | None,
+        typer.Option(help="Its OpenAI-compatible API, where the articles will be sent."),
+    ] = None,
+    llm_budget: Annotated[
+        int | None,
+        typer.Option(min=0, help="The most characters that a run may send. Default: 2000000."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Make a model with no training, from wordings such as `{head} works for {tail}.`"""
     from factloom.relations.descriptions import read_descriptions
-    from factloom.settings.relations import DescribedSettings
+    from factloom.settings.relations import DescribedSettings, LlmSettings
     from factloom.settings.section import parse
 
+    remote = {"llm": llm, "llm_url": llm_url, "llm_budget": llm_budget}
+    if any(value is not None for value in remote.values()) and not (llm and llm_url):
+        raise InputError(
+            "a language model needs both --llm MODEL and --llm-url URL. There is no default "
+            "address, so that no text leaves this machine unless you say where."
+        )
+    if llm and (encoder or threshold is not None):
+        raise InputError("--encoder and --threshold are for an entailment model. Remove them.")
     options.check_model_output(output)
     given = {"descriptions": read_descriptions(sheet), "encoder": encoder, "threshold": threshold}
-    chosen = {key: value for key, value in given.items() if value is not None}
-    settings = parse(DescribedSettings, {"architecture": "described", **chosen}, "describe")
+    chosen = {key: value for key, value in (given | remote).items() if value is not None}
+    chosen["architecture"] = "llm" if llm else "described"
+    settings: Any = parse(LlmSettings if llm else DescribedSettings, chosen, "describe")
 
     from factloom.learning.runtime import choose_runtime
-    from factloom.relations.models.described import Described
+    from factloom.relations.predictor import model_class
 
-    model = Described.of(settings, choose_runtime("cpu"))
+    model = model_class(settings).of(settings, choose_runtime("cpu"))
     model.save(output)
     counts = {"relations": len(model.labels) - 1, "wordings": len(settings.descriptions)}
     show({"model": str(output), **counts}, as_json)

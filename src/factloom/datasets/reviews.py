@@ -346,7 +346,22 @@ def reviewed_mentions(
         for answer in answers
     )
     usable = [answer for answer in unseen if answer.sentences]
-    _report(len(usable), len(answers) - len(usable))
+    held_back = len(answers) - len(usable)
+    answered, own_rows = {answer.sentences[0].pair for answer in usable}, []
+    relations_of_articles: set[str] = set()
+    for mention in train:
+        relations_of_articles.update(mention.relations if mention.article else ())
+        if mention.pair in answered:
+            own_rows.append(mention)
+        else:
+            yield mention
+    # A store's sheet also asks about other models' facts. A model that learnt their relations from
+    # a few answers would take those relations over in the store.
+    if relations_of_articles:
+        if others := sorted({answer.relation for answer in usable} - relations_of_articles):
+            note(f"Left out the answers about relations that the articles lack: {Tally(others)}.")
+        usable = [answer for answer in usable if answer.relation in relations_of_articles]
+    _report(len(usable), held_back)
     said: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
     for answer in usable:
         said[answer.sentences[0].pair][answer.relation] = answer.holds
@@ -354,7 +369,7 @@ def reviewed_mentions(
     stated = [(row, answer.relation) for answer in usable for row in answer.sentences]
     statuses = {(row.pair, row.text, r): row.statuses[0] for row, r in stated if row.statuses[0]}
     waiting = list(dict.fromkeys(row._replace(statuses=()) for row, _ in stated))
-    for mention in train:
+    for mention in own_rows:
         if (pair := mention.pair) in said:
             labels[pair] |= set(mention.relations) - said[pair].keys()
             waiting.append(mention)

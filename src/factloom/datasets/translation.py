@@ -1,70 +1,41 @@
 """Articles in English: from the translation memory if it has them, or else from a back end."""
 
-import json
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from factloom.console import note, progress
 from factloom.datasets.records import Article
+from factloom.datasets.services import MemoryFile
 from factloom.errors import InputError
 from factloom.project import user_cache
 from factloom.settings.datasets import TranslationSettings
 from factloom.text.languages import language_of_article
 
-FORMAT_VERSION = 1
 
+class Memory(MemoryFile):
+    """The translations made so far."""
 
-class Memory:
-    """The translations made so far, in a JSON Lines file that only ever grows."""
+    kind, format_version = "translation memory", 1
 
     def __init__(self, path: Path | None) -> None:
-        self._path = path
         self._known: dict[tuple[str, str, str], str] = {}
-        content = path.read_bytes() if path and path.exists() else b""
-        self._whole = content.rfind(b"\n") + 1  # a crash may have cut the last line short
-        self._size = len(content)
-        if content and not content.startswith(b'{"format_version"'[: len(content)]):
-            raise InputError(f"{path} is not a translation memory. Name another file.")
-        for number, line in enumerate(content[: self._whole].splitlines(), start=1):
-            try:
-                self._read(json.loads(line))
-            except (json.JSONDecodeError, UnicodeDecodeError, AttributeError, KeyError, TypeError):
-                raise InputError(f"{path} line {number} is damaged. Mend or delete it.") from None
+        super().__init__(path)
 
-    def _read(self, entry: dict) -> None:
-        if "format_version" not in entry:
-            if _may_lack_letters(entry):
-                return
+    def _remember(self, entry: dict) -> None:
+        if not _may_lack_letters(entry):
             self._known[entry["engine"], entry["language"], entry["text"]] = entry["english"]
-        elif entry["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{self._path} is from a newer factloom. Upgrade factloom.")
 
     def get(self, engine: str, language: str, text: str) -> str | None:
         return self._known.get((engine, language, text))
 
     def add(self, engine: str, language: str, texts: Sequence[str], english: Sequence[str]) -> None:
-        """These are on the disk when this returns."""
-        entries: list[dict] = [
+        entries = [
             {"engine": engine, "language": language, "text": text, "english": translated}
             | {"keeps_letters": True}
             for text, translated in zip(texts, english, strict=True)
         ]
-        for entry in entries:
-            self._read(entry)
-        if self._path is None:
-            return
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("a", encoding="utf-8") as stream:
-            if self._size > self._whole:
-                stream.truncate(self._whole)
-                self._size = self._whole
-            if not os.fstat(stream.fileno()).st_size:
-                entries.insert(0, {"format_version": FORMAT_VERSION})
-            stream.write("".join(json.dumps(e, ensure_ascii=False) + "\n" for e in entries))
-            stream.flush()
-            os.fsync(stream.fileno())
+        self._append(entries)
 
 
 def _may_lack_letters(entry: dict) -> bool:

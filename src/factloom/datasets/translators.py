@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any
 
 import requests
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from factloom.console import warn
+from factloom.datasets.services import retrying
 from factloom.errors import InputError, RunError, TransientError, with_causes
 from factloom.settings.datasets import TranslationSettings
 from factloom.text.tally import Tally
@@ -21,8 +21,6 @@ _WORD = re.compile(r"\w+")
 _NAMES = {"es": "Spanish", "pt": "Portuguese", "fr": "French", "de": "German", "it": "Italian"}
 
 KEY_VARIABLE = "GOOGLE_API_KEY"
-ATTEMPTS = 6
-FIRST_WAIT_SECONDS = 2.0
 
 _SEGMENTS, _CHARACTERS = 128, 5_000  # Google's limit for a request, and its advice
 _MAX_SENTENCE = 8_000  # characters that stay under its 100 KB even if JSON spells each in 12 bytes
@@ -139,13 +137,7 @@ class Google:
         yield batch
 
     def translate(self, language: str, texts: list[str]) -> list[str]:
-        retrying = Retrying(
-            retry=retry_if_exception_type(TransientError),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=wait_exponential(multiplier=FIRST_WAIT_SECONDS),
-            reraise=True,
-        )
-        return [answer["translatedText"] for answer in retrying(self._request, language, texts)]
+        return [answer["translatedText"] for answer in retrying()(self._request, language, texts)]
 
     def _request(self, language: str, texts: list[str]) -> Any:
         from google.api_core.exceptions import GoogleAPICallError

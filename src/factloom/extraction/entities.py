@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from factloom.console import note, warn
@@ -10,6 +11,7 @@ from factloom.errors import InputError, shown
 from factloom.extraction import taggers
 from factloom.extraction.taggers import Tagger
 from factloom.io.knowledge import Knowledge
+from factloom.starters import starter_folders, starter_languages
 from factloom.text.cleaning import clean
 from factloom.text.document import Document, Entity, Mention, Span, Tag
 from factloom.text.matching import Matcher, plain
@@ -97,31 +99,34 @@ class EntityFinder:
 
 
 class DefaultFinder(EntityFinder):
-    """Finds the names that a model remembers, and those of its own tagger or of an English one."""
+    """Finds the names that a model remembers, and those of its own tagger or else the starter's."""
 
     def __init__(self, model: "RelationPredictor", known: Knowledge | None) -> None:
         super().__init__(NameSheet(known.entities.values()) if known else None)
-        self._model, self._source = model, model.finds_with or taggers.DEFAULT_MODEL
+        self._model, self._source = model, taggers.DEFAULT_MODEL
         if known and not model.entity_types:
             note(
                 f"No --entities or --ner: finding the {len(known.entities):,} entities that the "
-                f"model knows, and new names in English articles with {self._source}. For new "
-                "names in another language, give --ner."
+                f"model knows, and new names with {self._source}."
             )
         elif not model.entity_types:
-            note(f"No --entities or --ner: finding entities with {self._source}, an English model.")
+            note(f"No --entities or --ner: finding entities with {self._source}.")
+
+    @cached_property
+    def _languages(self) -> list[str]:
+        return [code for each in starter_folders("relations") for code in starter_languages(each)]
 
     def tags(self, document: Document, encoded: "EncodedText | None") -> list[Tag]:
         if encoded and self._model.entity_types:
             return taggers.tags_of(encoded)
-        if document.language in ("en", ""):
+        if not document.language or document.language in self._languages:
             tagger = taggers.named_tagger(self._source, self._model.runtime)
             return tagger(model_input(document), document.language)
         if self._sheet:
             return []
         raise InputError(
-            f"the default NER model, {self._source}, reads only English, and the article "
-            f"{shown(document.id)} is in {document.language}.\n"
+            f"the default NER model, {self._source}, reads only {', '.join(self._languages)}, and "
+            f"the article {shown(document.id)} is in {document.language}.\n"
             "Give --entities SHEET, --ner stanza, or --ner with a model for it. If it is in "
             "English and states no language, give --language en."
         )

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import partial
 from itertools import combinations, starmap
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from factloom.console import note, warn
 from factloom.datasets.labelled import MentionSpan
 from factloom.datasets.records import NA, RelationExample
-from factloom.extraction.entities import EntityFinder
+from factloom.extraction.entities import EntityFinder, model_input
 from factloom.io.knowledge import Facts
 from factloom.learning.calibration import least_certain
 from factloom.text.document import Document, Entity, Evidence, Fact, Mention, Span, Status
@@ -92,6 +92,14 @@ def _closest_pairs(mentions: Sequence[Mention]) -> Iterable[tuple[Mention, Menti
     return closest.values()
 
 
+def encode(model: Any, documents: Sequence[Document]) -> Sequence["EncodedText | None"]:
+    """A model's pass over each article, or None where the model reads bags of sentences."""
+    texts = list(map(model_input, documents))
+    if hasattr(model, "encode_in"):  # a described model has a starter for each language
+        return model.encode_in(texts, [each.language for each in documents])
+    return model.encode(texts) if hasattr(model, "encode") else [None] * len(texts)
+
+
 class EncodedArticle:
     """A document model's pass over an article, in terms of that article's mentions."""
 
@@ -102,7 +110,8 @@ class EncodedArticle:
         self._entities = list({name.entity.id: name.entity for name in names}.values())
         number = {entity.id: n for n, entity in enumerate(self._entities)}
         self._names = [
-            MentionSpan(name.sentence, *name.span, number[name.entity.id]) for name in names
+            MentionSpan(name.sentence, *name.span, number[name.entity.id], name.entity.type)
+            for name in names
         ]
 
     def references(self) -> list[Mention]:
@@ -115,6 +124,14 @@ class EncodedArticle:
         for window in self._encoded.scores(self._names) if len(self._entities) > 1 else ():
             pairs = [(self._entities[h], self._entities[t]) for h, t in window.pairs.tolist()]
             yield PairScores(pairs, window.scores, partial(self._evidence, window))
+
+    def within_sentences(self) -> Iterator[tuple[tuple[str, str, str], "WindowScores", int]]:
+        """Of two mentions in a sentence: its text and their ids, their window, and their row."""
+        for window in self._encoded.scores(self._names) if len(self._entities) > 1 else ():
+            for n, (head, tail) in enumerate(window.mentions):
+                if head.sentence == tail.sentence:
+                    ids = self._entities[head.entity].id, self._entities[tail.entity].id
+                    yield (self._document.sentences[head.sentence].text, *ids), window, n
 
     def _evidence(self, window: "WindowScores", row: int, column: int) -> list[Evidence]:
         return [
@@ -165,7 +182,9 @@ class FactFinder:
         gathered: dict[tuple[str, str], list[Cooccurrence]] = defaultdict(list)
         for each in found:
             gathered[each.pair].append(each)
-        bags = list(gathered.values())
+        # Each bag costs a pass of the encoder, and most are of types that no relation joins.
+        bags = [bag for bag in gathered.values() if self._may_be_related(*bag[0][:2])]
+        self.pairs += len(gathered) - len(bags)
 
         def evidence(row: int, column: int) -> list[Evidence]:
             """Sentences that the model had no room to read come last."""
@@ -178,6 +197,10 @@ class FactFinder:
 
         scores = self.model.score(as_example(*each) for bag in bags for each in bag)
         return PairScores([(bag[0].head, bag[0].tail) for bag in bags], scores.values, evidence)
+
+    def _may_be_related(self, head: Entity, tail: Entity) -> bool:
+        fits = self.model.schema.fits
+        return any(fits(head.type, relation, tail.type) for relation in self.model.labels[1:])
 
     def above_threshold(self, scored: PairScores) -> list[Fact]:
         """The scores above the threshold, where the relation joins such types."""

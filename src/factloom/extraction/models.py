@@ -11,8 +11,6 @@ from factloom.console import warn
 from factloom.learning import saved
 from factloom.starters import starter_folders, starter_languages
 
-_MULTILINGUAL = 100_000  # word pieces: the English encoders have half of this or less
-
 
 @dataclass(eq=False)
 class Variant:
@@ -63,8 +61,9 @@ class Model:
 
 
 def _crosses_languages(predictor: Any) -> bool:
-    translates = getattr(predictor.settings, "translate", False)
-    return translates or len(predictor.vocabulary) >= _MULTILINGUAL
+    if hasattr(predictor, "encode_in"):  # a described model lists the only ones that it reads
+        return False
+    return getattr(predictor.settings, "translate", False) or predictor.vocabulary.is_multilingual
 
 
 def warn_of_languages(variant: Variant, languages: Iterable[str]) -> None:

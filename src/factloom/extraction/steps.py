@@ -13,7 +13,6 @@ from factloom.extraction import facts as fact_step
 from factloom.extraction.entities import (
     DefaultFinder,
     EntityFinder,
-    model_input,
     remembered,
     warn_of_ambiguous_names,
     without_overlaps,
@@ -32,6 +31,18 @@ if TYPE_CHECKING:
     from factloom.events.predictor import Grouping
 
 _BATCH_ARTICLES, _BATCH_CHARACTERS = 32, 20_000  # a batch ends when it reaches either
+
+
+def in_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    for document in documents:
+        batch.append(document)
+        size = sum(len(each.text) for each in batch)
+        if len(batch) >= _BATCH_ARTICLES or size >= _BATCH_CHARACTERS:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 class Extractor:
@@ -124,16 +135,10 @@ class Extractor:
 
     def _batches(self, documents: Iterable[Document]) -> Iterator[list[Document]]:
         self.long_sentences, self.unread = Tally(), Tally()
-        batch: list[Document] = []
-        for document in progress(documents, "reading", "articles", leave=False):
-            batch.append(document)
-            size = sum(len(each.text) for each in batch)
-            if len(batch) >= _BATCH_ARTICLES or size >= _BATCH_CHARACTERS:
-                yield batch
-                batch = []
-        if batch:
-            yield batch
+        yield from in_batches(progress(documents, "reading", "articles", leave=False))
         fact_step.warn_of_long_sentences(self.long_sentences)
+        for finder in self.finders:
+            finder.model.warn_of_left_out()
         if self.unread:
             warn(
                 "gave no facts for articles in a language that the model does not read: "
@@ -175,9 +180,7 @@ class Extractor:
                 continue
             self._doubt_languages(variant, own)
             finder, model = self._finder(variant), variant.predictor
-            texts = list(map(model_input, own))
-            passes = model.encode(texts) if hasattr(model, "encode") else [None] * len(own)
-            for document, encoded in zip(own, passes, strict=True):
+            for document, encoded in zip(own, fact_step.encode(model, own), strict=True):
                 mentions = finder.entities.find(document, encoded)
                 document.mentions = without_overlaps(document.mentions + mentions)
                 if encoded:

@@ -11,7 +11,7 @@ from factloom.errors import InputError, TransientError
 from factloom.extraction.models import Model
 from factloom.learning import saved
 from factloom.learning.hub import quietly
-from factloom.starters import is_starter
+from factloom.starters import STARTER, is_starter
 from factloom.text.document import Tag
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Tagger = Callable[[Sequence[str], str], list[Tag]]  # takes an article's sentences and language
 
-DEFAULT_MODEL = "dslim/bert-base-NER"
+DEFAULT_MODEL = STARTER
 
 _FIX = "--ner takes the name of a Hugging Face NER model, or a folder that holds one."
 _AMOUNTS = frozenset({"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"})
@@ -34,7 +34,8 @@ def named_tagger(ner: str, runtime: "Runtime") -> Tagger:
     if not is_starter(ner) and not (Path(ner) / saved.CARD).is_file():
         return TransformersTagger(ner, runtime.device.type)
     model = relation_model(ner, runtime)
-    if not is_starter(ner) and not model.variants[0].predictor.entity_types:
+    own = None if is_starter(ner) else model.variants[0].predictor
+    if own and not (own.entity_types and hasattr(own, "encode")):
         raise InputError(f"--ner: the model {ner} finds no entities by itself. Try `starter`.")
     return partial(tag_with_model, model)
 

@@ -112,8 +112,10 @@ def _stored_card(folder: Path) -> dict[str, Any]:
         needed += [
             name for key, name in (("changed", CHANGES), ("trained", TRAINED)) if stock.get(key)
         ]
-    else:
+    elif card.get("has_encoder", True):
         needed += _WHOLE
+    else:  # a language model's is on its server
+        needed.remove(SPECIAL_IDS)
     if missing := [name for name in needed if not (folder / name).is_file()]:
         raise InputError(f"the model at {folder} lacks {missing[0]}. Copy or train it again.")
     return card

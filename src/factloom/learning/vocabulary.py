@@ -71,6 +71,10 @@ class Vocabulary:
             raise InputError(f"the encoder has no [unused{first}] to [unused{first + 3}] tokens.")
         return type(self)(self._tokenizer, replace(self.special, markers=markers))
 
+    @property
+    def is_multilingual(self) -> bool:
+        return len(self) >= 100_000  # the English encoders have half as many word pieces, or fewer
+
     def __len__(self) -> int:
         return self._tokenizer.get_vocab_size()
 

@@ -1,4 +1,4 @@
-# The articles preset: a relation model from your own articles and a sheet of known facts.
+# The articles preset: a model of your own relations, from articles and a few dozen known facts.
 # data/mine starts with model-written examples: put yours in their place.
 
 relations:
@@ -6,26 +6,17 @@ relations:
     mine:
       folder: data/mine
       articles: articles
-      facts: facts.csv
-      entities: entities.csv
+      facts: facts.csv  # or `teacher: FOLDER`, a model that `relations describe` made
       reviews: reviews/*
-      val_share: 0.25  # half picks the model, and half decides its promotion
+      val_share: 0.3  # half picks the model, and half decides its promotion
       test_share: 0.1
   models:
-    pare:
-      dataset: mine
-      encoder: starter
-      # For other languages: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-      na_ratio: 4
-      train: {epochs: 8, batch_size: 8, learning_rate: 2.0e-4}
-    document:  # for other languages, remove `start_from` and give the multilingual encoder
+    facts:  # a copy of the English starter, which learns your relations in place of its own
       dataset: mine
       architecture: document
-      encoder: sentence-transformers/all-MiniLM-L6-v2
+      encoder: starter
       start_from: starter
-      train: {epochs: 4, batch_size: 4, learning_rate: 1.0e-4, top_layers: 6}
-  contests:
-    facts: [document, pare]  # the better one is registered as `facts`
+      train: {epochs: 4, batch_size: 4, learning_rate: 5.0e-5, top_layers: 2}
 
 promotion:
   mode: auto

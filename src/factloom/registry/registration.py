@@ -30,7 +30,6 @@ from factloom.report.findings import contest_scores, read_findings
 FORMAT_VERSION = 1  # of a version's tags and files
 _NAMES = "factloom.names"  # the tag of a version that holds the entity names of its training rows
 _PACKAGE = Path(__file__).resolve().parents[1]  # travels with the model as code
-_FIND_WITH_STARTER = ("described",)  # listed here, since their classes would import torch
 
 # What a served model imports. The tests of serving block every other package.
 _REQUIREMENTS = (
@@ -175,11 +174,16 @@ def _signature(task: str) -> ModelSignature:
     )
 
 
+def needs_starter(card: dict[str, Any]) -> bool:
+    """Whether a model finds the entities of plain text with the starter."""
+    return card["task"] == "relations" and not card.get("entity_types")
+
+
 def copy_code(card: dict[str, Any], target: Path) -> Path:
     unused = {
         _PACKAGE / name for name in ("sample", "template", "starters/events", "starters/encoder")
     }
-    if card["settings"].get("architecture") not in _FIND_WITH_STARTER:
+    if not needs_starter(card):
         unused.add(_PACKAGE / "starters/relations")
 
     def left_behind(folder: str, names: list[str]) -> list[str]:

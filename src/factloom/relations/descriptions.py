@@ -1,11 +1,8 @@
-"""Descriptions of relations: reading them from a sheet, and the claims that they make of a pair."""
+"""Descriptions of relations: reading them from a sheet, and filling in their wordings."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from factloom.datasets.records import RelationExample
 from factloom.errors import InputError
 from factloom.io import fields
 from factloom.io.fields import doubt_relations
@@ -13,7 +10,6 @@ from factloom.io.rows import BadRow, parse_rows
 from factloom.io.sheets import Columns, read_sheet
 from factloom.settings.relations import BLANK, Description
 from factloom.settings.section import parse
-from factloom.text.matching import plain
 from factloom.text.names import kind_of
 
 _COLUMNS = Columns(
@@ -21,11 +17,6 @@ _COLUMNS = Columns(
     ("head_type", "tail_type"),
     {"head_type": ("head type",), "tail_type": ("tail type",)},
 )
-
-
-class Claim(NamedTuple):
-    premise: str
-    statement: str
 
 
 def read_descriptions(path: Path) -> list[Description]:
@@ -45,32 +36,14 @@ def read_descriptions(path: Path) -> list[Description]:
 def mirrored(descriptions: Sequence[Description]) -> frozenset[str]:
     """The symmetric relations, which have one wording both ways round."""
     wordings = {(each.relation, each.wording) for each in descriptions}
-    return frozenset(
-        r for r, text in wordings if (r, _filled(text, "{tail}", "{head}")) in wordings
-    )
+    return frozenset(r for r, text in wordings if (r, filled(text, "{tail}", "{head}")) in wordings)
 
 
-def claims_of(
-    row: RelationExample, descriptions: Sequence[Description]
-) -> Iterator[tuple[str, Claim]]:
-    """Each relation whose types the pair has, with what the sentence would have to imply."""
-    head, tail = row.text[row.head_start : row.head_end], row.text[row.tail_start : row.tail_end]
-    premise = plain(row.text)
-    for each in descriptions:
-        if _fits(row.head_type, each.head_type) and _fits(row.tail_type, each.tail_type):
-            yield each.relation, Claim(premise, plain(_filled(each.wording, head, tail)))
-
-
-def words_between(row: RelationExample) -> int:
-    between = row.text[min(row.head_end, row.tail_end) : max(row.head_start, row.tail_start)]
-    return len(re.findall(r"\w+", between))
-
-
-def _filled(wording: str, head: str, tail: str) -> str:
+def filled(wording: str, head: str, tail: str) -> str:
     return BLANK.sub(lambda blank: head if blank[1] == "head" else tail, wording)
 
 
-def _fits(found: str, wanted: str) -> bool:
+def fits(found: str, wanted: str) -> bool:
     """An entity with no type, or with one that we do not know, may be anything."""
     return not wanted or _named(found) in ("", wanted)
 

@@ -48,7 +48,6 @@ class RelationPredictor(ABC):
     sheets: Callable[[], Knowledge | None] | None = None
     schema = Schema()
     entity_types: Sequence[str] = ()  # that its own tagger finds
-    finds_with = ""  # the tagger that `extract` takes for it, in place of the default one
 
     @classmethod
     def prepare(
@@ -80,6 +79,9 @@ class RelationPredictor(ABC):
     def evidence(self, bag: Sequence[RelationExample], columns: Sequence[int]) -> list[list[dict]]:
         """For each column of the scores, one pair's sentences, the weightiest first."""
         return [[quoted(mention, 1 / len(bag)) for mention in bag] for _ in columns]
+
+    def warn_of_left_out(self) -> None:  # noqa: B027
+        """Say what it could not judge since the last call."""
 
     @staticmethod
     def load(folder: Path, runtime: Runtime, **overrides: Any) -> "RelationPredictor":

@@ -51,9 +51,11 @@ class DatasetSettings(Section):
     entities: str | None = None
     """A sheet of the entities' ids, aliases and types. One named `entities.csv` may be absent."""
     ner: str | None = None
-    """Finds the entities that the sheets lack, as `label --ner` does; `starter`, for one."""
+    """Finds the entities that the sheets lack, as `label --ner` does. Default: the starter."""
     teacher: str | None = None
     """`starter` or a model's folder, which judges each sentence as `label --model` does."""
+    sheets_only: bool = False
+    """Label with no model, as `label --sheets-only` does."""
     language: str | None = None
     """The code of articles that state none. Default: detected."""
     na_share: float = Field(default=1, ge=0, le=1)
@@ -79,6 +81,8 @@ class DatasetSettings(Section):
             raise ValueError("articles are labelled by facts. Give both `articles` and `facts`.")
         if (self.ner or self.teacher) and not self.articles:
             raise ValueError("`ner` and `teacher` label `articles`. Give those, or remove them.")
+        if self.sheets_only and self.teacher:
+            raise ValueError("`sheets_only` labels with no model. Remove it, or `teacher`.")
         if self.articles and own:
             raise ValueError("`articles` takes the place of `train`, `val`, `test` and `labels`.")
         if self.catalog and (own or self.articles or self.reviews):

@@ -20,8 +20,9 @@ PadSlots = Annotated[int | Literal["all"], BeforeValidator(_count_or_all)]
 
 ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 BLANK = re.compile(r"\{(head|tail)\}")
+ENTITY_TYPES = ("PER", "ORG", "LOC", "TIME", "NUM", "MISC")
 
-_ENTITY_TYPES = ("PER", "ORG", "LOC", "TIME", "NUM", "MISC")
+_ADDRESS = re.compile(r"https?://(\w[\w.-]*|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?")
 _PARE_ONLY = ("pad_slots", "separators", "markers", "summary", "max_passages")
 
 
@@ -151,9 +152,9 @@ class Description(Section):
     @field_validator("head_type", "tail_type")
     @classmethod
     def _is_a_type(cls, name: str) -> str:
-        if name not in ("", *_ENTITY_TYPES):
+        if name not in ("", *ENTITY_TYPES):
             raise ValueError(
-                f"found {name!r}. {nearest(name.upper(), _ENTITY_TYPES)} Leave it empty for any "
+                f"found {name!r}. {nearest(name.upper(), ENTITY_TYPES)} Leave it empty for any "
                 "type, and describe the relation again for a second one."
             )
         return name
@@ -166,6 +167,29 @@ class DescribedSettings(CommonSettings):
     """An entailment model's name or folder."""
     descriptions: list[Description] = Field(min_length=1)
     """The rows of a `relations describe` sheet. `encoder` is then an entailment model."""
+
+
+class LlmSettings(CommonSettings):
+    """Of described relations that a language model reads. `relations describe --llm` sets them."""
+
+    descriptions: list[Description] = Field(min_length=1)
+    """The rows of a `relations describe` sheet."""
+    llm: str = Field(min_length=1)
+    """The model's name, as its server knows it."""
+    llm_url: str
+    """The address of an OpenAI-compatible API, without `/chat/completions`."""
+    llm_budget: int = Field(default=2_000_000, ge=0)
+    """The most characters that one run may send, with the instructions."""
+
+    @field_validator("llm_url")
+    @classmethod
+    def _is_a_plain_address(cls, url: str) -> str:
+        if not _ADDRESS.fullmatch(url):  # which is not quoted, since it may hold a key
+            raise ValueError(
+                "give an address such as http://127.0.0.1:8080/v1, with no user, password or "
+                "query. A key belongs in the environment, as FACTLOOM_LLM_KEY."
+            )
+        return url
 
 
 _STARTER = {"encoder": "starter"}
@@ -188,4 +212,5 @@ ARCHITECTURES = {
         DocumentSettings, "factloom.relations.models.document.model:DocumentModel"
     ),
     "described": Architecture(DescribedSettings, "factloom.relations.models.described:Described"),
+    "llm": Architecture(LlmSettings, "factloom.relations.models.llm:LanguageModel"),
 }

@@ -1,17 +1,26 @@
-"""Relations described in words: an entailment model says whether a sentence implies each claim."""
+"""Relations described in words, and judged on the entities and pronouns that the starter finds.
 
+`DescribedModel` is what the two readers share. Here an entailment model says whether a sentence
+implies each wording. In llm.py a language model reads the article.
+"""
+
+import re
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from scipy.special import expit, logit
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModelForSequenceClassification
 
 from factloom.console import progress, warn
+from factloom.datasets.labelled import MentionSpan
 from factloom.datasets.records import NA, Id, RelationExample
 from factloom.errors import InputError
 from factloom.files import read_json, write_json
@@ -23,33 +32,246 @@ from factloom.learning.restoring import restore_vocabulary
 from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
-from factloom.relations.descriptions import Claim, claims_of, mirrored, words_between
+from factloom.relations.descriptions import filled, fits, mirrored
 from factloom.relations.evidence import quoted
 from factloom.relations.metrics import frequency_baseline
+from factloom.relations.models.document.reader import EncodedText, WindowScores
 from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema
-from factloom.settings.relations import ENTAILMENT_MODEL, DescribedSettings
-from factloom.starters import STARTER
+from factloom.settings.relations import ENTAILMENT_MODEL, ENTITY_TYPES, DescribedSettings
+from factloom.starters import starter_folders, starter_languages
+from factloom.text.matching import plain
+from factloom.text.tally import Tally
 
 _REVISIONS = {ENTAILMENT_MODEL: "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"}
 _PREPARED = "rows.json"
 _MAX_TOKENS = 512
+_TOO_LONG = f"claims that need over {_MAX_TOKENS} tokens"
 _REACH = 4  # words between two names that lower a claim's log-odds by 1
+_FURTHEST = 40  # words between two names, past which no claim could pass
 _WINDOW = 4096  # claims sorted by length at a time
+_SENTENCES_AT_ONCE = 32
 
 
-class Described(RelationPredictor):
+class Claim(NamedTuple):
+    premise: str
+    statement: str
+
+
+@dataclass(frozen=True)
+class Reading(ABC):
+    """A text as a described model has read it. Extraction takes it for a document model's pass."""
+
+    sentences: Sequence[str]
+    encoded: EncodedText  # by the starter
+
+    def names(self) -> list[MentionSpan]:
+        return self.encoded.names()
+
+    def references(self, names: Sequence[MentionSpan]) -> list[MentionSpan]:
+        return self.encoded.references(names)
+
+    @abstractmethod
+    def scores(self, names: Sequence[MentionSpan]) -> Iterator[WindowScores]:
+        """The pairs of the named entities that may have a described relation."""
+
+    def words(self, place: MentionSpan) -> str:
+        return self.sentences[place.sentence][place.start : place.end]
+
+
+def by_entity_pair(
+    mentions: list[tuple[MentionSpan, MentionSpan]], logits: np.ndarray, statuses: np.ndarray | None
+) -> WindowScores:
+    """Each pair of entities takes the score of its best pair of mentions."""
+    ends = [(head.entity, tail.entity) for head, tail in mentions]
+    pairs, rows = np.unique(ends, axis=0, return_inverse=True)
+    best = np.full((len(pairs), logits.shape[1]), -np.inf)
+    np.maximum.at(best, rows, logits)
+    return WindowScores(pairs, expit(best), mentions, rows, logits, statuses)
+
+
+class DescribedModel(RelationPredictor):
+    settings: Any
+    entity_types = ENTITY_TYPES
+
+    def __init__(self, settings: Any, runtime: Runtime, *, is_multilingual: bool) -> None:
+        self.settings, self.runtime = settings, runtime
+        self.labels = [NA, *sorted({each.relation for each in settings.descriptions})]
+        self.schema = Schema(symmetric=mirrored(settings.descriptions))
+        self.left_out: dict[str, Tally] = defaultdict(Tally)
+        self._starter_folders = {
+            code: folder
+            for folder in starter_folders("relations")
+            for code in starter_languages(folder)
+        }
+        self._starters: dict[Path, Any] = {}
+        self.languages = sorted(self._starter_folders) if is_multilingual else ["en"]
+
+    @abstractmethod
+    def _read(self, sentences: Sequence[str], encoded: EncodedText, starter: Any) -> Reading: ...
+
+    @abstractmethod
+    def _save_reader(self, folder: Path) -> dict[str, Any]:
+        """Write the reader's files, and return what the card must say of them."""
+
+    def save(self, out: Path, validation: float | None = None, base: float | None = None) -> None:
+        card = {
+            "task": "relations",
+            "labels": self.labels,
+            "settings": self.settings.model_dump(),
+            "metric": "auc",
+            "baseline": base,
+            "best_epoch": 1,
+            "history": [{"epoch": 1, "loss": None, "validation": validation}],
+        }
+        with saved.writing(out, unit_hashes([])) as folder:
+            saved.write_card(folder, card | self._save_reader(folder))
+
+    def encode_in(self, texts: Sequence[Sequence[str]], languages: Sequence[str]) -> list[Reading]:
+        """Each text is a list of sentences, which the starter for its language reads first."""
+        starters, readings = list(map(self._starter, languages)), {}
+        for starter in dict.fromkeys(starters):
+            own = [n for n, each in enumerate(starters) if each is starter]
+            for n, encoded in zip(own, starter.encode([texts[n] for n in own]), strict=True):
+                readings[n] = self._read(texts[n], encoded, starter)
+        return [readings[n] for n in range(len(texts))]
+
+    def _starter(self, language: str) -> Any:
+        folder = self._starter_folders.get(language, self._starter_folders["en"])
+        if folder not in self._starters:
+            self._starters[folder] = RelationPredictor.load(folder, self.runtime)
+        return self._starters[folder]
+
+    def wordings(self, head_type: str, relation: str, tail_type: str) -> list[str]:
+        """Those of a relation that allow these types."""
+        return [
+            each.wording
+            for each in self.settings.descriptions
+            if each.relation == relation
+            and fits(head_type, each.head_type)
+            and fits(tail_type, each.tail_type)
+        ]
+
+    def warn_of_left_out(self) -> None:
+        for what in list(self.left_out):
+            warn(f"left out {what}: {self.left_out.pop(what)}.")
+
+    def score(self, mentions: Iterable[RelationExample], *, quiet: bool = False) -> Scores:
+        rows = list(mentions)
+        bags: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for n, row in enumerate(rows):
+            bags[row.pair].append(n)
+        stated = self._stated(rows, quiet)
+        values = np.array([stated[bag].max(axis=0) for bag in bags.values()])
+        pairs: list[tuple[Id, Id]] = [(rows[n].head, rows[n].tail) for n, *_ in bags.values()]
+        self.warn_of_left_out()
+        return Scores(pairs, self.labels[1:], values.reshape(len(pairs), len(self.labels) - 1))
+
+    def evidence(self, bag: Sequence[RelationExample], columns: Sequence[int]) -> list[list[dict]]:
+        stated = self._stated(bag, quiet=True)[:, columns] + 1e-9
+        return [
+            [quoted(bag[n], float(own[n] / own.sum())) for n in np.argsort(-own, kind="stable")]
+            for own in stated.T
+        ]
+
+    def _stated(self, rows: Sequence[RelationExample], quiet: bool) -> np.ndarray:
+        """(rows, relations). Each sentence is read once, with the entities of all its rows."""
+        by_sentence: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for n, row in enumerate(rows):
+            by_sentence[plain(row.text), row.language].append(n)
+        stated = np.zeros((len(rows), len(self.labels) - 1))
+        remaining = iter(
+            progress(by_sentence, "predicting", "sentences", disable=quiet, leave=False)
+        )
+        while batch := list(islice(remaining, _SENTENCES_AT_ONCE)):
+            readings = self.encode_in([[text] for text, _ in batch], [code for _, code in batch])
+            for key, reading in zip(batch, readings, strict=True):
+                own = by_sentence[key]
+                stated[own] = self._row_scores(reading, [rows[n] for n in own])
+        return stated
+
+    def _row_scores(self, reading: Reading, rows: Sequence[RelationExample]) -> np.ndarray:
+        number = {key: n for n, key in enumerate(dict.fromkeys(e for r in rows for e in r.pair))}
+        names = {
+            MentionSpan(0, r.head_start, r.head_end, number[r.pair[0]], r.head_type) for r in rows
+        }
+        names |= {
+            MentionSpan(0, r.tail_start, r.tail_end, number[r.pair[1]], r.tail_type) for r in rows
+        }
+        best = np.zeros((len(number), len(number), len(self.labels) - 1))
+        for window in reading.scores(sorted(names)):
+            np.maximum.at(best, tuple(window.pairs.T), window.scores)
+        return np.array([best[number[row.pair[0]], number[row.pair[1]]] for row in rows])
+
+
+@dataclass(frozen=True)
+class _Entailments(Reading):
+    model: "Described"
+    starter: Any
+
+    def scores(self, names: Sequence[MentionSpan]) -> Iterator[WindowScores]:
+        pairs: dict[tuple[MentionSpan, MentionSpan], tuple[WindowScores, int]] = {}
+        for window in self.encoded.scores(names):
+            for n, (head, tail) in enumerate(window.mentions):
+                if head.sentence == tail.sentence and self._gap(head, tail) <= _FURTHEST:
+                    pairs.setdefault((head, tail), (window, n))
+        if not pairs:
+            return
+        logits = self._entailed(list(pairs), names)
+        # An entailment model says yes too readily, above all of two names that stand far apart.
+        logits -= np.array([self._gap(*pair) / _REACH for pair in pairs])[:, None]
+        statuses = None
+        if self.starter.statuses:
+            likeliest = [w.statuses[n, w.logits[n].argmax()] for w, n in pairs.values()]
+            statuses = np.repeat(np.array(likeliest)[:, None], logits.shape[1], axis=1)
+        yield by_entity_pair(list(pairs), logits, statuses)
+
+    def _entailed(
+        self, pairs: list[tuple[MentionSpan, MentionSpan]], names: Sequence[MentionSpan]
+    ) -> np.ndarray:
+        """(pairs, relations): the log-odds of the best wording that allows the pair's types."""
+        fullest = {each.entity: each for each in sorted(names, key=lambda p: p.end - p.start)}
+        relations = self.model.labels[1:]
+        cells: dict[Claim, list[tuple[int, int]]] = defaultdict(list)
+        for row, pair in enumerate(pairs):
+            head, tail = (fullest[each.entity] if each.is_reference else each for each in pair)
+            said = self.words(head), self.words(tail)
+            premise = self.sentences[pair[0].sentence]
+            for end, name in sorted(zip(pair, said, strict=True), reverse=True):
+                if end.is_reference:
+                    premise = (
+                        premise[: end.start] + _as_name(self.words(end), name) + premise[end.end :]
+                    )
+            for column, relation in enumerate(relations):
+                for wording in self.model.wordings(head.type, relation, tail.type):
+                    cells[Claim(premise, plain(filled(wording, *said)))].append((row, column))
+        logits = np.full((len(pairs), len(relations)), -np.inf)
+        for own, value in zip(cells.values(), self.model.entailed(list(cells)), strict=True):
+            np.maximum.at(logits, tuple(np.transpose(own)), value)
+        return logits
+
+    def _gap(self, head: MentionSpan, tail: MentionSpan) -> int:
+        between = self.sentences[head.sentence][
+            min(head.end, tail.end) : max(head.start, tail.start)
+        ]
+        return len(re.findall(r"\w+", between))
+
+
+def _as_name(reference: str, name: str) -> str:
+    """The words that take a pronoun's place in a premise."""
+    return f"{name}'s" if reference.lower() in ("his", "its", "their") else name
+
+
+class Described(DescribedModel):
     settings: DescribedSettings
     network: Any
-    finds_with = STARTER
 
     def __init__(
         self, classifier: Any, vocabulary: Vocabulary, settings: DescribedSettings, runtime: Runtime
     ) -> None:
-        self.vocabulary, self.settings, self.runtime = vocabulary, settings, runtime
-        self.labels = [NA, *sorted({each.relation for each in settings.descriptions})]
-        self.schema = Schema(symmetric=mirrored(settings.descriptions))
+        super().__init__(settings, runtime, is_multilingual=vocabulary.is_multilingual)
+        self.vocabulary = vocabulary
         answers = {name.lower(): n for n, name in classifier.config.id2label.items()}
         if "entailment" not in answers:
             raise InputError(
@@ -76,25 +298,14 @@ class Described(RelationPredictor):
             quantise(classifier.base_model, lambda: classifier(ids))
         return model
 
-    def save(self, out: Path, validation: float | None = None, base: float | None = None) -> None:
+    def _save_reader(self, folder: Path) -> dict[str, Any]:
         """An entailment model whose revision is pinned is only named. Any other is copied."""
-        card = {
-            "task": "relations",
-            "labels": self.labels,
-            "settings": self.settings.model_dump(),
-            "metric": "auc",
-            "baseline": base,
-            "best_epoch": 1,
-            "history": [{"epoch": 1, "loss": None, "validation": validation}],
-        }
-        with saved.writing(out, unit_hashes([])) as folder:
-            self.vocabulary.save(folder)
-            if revision := _REVISIONS.get(name := self.settings.encoder):
-                card["stock"] = {"encoder": name, "revision": revision, "changed": False}
-            else:
-                with hub.quietly():
-                    self._classifier.save_pretrained(folder / saved.ENCODER)
-            saved.write_card(folder, card)
+        self.vocabulary.save(folder)
+        if revision := _REVISIONS.get(name := self.settings.encoder):
+            return {"stock": {"encoder": name, "revision": revision, "changed": False}}
+        with hub.quietly():
+            self._classifier.save_pretrained(folder / saved.ENCODER)
+        return {}
 
     @classmethod
     def prepare(
@@ -120,54 +331,21 @@ class Described(RelationPredictor):
         else:
             model.save(out)
 
-    def score(self, mentions: Iterable[RelationExample], *, quiet: bool = False) -> Scores:
-        rows = list(mentions)
-        bags: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for n, row in enumerate(rows):
-            bags[row.pair].append(n)
-        stated = self._stated(rows, self.labels[1:], quiet)
-        values = np.array([stated[bag].max(axis=0) for bag in bags.values()])
-        pairs: list[tuple[Id, Id]] = [(rows[n].head, rows[n].tail) for n, *_ in bags.values()]
-        return Scores(pairs, self.labels[1:], values.reshape(len(pairs), len(self.labels) - 1))
+    def _read(self, sentences: Sequence[str], encoded: EncodedText, starter: Any) -> Reading:
+        return _Entailments(sentences, encoded, self, starter)
 
-    def evidence(self, bag: Sequence[RelationExample], columns: Sequence[int]) -> list[list[dict]]:
-        stated = self._stated(bag, [self.labels[column + 1] for column in columns], True) + 1e-9
-        return [
-            [quoted(bag[n], float(own[n] / own.sum())) for n in np.argsort(-own, kind="stable")]
-            for own in stated.T
-        ]
-
-    def _stated(
-        self, rows: Sequence[RelationExample], relations: list[str], quiet: bool
-    ) -> np.ndarray:
-        """(rows, relations): the best wording's score, or 0 where the types fit none."""
-        wanted = [each for each in self.settings.descriptions if each.relation in relations]
-        cells: dict[Claim, list[tuple[int, int]]] = defaultdict(list)
-        for n, row in enumerate(rows):
-            for relation, claim in claims_of(row, wanted):
-                cells[claim].append((n, relations.index(relation)))
-        stated = np.zeros((len(rows), len(relations)))
-        for own, score in zip(cells.values(), self.entailed(list(cells), quiet), strict=True):
-            for cell in own:
-                stated[cell] = max(stated[cell], score)
-        # An entailment model says yes too readily, above all of two names that stand far apart.
-        nearness = np.exp([-words_between(row) / _REACH for row in rows])[:, None]
-        return stated * nearness / (stated * nearness + 1 - stated)
-
-    def entailed(self, claims: Sequence[Claim], quiet: bool = False) -> np.ndarray:
-        scores, too_long = np.zeros(len(claims)), 0
-        bar = progress(None, "predicting", "claims", total=len(claims), disable=quiet, leave=False)
-        with bar, torch.no_grad(), self.runtime.autocast():
+    def entailed(self, claims: Sequence[Claim]) -> np.ndarray:
+        """The log-odds that each claim's premise implies its statement."""
+        scores = np.full(len(claims), -np.inf)
+        with torch.no_grad(), self.runtime.autocast():
             for start in range(0, len(claims), _WINDOW):
                 pairs = self.vocabulary.encode_pairs(claims[start : start + _WINDOW])
                 places = [start + n for n, (ids, _) in enumerate(pairs) if len(ids) <= _MAX_TOKENS]
-                too_long += len(pairs) - len(places)
+                for place in sorted(set(range(start, start + len(pairs))) - set(places)):
+                    self.left_out[_TOO_LONG].add(claims[place].statement)
                 examples = [_example(*pairs[place - start]) for place in places]
                 for group in by_token_budget(examples, self.runtime.batch_tokens):
                     scores[[places[n] for n in group]] = self._ask([examples[n] for n in group])
-                    bar.update(len(group))
-        if too_long:
-            warn(f"claims scored 0, since they need over {_MAX_TOKENS} tokens: {too_long:,}.")
         return scores
 
     def _ask(self, examples: list[Example]) -> np.ndarray:
@@ -182,7 +360,7 @@ class Described(RelationPredictor):
         if getattr(self._classifier.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = padded(each.segments for each in examples)
         logits = self._classifier(**inputs).logits  # (examples, answers)
-        return logits.cpu().double().softmax(dim=-1)[:, self._yes].numpy()
+        return logit(logits.cpu().double().softmax(dim=-1)[:, self._yes].numpy())
 
 
 def _example(ids: list[int], segments: list[int]) -> Example:
@@ -190,6 +368,8 @@ def _example(ids: list[int], segments: list[int]) -> Example:
 
 
 def _classifier(name: str, revision: str | None) -> Any:
+    from transformers import AutoModelForSequenceClassification  # a language model needs none
+
     with hub.pretrained(name, revision, "entailment model") as source:
         return AutoModelForSequenceClassification.from_pretrained(
             source, revision=revision, dtype=torch.float32

@@ -33,19 +33,20 @@ class Support(NamedTuple):
 class WindowScores:
     pairs: np.ndarray  # (pairs, 2): the head and the tail entity
     scores: np.ndarray  # (pairs, relations)
-    _mentions: list[tuple[MentionSpan, MentionSpan]]  # the mention pairs that were scored
-    _rows: np.ndarray  # each mention pair's row of `pairs`
-    _logits: np.ndarray  # (mention pairs, relations)
-    _statuses: np.ndarray | None  # (mention pairs, relations): indices of STATUSES
+    mentions: list[tuple[MentionSpan, MentionSpan]]  # the mention pairs that were scored
+    rows: np.ndarray  # each mention pair's row of `pairs`
+    logits: np.ndarray  # (mention pairs, relations)
+    statuses: np.ndarray | None  # (mention pairs, relations): indices of STATUSES
+    vectors: Tensor | None = None  # (mention pairs, width): what the logits were read from
 
     def support(self, row: int, column: int) -> list[Support]:
         """The mention pair that decided a score, and any other that states it in one sentence."""
-        own = np.flatnonzero(self._rows == row)
+        own = np.flatnonzero(self.rows == row)
         found: dict[tuple[int, int], Support] = {}
-        for n in own[np.argsort(-self._logits[own, column], kind="stable")]:
-            head, tail = self._mentions[n]
-            if not found or (head.sentence == tail.sentence and self._logits[n, column] > 0):
-                status = None if self._statuses is None else STATUSES[self._statuses[n, column]]
+        for n in own[np.argsort(-self.logits[own, column], kind="stable")]:
+            head, tail = self.mentions[n]
+            if not found or (head.sentence == tail.sentence and self.logits[n, column] > 0):
+                status = None if self.statuses is None else STATUSES[self.statuses[n, column]]
                 found.setdefault((head.sentence, tail.sentence), Support(head, tail, status))
         return list(found.values())
 
@@ -152,4 +153,4 @@ class EncodedText:
         ends = [(mentions[a], mentions[b]) for a, b in inside.indices[inside.pairs].tolist()]
         # In double precision, or confident scores would all round to 1 and tie.
         scores = expit(best.astype(np.float64))
-        return WindowScores(inside.entities[pairs], scores, ends, rows, logits, statuses)
+        return WindowScores(inside.entities[pairs], scores, ends, rows, logits, statuses, vectors)
