@@ -72,6 +72,19 @@ def test_of_a_fact_and_its_reverse_the_likelier_stays_unless_the_relation_is_sym
     assert found == [("Zeta", "owns", "Acme"), ("Ada", "wed", "Bo"), ("Bo", "wed", "Ada")]
 
 
+def test_of_two_models_the_later_has_the_say_in_the_relations_that_it_knows():
+    first = Scripted({("Ada", "runs", "Acme"): 0.9, ("Acme", "owns", "Zeta"): 0.9})
+    models = [
+        Model.of("relations", each) for each in (first, Scripted({("Bo", "runs", "Acme"): 1}))
+    ]
+    both = Extractor(models, entities=EntityFinder(NameSheet(ENTITIES.values())))
+    (filled,) = both.fill(articles("Ada, Bo, Acme and Zeta met."))
+    assert {fact.triple for fact in filled.facts} == {
+        ("Bo", "runs", "Acme"),
+        ("Acme", "owns", "Zeta"),
+    }
+
+
 def test_finding_nothing_gives_the_best_score_and_the_threshold(capsys):
     assert triples(Scripted({("Ada", "runs", "Acme"): 0.31}), "Ada runs Acme.") == []
     assert "best score is 0.31, and the threshold 0.5. Try a lower" in capsys.readouterr().err

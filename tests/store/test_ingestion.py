@@ -1,6 +1,7 @@
 """What the `ingest` flow does, apart from Prefect."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -85,7 +86,8 @@ def test_a_champion_that_learnt_from_the_sample_is_passed_over(root, dataset, mo
         version = client.create_model_version(name, "unused", tags=tags).version
         client.set_registered_model_alias(name, "champion", version)
     (root / "new_articles/a.txt").write_text("Rain fell.")
-    assert f"relations: {model.format(name)} (" in ingest()[1]
+    named = re.findall(r"^relations: (\S+) ", ingest()[1], re.MULTILINE)
+    assert named == list(dict.fromkeys(["starter", model.format(name)]))
 
 
 def test_what_cannot_work_is_refused_before_a_store_is_made(root):

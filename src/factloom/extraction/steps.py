@@ -181,6 +181,8 @@ class Extractor:
             self._doubt_languages(variant, own)
             finder, model = self._finder(variant), variant.predictor
             for document, encoded in zip(own, fact_step.encode(model, own), strict=True):
+                # Of several models, the last that knows a relation has the say in it.
+                document.facts = [f for f in document.facts if f.relation not in model.labels]
                 mentions = finder.entities.find(document, encoded)
                 document.mentions = without_overlaps(document.mentions + mentions)
                 if encoded:

@@ -21,7 +21,7 @@ from factloom.registry.versions import CHAMPION, RegisteredModel, model_names
 from factloom.report import markdown
 from factloom.settings.datasets import Task
 from factloom.settings.operations import IngestSettings
-from factloom.settings.params import TASKS, Params, load_params
+from factloom.settings.params import Params, load_params
 from factloom.settings.section import parse
 from factloom.starters import STARTER
 
@@ -39,7 +39,7 @@ _TURN = threading.Lock()  # a Dask worker may have many threads, and a model ser
 @dataclass(frozen=True)
 class Shard:
     batch: "Batch"
-    models: tuple[str, ...]  # for relations, and for events
+    models: tuple[str, ...]  # those for relations, and last the one for events
     versions: tuple[str, ...]
 
     def read(self) -> "tuple[Findings, bool]":
@@ -54,7 +54,7 @@ class Shard:
 @lru_cache(maxsize=1)
 def _extractor(models: tuple[str, ...], versions: tuple[str, ...]) -> "Extractor":
     """The versions are in the cache's key, since a worker outlives a champion."""
-    return loading.load_extractor(models[:1], models[1])
+    return loading.load_extractor(models[:-1], models[-1])
 
 
 class Ingestion:
@@ -72,10 +72,13 @@ class Ingestion:
         unread = () if is_empty else self._addition.unread(path)
         if not (unread or self._given.reread):
             return
-        models = tuple(map(self._model, TASKS))
-        versions = tuple(map(_version, models, TASKS))
-        self._log(f"Reading with {models[0]} for relations and {models[1]} for events.")
-        chosen = zip(TASKS, models, versions, strict=True)
+        relations, events = self._model("relations"), self._model("events")
+        # A champion may know a single relation, so the starter goes on finding the others.
+        readers = [relations] if self._given.relations else [*dict.fromkeys((STARTER, relations))]
+        models, tasks = (*readers, events), ("relations",) * len(readers) + ("events",)
+        versions = tuple(map(_version, models, tasks))
+        self._log(f"Reading with {' and '.join(readers)} for relations and {events} for events.")
+        chosen = zip(tasks, models, versions, strict=True)
         self._models = [f"{task}: {model} (version {version})" for task, model, version in chosen]
         reread = _extractor(models, versions).versions if self._given.reread else None
         for batch in self._addition.batches(unread, reread):

@@ -27,9 +27,9 @@ class IngestSettings(Section):
     store: str = Field(default="store.db", min_length=1)
     """A SQLite file, or a `postgresql://` URL. Keep a password out of git: set PGPASSWORD."""
     relations: str | None = None
-    """A model. Default: the task's first champion in params.yaml, or else `starter`."""
+    """A model. Default: the first champion in params.yaml, with `starter` for other relations."""
     events: str | None = None
-    """The same for events."""
+    """A model. Default: the first champion for events, or else `starter`."""
     reread: bool = False
     """Also read again the stored articles that other models have read."""
 
