@@ -78,6 +78,13 @@ def test_an_older_project_is_told_to_upgrade_and_then_has_todays_files(project_f
     assert (root / "params.yaml").read_bytes() == before
 
 
+def test_a_project_from_before_the_store_comes_to_ignore_it(root):
+    (root / "flows").mkdir()
+    (as_released(root, 2) / ".gitignore").write_text("/outputs/")
+    assert cli("upgrade").status == 0
+    assert (root / ".gitignore").read_text() == "/outputs/\n/store.db*\n"
+
+
 def test_the_results_and_the_registry_stay(project):
     results = {path: path.read_bytes() for path in project.glob("results/*/*")}
     versions = aliases("pare"), aliases("esci")
@@ -98,6 +105,20 @@ def test_every_model_stays_what_its_other_keys_made_it(root):
     assert params.flows.schedules["weekly"].overrides["events.models.plain.architecture"] == "esci"
     text = (root / "params.yaml").read_text()
     assert (text[:7], "# as published" in text, "<<: *paper" in text) == ("# Mine.", True, True)
+
+
+def test_a_dataset_that_has_left_the_catalog_becomes_the_projects_own(root):
+    set_params(root, {"relations.datasets.public": {"catalog": "starter", "folder": "data/own"}})
+    (fetched := root / "outputs/raw/relations/public").mkdir(parents=True)
+    for split in ("train", "val"):
+        (fetched / f"{split}.jsonl").write_text(split)
+    assert cli("upgrade").status == 0
+    shutil.rmtree(fetched)
+    repro(root, "relations-fetch@public")
+    assert [(fetched / f"{each}.jsonl").read_text() for each in ("train", "val")] == [
+        "train",
+        "val",
+    ]
 
 
 def test_no_edit_is_lost(root):

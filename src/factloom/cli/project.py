@@ -90,7 +90,7 @@ def upgrade(as_json: options.Json = False) -> None:
     counts = (len(done[outcome]) for outcome in ("replaced", "added", "removed"))
     print("Replaced {} files, added {} and removed {}.".format(*counts))
     leads = {
-        "settings": "params.yaml now states what other keys used to choose",
+        "settings": "params.yaml now states these, so that its models and data stay what they were",
         "stages": "Your own stages are in the new dvc.yaml",
         "edited": "You had edited these. Carry over to the new files what you still need",
         "outdated": "These of yours use names that are gone. The new scripts show today's",

@@ -30,6 +30,7 @@ _RETIRED_STAGE = re.compile(
     r"library|(relations|events)-(label|translate|annotate|seeds|cv|robustness|analysis|mcnemar)"
 )
 _RETIRED_NAME = re.compile(rb"from factloom\.pipeline import|factloom\.ops|\.factloom/code")
+_RETIRED_DATASETS = ("starter_base", "starter")
 _RETIRED_STATE = ("library", "linked", "linked-torch", "linked-transformers")
 
 
@@ -57,7 +58,9 @@ def upgrade(project: Project) -> Upgrade:
             read_values(project.root / name)  # refuse broken YAML before anything changes
         _undo_overrides(project)
         _write_out_defaults(project, done)
+        _keep_retired_datasets(project, done)
         _upgrade_lock(project)
+        _ignore_store(project)
         for name in _RETIRED_STATE:
             (project.state / name).unlink(missing_ok=True)
         shutil.rmtree(project.state / "code", ignore_errors=True)
@@ -121,6 +124,13 @@ def _upgrade_lock(project: Project) -> None:
     _write(path, _dumped(lock))
 
 
+def _ignore_store(project: Project) -> None:
+    """The flow that fills a store came with format 3. Its articles must not end up in git."""
+    path = project.root / ".gitignore"
+    if project.format() < 3 and path.exists() and b"store.db" not in (lines := path.read_bytes()):
+        _write(path, lines.rstrip(b"\r\n") + b"\n/store.db*\n")
+
+
 def _undo_overrides(project: Project) -> None:
     """Up to format 4 a run wrote its overrides into params.yaml, and a killed one left them."""
     if not (path := project.state / "overrides.json").exists():
@@ -143,13 +153,14 @@ def _write_out_defaults(project: Project, done: Upgrade) -> None:
     """Keep each model what it was, in params.yaml and under each schedule's overrides."""
     before = read_values(project.params) or {}
     document = YAML().load(project.params.read_text(encoding="utf-8-sig"))
+    after = before
     for key, value, default in _former_defaults(before):
-        # Read anew each time, since a model may inherit through `<<` what another was just given.
         *path, last = key.split(".")
-        if _section(YAML(typ="safe").load(_dumped(document)), *path).get(last, default) != value:
+        if _section(after, *path).get(last, default) != value:
             _section(document, *path)[last] = value
             done.settings.append(f"{key}={value}")
-    after = YAML(typ="safe").load(_dumped(document))
+            # Read it anew, since a later model may inherit this value through `<<`.
+            after = YAML(typ="safe").load(_dumped(document))
     for name, schedule in _section(before, "flows", "schedules").items():
         overrides = _section(schedule, "overrides")
         for key, value, default in _former_defaults(overridden(before, overrides)):
@@ -158,6 +169,24 @@ def _write_out_defaults(project: Project, done: Upgrade) -> None:
                 document["flows"]["schedules"][name]["overrides"][key] = value
                 done.settings.append(f"flows.schedules.{name}.overrides.{key}={value}")
     if done.settings:
+        _write(project.params, _dumped(document))
+
+
+def _keep_retired_datasets(project: Project, done: Upgrade) -> None:
+    """Turn a dataset that has left the catalog into the project's own, from its last fetch."""
+    document = YAML().load(project.params.read_text(encoding="utf-8-sig"))
+    datasets = _section(document, "relations", "datasets")
+    for name in datasets:
+        if (dataset := _section(datasets, name)).get("catalog") not in _RETIRED_DATASETS:
+            continue
+        files = {"train": "train.jsonl", "val": "val.jsonl"}
+        for file in files.values():
+            fetched = project.raw("relations", name) / file
+            if fetched.exists() and not (own := project.root / dataset["folder"] / file).exists():
+                _write(own, fetched.read_bytes())
+        del dataset["catalog"]
+        dataset.update(files | {"format": "docred"})
+        done.settings += [f"relations.datasets.{name}.{key}={file}" for key, file in files.items()]
         _write(project.params, _dumped(document))
 
 
