@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from factloom import access
 from factloom.errors import InputError
 from factloom.registry import loading
-from factloom.store import browsing, queries, server
+from factloom.store import browsing, profiles, queries, server
 from factloom.store.database import Store
 from tests.store import fakes
 
@@ -95,6 +95,7 @@ def marker(store):
 @pytest.mark.parametrize("busy", [0, 2_000])
 def test_an_entity_has_a_profile_a_timeline_and_neighbours(read, busy, monkeypatch):
     monkeypatch.setattr(queries, "_MANY", busy)
+    monkeypatch.setattr(profiles, "_MANY", busy)
     monkeypatch.setattr(browsing, "_BUSY", busy)
     assert read("//h1 | //h2/text()[1]", q="norv ban")[:4] == [
         *("Norvik Bank", "Profile", "Timeline", "Neighbours")
@@ -110,6 +111,7 @@ def test_an_entity_has_a_profile_a_timeline_and_neighbours(read, busy, monkeypat
     assert set(read("//svg//text[@class='name']", q="norvik")) == {
         *("Bo Ek", "Åda Lund", "Tellby", "Norway")
     }
+    assert read("//aside//li//time", q="norvik")[::4] == ["2024-09-02", "2024-01-02"]
     assert read("//*[@id='count']", "/articles", entity="Norvik Bank")[0].startswith("5 results")
 
 

@@ -26,7 +26,7 @@ _ARTICLES = sql.select(
     *t.articles.c["id", "name", "title", "date", "url", "story"],
     sql.func.substr(t.articles.c.text, 1, 200).label("opening"),
 )
-_BUSY = 2_000  # times that an entity is named
+_BUSY = 2_000  # articles that name one entity
 # How a relation reads from its tail. Any other is shown with both its ends.
 _INVERSES = {
     **{name: name for name in SYMMETRIC},
@@ -202,17 +202,24 @@ def articles(
     db: Connection, wanted: Filter, page: Page, story: int = 0, words: str = ""
 ) -> Listing:
     """The latest first. `words` must each be in the title."""
-    naming = sql.select(t.mentions.c.article).where(t.mentions.c.entity == wanted.entity)
-    # The latest articles of an entity that is in many are found sooner by going down the dates.
-    is_busy = db.scalar(naming.offset(_BUSY).limit(1))
-    names_it = naming.where(t.mentions.c.article == t.articles.c.id).exists()
     query = _ARTICLES.where(
-        *([names_it if is_busy else t.articles.c.id.in_(naming)] if wanted.entity else []),
+        *([t.articles.c.id.in_(_naming(wanted.entity))] if wanted.entity else []),
         *([t.articles.c.date >= wanted.since] if wanted.since else []),
         *([t.articles.c.story == story] if story else []),
         *(t.articles.c.title.icontains(word, autoescape=True) for word in words.split()[:8]),
     )
     return _listing(db, query, page, *_LATEST_FIRST)
+
+
+def latest_articles(db: Connection, entity: Any, count: int) -> Sequence[Any]:
+    """Those that name a row of ENTITIES. If many do, going down the dates finds them sooner."""
+    names_it = _naming(entity.id).where(t.mentions.c.article == t.articles.c.id).exists()
+    own = names_it if entity.articles > _BUSY else t.articles.c.id.in_(_naming(entity.id))
+    return db.execute(_ARTICLES.where(own).order_by(*_LATEST_FIRST).limit(count)).all()
+
+
+def _naming(entity: str) -> Any:
+    return sql.select(t.mentions.c.article).where(t.mentions.c.entity == entity)
 
 
 def article(db: Connection, name: str, with_text: bool = False) -> Any:

@@ -43,7 +43,9 @@ BACKGROUND = frozenset(
     (*_REGIONS, *_LIFE, "headquarters location", "inception", "sibling", "child")
 ) | {"contains administrative territorial entity", "capital", "capital of", "continent", "location"}
 
-_STANDING = sql.case({"planned": 1, "former": 2, "cancelled": 3}, value=t.facts.c.status, else_=0)
+_STANDING = {"planned": 1, "former": 2, "cancelled": 3}  # after what holds now
+_CANDIDATES = 100  # the best attested facts of a relation, from which a short profile picks
+_MANY = 5_000  # facts of one entity
 
 
 def profile(
@@ -54,22 +56,19 @@ def profile(
     What holds now comes first, then plans, and then what has ended. Each record also has `other`
     and `other_name`, for the end that is not this entity.
     """
-    fact, parts = t.facts.c, {}
-    ends = fact.head == entity, fact.tail == entity
-    for heading, relations in PROFILE.items():
-        sides = (
-            end & fact.relation.in_(own) for end, own in zip(ends, relations, strict=True) if own
-        )
-        query = FACTS.where(sql.or_(*sides)).order_by(_STANDING, *BEST_FIRST)
-        parts[heading] = db.execute(query.limit(count)).all()
-    rest = []
-    for side, end in enumerate(ends):
-        shown = {relation for relations in PROFILE.values() for relation in relations[side]}
-        query = FACTS.where(end, fact.relation.not_in(sorted(shown))).order_by(*BEST_FIRST)
-        rest += db.execute(query.limit(count))
-    parts["other"] = sorted(rest, key=lambda row: (-row.sources, -row.score))[:count]
+    parts: dict[str, list[Any]] = {heading: [] for heading in (*PROFILE, "other")}
+    relations = list(queries.relations(db))
+    for side, end in enumerate(t.facts.c["head", "tail"]):
+        headings = {name: heading for heading, sides in PROFILE.items() for name in sides[side]}
+        # An index gives the best of one relation without a sort, however many an entity has.
+        query = FACTS.where(end == entity, t.facts.c.relation == sql.bindparam("name"))
+        query = query.order_by(*BEST_FIRST).limit(count and max(count, _CANDIDATES))
+        for name in relations:
+            parts[headings.get(name, "other")] += db.execute(query, {"name": name})
+    for rows in parts.values():
+        rows.sort(key=lambda row: (_STANDING.get(row.status, 0), -row.sources, -row.score, -row.id))
     return {
-        heading: [queries.fact(db, row, sentences) | _other_end(row, entity) for row in rows]
+        heading: [queries.fact(db, r, sentences) | _other_end(r, entity) for r in rows[:count]]
         for heading, rows in parts.items()
         if rows
     }
@@ -89,6 +88,10 @@ def change_rows(db: Connection, wanted: Filter, page: Page = ALL, news: bool = F
         t.changes.c.date, t.changes.c.status.label("became"), t.changes.c.previous
     )
     query = query.join(t.changes, t.changes.c.fact == t.facts.c.id)
+    if wanted.entity and queries.count_facts(db, wanted, _MANY) == _MANY:
+        # The latest changes of such an entity are found sooner by going down the dates.
+        ends = (end + "" == wanted.entity for end in t.facts.c["head", "tail"])
+        query, wanted = query.where(sql.or_(*ends)), wanted._replace(entity="")
     query = query.where(*_change_conditions(wanted, news))
     return db.execute(page.of(query.order_by(t.changes.c.date.desc(), t.changes.c.fact.desc())))
 

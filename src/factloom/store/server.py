@@ -164,7 +164,7 @@ def _overview(db: Connection, entity: Any, others: list[Any]) -> str:
         profile=profile,
         under_heading=_UNDER_HEADING,
         timeline=browsing.timeline(db, wanted, Page(0, PAGE)),
-        articles=browsing.articles(db, wanted, Page(0, _GLANCE)).items,
+        articles=browsing.latest_articles(db, entity, _GLANCE),
         neighbours=neighbours,
         links=browsing.links_among(db, [each.id for each in neighbours]),
     )
