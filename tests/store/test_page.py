@@ -153,8 +153,8 @@ def test_a_near_miss_is_suggested_and_never_taken(read, desk):
     }.items():
         assert read("//*[@id='near']//a", q=typed)[:1] == [name], typed
     for typed in ("zebra", "%", "_", "'", "x" * 5_000):
-        assert read("//main//a", q=typed) == []
-    assert read("//main//a", q="a bid") == ["A bid for Tellby"]
+        assert read("//*[@id='near']", q=typed) == []
+    assert read("//main//li/a", read.link("titles", q="a bid")) == ["A bid for Tellby"]
     assert "Did you mean 'Tellby'?" in desk.run("show", "Telby").err
 
 

@@ -124,13 +124,18 @@ def changes(db: Connection, wanted: Filter, page: Page) -> Listing:
 
 
 def timeline(db: Connection, wanted: Filter, page: Page) -> Listing:
+    counts = profiles.count_changes, queries.count_events
+    total = sum(count(db, wanted, _most(page)) for count in counts)
+    return Listing(timeline_records(db, wanted, page), page, total)
+
+
+def timeline_records(db: Connection, wanted: Filter, page: Page) -> list[Record]:
     """An entity's changes and events. Each event has a sentence that names the entity."""
     records = profiles.timeline(db, wanted, page, sentences=3)
     for record in records:
         if record["kind"] == "event":
             record |= _coverage(db, record["id"], wanted.entity, latest=False)
-    counts = profiles.count_changes, queries.count_events
-    return Listing(records, page, sum(count(db, wanted, _most(page)) for count in counts))
+    return records
 
 
 def entries(records: Iterable[Record]) -> list[Entry]:

@@ -44,8 +44,8 @@ BACKGROUND = frozenset(
 ) | {"contains administrative territorial entity", "capital", "capital of", "continent", "location"}
 
 _STANDING = {"planned": 1, "former": 2, "cancelled": 3}  # after what holds now
-_CANDIDATES = 100  # the best attested facts of a relation, from which a short profile picks
-_MANY = 5_000  # facts of one entity
+_CANDIDATES = 30  # the best attested facts of a relation, from which a short profile picks
+_MANY = 2_000  # facts of one entity
 
 
 def profile(

@@ -5,6 +5,7 @@ A record is a dict that JSON can hold. A date, an address or a status that is un
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -154,15 +155,21 @@ _PARTICIPANTS = (
 )
 
 
+@lru_cache  # building it takes longer than running it
+def _evidence_query(sentences: int | None, of_a_day: bool, of_an_article: bool) -> Any:
+    evidence = t.evidence.c
+    query = _EVIDENCE.where(evidence.date == sql.bindparam("day")) if of_a_day else _EVIDENCE
+    query = query.where(evidence.article == sql.bindparam("of")) if of_an_article else query
+    return query.order_by(evidence.date.desc(), evidence.id).limit(sentences)
+
+
 def fact(
     db: Connection, row: Any, sentences: int | None = None, day: str | None = None, article: int = 0
 ) -> Record:
     """A row of FACTS with so many sentences, the latest first: any, a day's or an article's."""
-    query = _EVIDENCE if day is None else _EVIDENCE.where(t.evidence.c.date == day)
-    query = query.where(t.evidence.c.article == article) if article else query
-    query = query.order_by(t.evidence.c.date.desc(), t.evidence.c.id).limit(sentences)
+    query = _evidence_query(sentences, day is not None, bool(article))
     passages: dict[tuple[int, int, int], Any] = {}
-    for each in (rows := db.execute(query, {"fact": row.id}).all()):
+    for each in (rows := db.execute(query, {"fact": row.id, "day": day, "of": article}).all()):
         if each.answer or (each.article, each.start, each.end) not in passages:
             passages[each.article, each.start, each.end] = each  # a person's in place of a model's
     evidence = [

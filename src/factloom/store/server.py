@@ -38,7 +38,8 @@ PAGE = 25  # items of a list
 
 _LAST_PAGE = 100_000
 _GLANCE = 8  # items of a list that is one part of a page
-_UNDER_HEADING = 6  # facts of a profile
+_UNDER_HEADING = 5  # facts of a profile
+_ON_TIMELINE = 16  # changes and events of an entity's first page
 _NEIGHBOURS = 8  # as many as the graph has places for
 _MARKS = {"right": True, "wrong": False, "none": None}
 _HEADERS = {
@@ -138,9 +139,9 @@ def home(db: Connection) -> str:
     if entity := _entity(db) or next(iter(matches), None):
         return _overview(db, entity, [row for row in matches if row.id != entity.id])
     if typed:
-        near = search.near_misses(db, typed)
-        titled = browsing.articles(db, Filter(), Page(0, _GLANCE), words=typed)
-        return render_template("store/missing.html", typed=typed, near=near, titled=titled)
+        return render_template(
+            "store/missing.html", typed=typed, near=search.near_misses(db, typed)
+        )
     glance = Page(0, _GLANCE)
     return render_template(
         "store/news.html",
@@ -154,7 +155,6 @@ def home(db: Connection) -> str:
 
 
 def _overview(db: Connection, entity: Any, others: list[Any]) -> str:
-    wanted = Filter(entity.id)
     profile = profiles.profile(db, entity.id, _UNDER_HEADING + 1, sentences=1)
     neighbours = browsing.neighbours(entity.id, profile, _NEIGHBOURS)
     return render_template(
@@ -163,7 +163,7 @@ def _overview(db: Connection, entity: Any, others: list[Any]) -> str:
         others=others,
         profile=profile,
         under_heading=_UNDER_HEADING,
-        timeline=browsing.timeline(db, wanted, Page(0, PAGE)),
+        timeline=browsing.timeline_records(db, Filter(entity.id), Page(0, _ON_TIMELINE)),
         articles=browsing.latest_articles(db, entity, _GLANCE),
         neighbours=neighbours,
         links=browsing.links_among(db, [each.id for each in neighbours]),
