@@ -5,14 +5,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoConfig
-
 from benchmarks.measuring import command_cost, matmul_rate, print_header, print_row
-from factloom.files import write_json_lines
+from factloom.files import read_json, write_json_lines
 from factloom.io.articles import read_documents
+from factloom.learning import hub, saved
+from factloom.learning.restoring import restore_vocabulary
 from factloom.learning.runtime import choose_runtime
-from factloom.learning.vocabulary import Vocabulary
-from factloom.settings.training import SMALL_ENCODER
+from factloom.starters import folder_of
 
 
 def cost(model: str, texts: list[str], *flags: str) -> tuple[float, float]:
@@ -23,13 +22,15 @@ def cost(model: str, texts: list[str], *flags: str) -> tuple[float, float]:
         return command_cost("relations", "extract", model, *files, *flags)
 
 
-def least_seconds(texts: list[str]) -> float:
-    """The small encoder's matmuls for each token once, at this core's peak rate."""
-    config = AutoConfig.from_pretrained(SMALL_ENCODER)
-    width, encoded = config.hidden_size, Vocabulary.of_encoder(SMALL_ENCODER).encode(texts)
-    linear = 8 * width**2 + 4 * width * config.intermediate_size
-    operations = sum(n * (linear + 4 * min(n, 512) * width) for n in map(len, encoded))
-    return operations * config.num_hidden_layers / matmul_rate(choose_runtime("cpu"))
+def encoder_operations(model: str, texts: list[str]) -> float:
+    """The matmul operations of reading each token once, in windows of 512."""
+    folder = folder_of(model, "relations")
+    stock = saved.read_card(folder)["stock"]
+    config = read_json(Path(hub.locate(stock["encoder"], stock["revision"]), hub.CONFIG))
+    width, encoded = config["hidden_size"], restore_vocabulary(folder).encode(texts)
+    linear = 8 * width**2 + 4 * width * config["intermediate_size"]
+    a_layer = sum(n * (linear + 4 * min(n, 512) * width) for n in map(len, encoded))
+    return a_layer * stock.get("layers", config["num_hidden_layers"])
 
 
 def main() -> None:
@@ -38,6 +39,7 @@ def main() -> None:
     parser.add_argument("--model", default="starter")
     parser.add_argument("--chain", help="a PARE model, to run after BERT-base NER on a tenth")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--only", default="", help="a word of the rows to measure")
     options = parser.parse_args()
     texts = [document.text for document in read_documents(options.articles)]
     long = ["\n\n".join(texts[n : n + 10]) for n in range(0, len(texts), 10)]
@@ -47,16 +49,19 @@ def main() -> None:
         "three times as many": (options.model, texts * 3),
     }
     if options.device == "cpu":
-        rows["in int8"] = (options.model, texts, "--precision", "int8")
+        rows["in fp32"] = (options.model, texts, "--precision", "fp32")
     if options.chain:
         rows["NER, then PARE"] = (options.chain, texts[::10])
     start, _ = cost(options.model, ["Mira Osk founded Tellby."], "--device", options.device)
-    print(f"Start-up: {start:.1f} CPU s\n")
+    peak = matmul_rate(choose_runtime("cpu"))
+    print(f"Start-up: {start:.1f} CPU s. The fp32 matmul peak is {peak / 1e9:.0f} GFLOP/s.\n")
     print_header("Articles", "Count", "CPU s each", "Without start-up", "Of peak", "GB")
     for name, (model, own, *flags) in rows.items():
+        if options.only not in name:
+            continue
         seconds, memory = cost(model, own, "--device", options.device, *flags)
         each = (f"{total / len(own):.3f}" for total in (seconds, seconds - start))
-        share = least_seconds(own) / (seconds - start)
+        share = encoder_operations(options.model, own) / peak / (seconds - start)
         print_row(name, len(own), *each, f"{share:.0%}", f"{memory:.2f}")
 
 

@@ -36,7 +36,7 @@ Assignments = Annotated[
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto prefers CUDA.")]
 Precision = Annotated[
     Literal["auto", "fp32", "bf16", "fp16", "int8"],
-    typer.Option(help="auto is fp32 on a CPU and half precision on CUDA. int8 is for CPUs."),
+    typer.Option(help="auto: half precision on CUDA; on a CPU, fp32, or int8 for the starter."),
 ]
 BatchTokens = Annotated[
     int | None, typer.Option(min=1, help="Tokens in one forward pass. Lower it to save memory.")

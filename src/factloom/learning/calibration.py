@@ -1,12 +1,13 @@
 """Scores as probabilities: fitting their scale and threshold, and finding the least certain."""
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
 
 
 def platt(logits: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
     """The scale and shift of the logits that fit best. The ranking stays as it is."""
+    # SciPy is imported where it is used, since that takes a tenth of `extract`'s start-up.
     from scipy.optimize import minimize
+    from scipy.special import expit, log_expit
 
     facts, rest = truth.sum(), (~truth).sum()
     # Platt's softened targets keep the scale finite when the model makes no mistake.
@@ -33,5 +34,7 @@ def best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
 
 def least_certain(scores: np.ndarray, threshold: float, count: int) -> np.ndarray:
     """The indices of the scores whose odds are nearest to the threshold's, the nearest first."""
+    from scipy.special import logit
+
     odds = logit(np.append(scores, threshold).clip(1e-12, 1 - 1e-12))
     return np.argsort(np.abs(odds[:-1] - odds[-1]), kind="stable")[:count]

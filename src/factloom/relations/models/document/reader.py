@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.special import expit
 from torch import Tensor
 
 from factloom.datasets.labelled import STATUSES, MentionSpan
@@ -152,5 +151,5 @@ class EncodedText:
             statuses = np.where(is_taught, chances, -np.inf).argmax(-1)
         ends = [(mentions[a], mentions[b]) for a, b in inside.indices[inside.pairs].tolist()]
         # In double precision, or confident scores would all round to 1 and tie.
-        scores = expit(best.astype(np.float64))
+        scores = torch.from_numpy(best).double().sigmoid().numpy()
         return WindowScores(inside.entities[pairs], scores, ends, rows, logits, statuses, vectors)
