@@ -53,10 +53,16 @@ def revision_of(name: str, revision: str | None = None) -> str | None:
 
 def copy_model(name: str, revision: str | None, target: Path) -> None:
     """Copy a model's weights and tokenizer, without the other forms that a cache may hold."""
-    source = Path(locate(name, revision))
+    from huggingface_hub import snapshot_download
+
+    files = {CONFIG, "vocab.json", *_DOWNLOADS, *_ANY_TOKENIZER}
+    if not (source := Path(locate(name, revision))).is_dir():  # its weights are in an older form
+        with loading(name):
+            patterns = sorted(files | _ANY_WEIGHTS)
+            source = Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
     weights = {WEIGHTS} if (source / WEIGHTS).exists() else _ANY_WEIGHTS
     target.mkdir()
-    for file in {CONFIG, "vocab.json", *_DOWNLOADS, *_ANY_TOKENIZER, *weights}:
+    for file in files | weights:
         if (source / file).exists():
             shutil.copyfile(source / file, target / file)
 
