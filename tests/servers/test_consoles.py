@@ -49,7 +49,7 @@ def stranger(browser):
 
 @pytest.fixture
 def page(stranger, running):
-    assert stranger.request.get(running.sign_in["prefect"]).ok  # which shares the page's cookies
+    assert stranger.request.get(running.sign_in["prefect"]).ok  # with the page's cookies
     return stranger
 
 
@@ -122,8 +122,8 @@ def test_a_schedule_added_in_prefect_keeps_the_saved_parameters(running, root, p
 
 def test_a_reports_links_work_inside_mlflow(running, root, page):
     rows = parts.table("Long", "", ["n"], ([n] for n in range(100)))
-    section = {"standing": [], "lead": rows, "plots": [], "tables": [], "examples": {}}
-    sections = dict.fromkeys(["first", "second"], section | {"best": None})
+    section = {"standing": [], "seeds": [], "lead": rows, "plots": [], "tables": [], "examples": {}}
+    sections = dict.fromkeys(["first", "second"], section | {"best": None, "caution": ""})
     about = {"task": "relations", "written": "", "version": "", "overrides": None}
     write_page(root / "relations.html", "report.html", sections=sections, **about)
     with connected(Project(root)) as client:
@@ -145,10 +145,11 @@ def test_moving_the_champion_twice_in_mlflow_is_two_promotions(running, root, pa
     call("registered-models/alias", alias="champion", version="1")
     call("registered-models/alias", alias="challenger", version="3")
     for version in (2, 3):
-        page.goto("about:blank")
         page.goto(f"{running.mlflow}/#/models/pare/versions/{version}")
-        page.get_by_role("button", name=re.compile("^(Add|Edit aliases)$")).click()
+        page.get_by_role("heading", name=f"Version {version}", exact=True).wait_for()
+        page.get_by_title(re.compile("(Add|Edit) aliases")).click()
         page.get_by_role("dialog").get_by_role("combobox").fill("champion")
+        page.get_by_text("champion").last.wait_for()  # among the choices
         page.keyboard.press("Enter")
         page.get_by_role("heading", name="Add/Edit alias").click()
         with page.expect_response("**/registered-models/alias"):

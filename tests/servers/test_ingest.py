@@ -3,6 +3,7 @@
 import os
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import psycopg2
 import pytest
@@ -32,6 +33,7 @@ def follow_rules(meeting):
     return str(os.getpid())
 
 
+@mock.patch.dict(os.environ)  # which Dask's scheduler changes here, when it imports the flows
 def test_a_schedule_spreads_the_shards_over_two_workers(tmp_path):
     root, count = toy_project(tmp_path / "p", {}), 3 * BATCH
     desk, inbox, meeting = fakes.Desk(root), root / "inbox", tmp_path / "meeting"
@@ -64,7 +66,8 @@ def test_a_schedule_spreads_the_shards_over_two_workers(tmp_path):
             assert (done.status, "Traceback" in done.err) == (2, False), done.err
 
 
-def test_a_password_in_a_schedule_is_used_and_not_stored(tmp_path, postgres):
+def test_a_password_in_a_schedule_is_used_and_not_stored(tmp_path, postgres, monkeypatch):
+    monkeypatch.setenv("PREFECT_SERVER_API_AUTH_STRING", "of another server")
     with closing(psycopg2.connect(postgres.replace("+psycopg2", ""))) as db, db.cursor() as cursor:
         db.autocommit = True
         cursor.execute("CREATE ROLE desk SUPERUSER LOGIN PASSWORD 'hush-hush'")

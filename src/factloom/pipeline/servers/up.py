@@ -102,6 +102,7 @@ class Servers(ExitStack):
         if log.exists():
             log.replace(log.with_suffix(".previous.log"))
         environment = {**for_children(), **variables, "PYTHONUNBUFFERED": "1"}
+        environment.pop("PREFECT_SERVER_API_AUTH_STRING", None)  # it would refuse our secret
         with log.open("wb") as stream:
             command, folder = [sys.executable, "-m", *arguments], self.project.root
             process = self.enter_context(
