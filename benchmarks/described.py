@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import eq
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -75,12 +76,21 @@ def labels_of(row: dict[str, Any]) -> list[Triple]:
     return [(each["type"], names[each["head"]], names[each["tail"]]) for each in row["relations"]]
 
 
-def counted(given: Iterable[Triple], row: dict[str, Any], only: str = "") -> Counts:
+def _overlap(fact: tuple[str, ...], label: tuple[str, ...]) -> bool:
+    """Each name holds the label's or lies in it, as "Bay City" does in "Bay City, Mich."."""
+    names = zip(fact[1:], label[1:], strict=True)
+    return fact[0] == label[0] and all(
+        f" {a} " in f" {b} " or f" {b} " in f" {a} " for a, b in names
+    )
+
+
+def counted(given: Iterable[Triple], row: dict[str, Any], only: str = "", fits: Any = eq) -> Counts:
     facts, labels = (
         {key(*each) for each in triples if only in ("", each[0])}
         for triples in (given, labels_of(row))
     )
-    return len(facts & labels), len(facts), len(facts & labels), len(labels)
+    right = [(fact, label) for fact in facts for label in labels if fits(fact, label)]
+    return len({fact for fact, _ in right}), len(facts), len({lab for _, lab in right}), len(labels)
 
 
 def names_in(evidence: Evidence) -> list[str]:
@@ -113,8 +123,12 @@ def read(model: Any, rows: list[dict[str, Any]], finder: Any = None) -> list[Doc
 def print_scores(*cells: str, documents: list[Document], rows: list[dict[str, Any]]) -> None:
     """Over all five relations, and for the one that has no counterpart in the starter."""
     found = [list(facts_in(each)) for each in documents]
-    print_row(*cells, "all", *figures(map(counted, found, rows)))
-    print_row(*cells, "Kill", *figures(map(partial(counted, only="Kill"), found, rows)))
+    for name, rule in (
+        ("all", {}),
+        ("all, names overlapping", {"fits": _overlap}),
+        ("Kill", {"only": "Kill"}),
+    ):
+        print_row(*cells, name, *figures(map(partial(counted, **rule), found, rows)))
 
 
 def main() -> None:

@@ -113,7 +113,7 @@ def built_starters(tmp_path_factory, encoder):
     folder = tmp_path_factory.mktemp("starters")
     write_json_lines(folder / "train.jsonl", map(document, range(80)))
     rates = {"train.learning_rate": 3e-3, "train.head_learning_rate": 3e-3, "train.epochs": 12}
-    train(folder / "train.jsonl", folder / "model", encoder=encoder, **rates)
+    train(folder / "train.jsonl", folder / "model", encoder=encoder, max_length=128, **rates)
     for name in ("en", "es-pt"):
         card = shutil.copytree(folder / "model", folder / "relations" / name) / "model.json"
         write_json(card, read_json(card) | {"languages": name.split("-")})

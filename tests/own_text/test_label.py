@@ -56,6 +56,32 @@ def test_rows_and_their_coverage():
     assert (checked["bags"], checked["facts"]) == (2, 2)
 
 
+@pytest.mark.usefixtures("_miniature_starters")
+def test_by_default_the_starter_finds_other_entities_and_each_sentence_is_judged():
+    known = [*zip("BCDFG", "HJKLM", strict=True), *zip("BCDFG", "JKLMH", strict=True)]
+    strangers = [*zip("BCDFG", "KLMHJ", strict=True), *zip("BCDFG", "LMHJK", strict=True)]
+    unlisted = list(zip("BCDFG", "MHJKL", strict=True))
+    texts = [f"{person} works for {firm} ." for person, firm in known + unlisted]
+    texts += [f"{person} is not in {firm} ." for person, firm in [*strangers * 3, known[0]]]
+    texts += ["B was born in N .", "C works for J ."]
+    articles = [
+        {"id": n, "text": f"{text}\n\nshe was born in P .", "language": "en"}
+        for n, text in enumerate(texts)
+    ]
+    articles[-1]["language"] = "de"
+    write_json_lines(Path("a.jsonl"), articles)
+    Path("f.csv").write_text("head,relation,tail\n" + "".join(f"{p},staff,{f}\n" for p, f in known))
+    done = cli("relations", "label", "a.jsonl", "f.csv", "-o", "rows.jsonl", "--json")
+    labels = {(row["text"], row["h"]["id"]): row["relation"] for row in rows()}
+    assert all(labels[f"{person} works for {firm} .", person] == "staff" for person, firm in known)
+    assert ("B is not in H .", "B") not in labels
+    assert all(labels[f"{person} is not in {firm} .", person] == "NA" for person, firm in strangers)
+    assert "NA" not in {labels.get((f"{p} works for {f} .", p)) for p, f in unlisted}
+    assert labels["B was born in N .", "N"] == "NA"
+    assert (done.json["rows_unstated"], done.json["rows_from_model"] > 0) == (1, True)
+    assert f"by the sheets alone: 1 ('{len(texts) - 1} (de)')" in done.err
+
+
 def test_na_pairs_are_sampled_whole_and_stay_as_articles_are_added():
     facts = [f"P{n},knows,Q{n}" for n in range(200)]
     texts = [f"P{n} met Q{n} there. Later Q{n} met P{n} again." for n in range(200)]

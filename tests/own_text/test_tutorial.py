@@ -73,6 +73,7 @@ def test_the_tutorial(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(server, "serve", serve)
     monkeypatch.setattr(Described, "entailed", entailed)
+    monkeypatch.setattr("factloom.relations.models.described._SIMILARITY_WEIGHT", 0)
     (teacher, schedules), entailer = blocks("yaml"), make_entailer(tmp_path / "entailer", "bert")
     pages, corpora, desk = [], [], Desk(tmp_path, "store.db")
     for line in "".join(blocks("sh")).splitlines():

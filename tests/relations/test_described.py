@@ -28,11 +28,8 @@ SHEET = HEADER + (
 )
 ARTICLE = "D left L .\n\nshe was born in Q ."
 FACTS = {("D", "staff", "L"): "former", ("D", "native", "Q"): "current"}
-OWN = HEADER + (
-    "staff,{head} works for {tail},PER,ORG\n"
-    "staff,{head} left {tail},PER,ORG\n"
-    "native,{head} was born in {tail},PER,LOC\n"
-)
+TYPES = "PER", "ORG"
+OWN = HEADER + ("staff,{head} works for {tail},PER,ORG\nnative,{head} was born in {tail},PER,LOC\n")
 
 
 def make_entailer(folder, model_type):
@@ -73,16 +70,21 @@ def own(tmp_path, entailer):
 
 @pytest.fixture
 def _literal(monkeypatch):
-    """A sentence implies just what it says word for word."""
+    """A sentence implies just what it says word for word, and whoever left a firm worked for it."""
 
     def entailed(self, claims):
-        return logit([0.99 if each.statement in each.premise else 0.01 for each in claims])
+        said = [f"{c.premise} {c.premise.replace('left', 'works for')}" for c in claims]
+        return logit(
+            [0.99 if c.statement in s else 0.01 for c, s in zip(claims, said, strict=True)]
+        )
 
     monkeypatch.setattr(Described, "entailed", entailed)
+    monkeypatch.setattr(described, "_SIMILARITY_WEIGHT", 0)
+    monkeypatch.setattr(described, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ", "LOC": "NR"})
 
 
 def near(score, words):
-    return pytest.approx(expit(logit(score) - words / 4))
+    return pytest.approx(expit((logit(score) - words / 8) / 2))
 
 
 def row(text, head, tail, types=("", "")):
@@ -115,7 +117,8 @@ def test_text_never_becomes_a_special_token(model):
     assert ids.count(vocabulary.special.separator) == 2
 
 
-def test_a_claim_past_the_limit_scores_0_with_a_warning(model, tmp_path):
+def test_a_claim_past_the_limit_scores_0_with_a_warning(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(described, "_SIMILARITY_WEIGHT", 0)
     far = row("Mira set up Tellby " + "and " * 600, "Mira", "Tellby")
     write_json_lines(tmp_path / "rows.jsonl", [far, row("Tom set up Orvex", "Tom", "Orvex")])
     done = cli("relations", "predict", model, tmp_path / "rows.jsonl", "-o", tmp_path / "out")
@@ -169,6 +172,13 @@ def test_facts_have_the_starters_entities_pronouns_and_statuses(own):
     facts = factloom.load(own).extract({"text": ARTICLE, "language": "en"})
     statuses = {(f["head"], f["relation"], f["tail"]): f["status"] for f in facts}
     assert statuses == FACTS
+
+
+def test_the_starter_overrules_an_entailment_model_that_agrees_to_anything(own, monkeypatch):
+    monkeypatch.setattr(Described, "entailed", lambda _, claims: [4] * len(claims))
+    monkeypatch.setattr(described, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ"})
+    rows = [row("D works for L .", "D", "L", TYPES), row("F is not in M .", "F", "M", TYPES)]
+    assert [each["scores"]["staff"] > 0.5 for each in factloom.load(own).predict(rows)] == [1, 0]
 
 
 @pytest.mark.usefixtures("_literal")

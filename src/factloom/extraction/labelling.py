@@ -42,6 +42,7 @@ from factloom.settings.datasets import DatasetSettings
 from factloom.starters import STARTER
 from factloom.text.cleaning import tidy
 from factloom.text.document import Document, Entity, Span, Tag
+from factloom.text.names import kind_of
 from factloom.text.sentences import split_sentences
 from factloom.text.tally import Tally
 
@@ -52,7 +53,6 @@ FEW_BAGS = 10
 
 _ROWS = "labelled.jsonl"
 _UNSTATED = 0.05  # a sentence that scores below this only names the two entities
-_DOUBTED, _STATED = 0.3, 0.7  # of an unlisted pair's sentence, by the known facts' linear model
 
 
 class Candidate(NamedTuple):
@@ -195,24 +195,28 @@ class KnownFactsJudge(Judge):
                 yield from self._judged(spool)
 
     def _judged(self, spool: "_Spool") -> Iterator[Candidate]:
-        from factloom.relations.distant import chances_of_stating
+        from factloom.relations.distant import resemblance
 
-        pairs, vectors, chances = np.array(spool.pairs), spool.vectors(), {}
+        pairs, types, vectors = np.array(spool.pairs), np.array(spool.types), spool.vectors()
         listed = [self.facts.get(pair, ()) for pair in spool.numbers]
+        either_way = np.array(
+            [min(n, spool.numbers.get(p[::-1], n)) for p, n in spool.numbers.items()]
+        )
+        judged = {}
         for relation in self.relations:
             is_known = np.array([relation in own for own in listed])[pairs]
-            if (own := chances_of_stating(vectors, pairs, is_known)) is not None:
-                chances[relation] = own
+            if rows := resemblance(vectors, either_way[pairs], types, is_known):
+                judged[relation] = rows
         for n, candidate in enumerate(spool.candidates()):
             relations = known = candidate.relations
             if known != (NA,):
-                relations = tuple(r for r in known if r not in chances or chances[r][n] > _UNSTATED)
+                relations = tuple(r for r in known if r not in judged or not judged[r].none[n])
                 self.counts["rows_unstated"] += len(known) - len(relations)
             elif self.is_unlisted(candidate.pair):
-                if found := tuple(r for r, own in chances.items() if own[n] > _STATED):
+                if found := tuple(r for r, rows in judged.items() if rows.clear[n]):
                     relations = found
                     self.counts["rows_from_model"] += len(found)
-                elif any(own[n] > _DOUBTED for own in chances.values()):
+                elif any(rows.some[n] for rows in judged.values()):
                     relations = ()
                     self.counts["rows_doubted"] += 1
             yield candidate._replace(relations=relations)
@@ -231,12 +235,15 @@ class _Spool:
         self._rows = stack.enter_context(TemporaryFile("w+", encoding="ascii"))  # noqa: SIM115
         self._vectors = stack.enter_context(TemporaryFile())  # noqa: SIM115
         self.numbers: dict[tuple[str, str], int] = {}
-        self.pairs = array("q")  # each candidate's number in `numbers`
+        self._type_numbers: dict[tuple[str, ...], int] = {}
+        self.pairs, self.types = array("q"), array("q")  # each candidate's two numbers
 
     def add(self, candidate: Candidate, vector: np.ndarray) -> None:
         self._rows.write(json.dumps(candidate) + "\n")
         self._vectors.write(vector.tobytes())
         self.pairs.append(self.numbers.setdefault(candidate.pair, len(self.numbers)))
+        types = tuple(kind_of(candidate.row[end].get("type", "")) for end in "ht")
+        self.types.append(self._type_numbers.setdefault(types, len(self._type_numbers)))
 
     def vectors(self) -> np.ndarray:
         self._vectors.flush()

@@ -22,7 +22,11 @@ _COLUMNS = Columns(
 def read_descriptions(path: Path) -> list[Description]:
     def described(row: dict[str, str], line: int) -> list[Description]:
         cells = {name: fields.tidy(fields.string(cell, name)) for name, cell in row.items()}
-        types = {key: _named(cells[key]) or cells[key] for key in _COLUMNS.optional if key in cells}
+        types = {
+            key: starters_type(cells[key]) or cells[key]
+            for key in _COLUMNS.optional
+            if key in cells
+        }
         try:
             return [parse(Description, cells | types, "")]
         except InputError as error:
@@ -45,10 +49,10 @@ def filled(wording: str, head: str, tail: str) -> str:
 
 def fits(found: str, wanted: str) -> bool:
     """An entity with no type, or with one that we do not know, may be anything."""
-    return not wanted or _named(found) in ("", wanted)
+    return not wanted or starters_type(found) in ("", wanted)
 
 
-def _named(entity_type: str) -> str:
+def starters_type(entity_type: str) -> str:
     """The starter's name for a type, or nothing if it has none."""
     name, kind = entity_type.upper(), kind_of(entity_type)
     if kind == "VALUE":

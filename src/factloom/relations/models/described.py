@@ -20,7 +20,7 @@ from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
 from factloom.console import progress, warn
-from factloom.datasets.labelled import MentionSpan
+from factloom.datasets.labelled import STATUSES, MentionSpan
 from factloom.datasets.records import NA, Id, RelationExample
 from factloom.errors import InputError
 from factloom.files import read_json, write_json
@@ -32,7 +32,7 @@ from factloom.learning.restoring import restore_vocabulary
 from factloom.learning.runtime import Runtime, runtime_for
 from factloom.learning.vocabulary import Vocabulary
 from factloom.relations import metrics
-from factloom.relations.descriptions import filled, fits, mirrored
+from factloom.relations.descriptions import filled, fits, mirrored, starters_type
 from factloom.relations.evidence import quoted
 from factloom.relations.metrics import frequency_baseline
 from factloom.relations.models.document.reader import EncodedText, WindowScores
@@ -42,16 +42,30 @@ from factloom.relations.schema import Schema
 from factloom.settings.relations import ENTAILMENT_MODEL, ENTITY_TYPES, DescribedSettings
 from factloom.starters import starter_folders, starter_languages
 from factloom.text.matching import plain
+from factloom.text.names import kind_of
 from factloom.text.tally import Tally
 
 _REVISIONS = {ENTAILMENT_MODEL: "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"}
 _PREPARED = "rows.json"
 _MAX_TOKENS = 512
 _TOO_LONG = f"claims that need over {_MAX_TOKENS} tokens"
-_REACH = 4  # words between two names that lower a claim's log-odds by 1
-_FURTHEST = 40  # words between two names, past which no claim could pass
 _WINDOW = 4096  # claims sorted by length at a time
 _SENTENCES_AT_ONCE = 32
+
+# An entailment model says yes too readily, so its log-odds are added to a prior's. These were
+# chosen on a quarter of CoNLL04's training sentences.
+_SIMILARITY_WEIGHT, _NEUTRAL_SIMILARITY = 10, 0.8  # of a pair's vector to that of the wording
+_REACH = 8  # words between two names that cost as much as one name between them: 1
+_HOPELESS = -6  # a prior that no entailment makes up for
+_SCALE = 0.5  # of the sum, which is overconfident
+_SAMPLE_NAMES = {  # a head and a tail of each type, to show a wording to the starter
+    "PER": ("Maria Keller", "David Brandt"),
+    "ORG": ("Norvale Group", "Tellby Holdings"),
+    "LOC": ("Harnby", "Ontario"),
+    "TIME": ("1998", "2004"),
+    "NUM": ("350", "72"),
+}
+_OTHER_NAMES = "Aurora", "Zenith"
 
 
 class Claim(NamedTuple):
@@ -205,6 +219,21 @@ class DescribedModel(RelationPredictor):
         return np.array([best[number[row.pair[0]], number[row.pair[1]]] for row in rows])
 
 
+class _PairReading(NamedTuple):
+    """What the starter makes of two mentions."""
+
+    vector: np.ndarray
+    status: int | None
+
+
+def _read_pair(window: WindowScores, row: int) -> _PairReading:
+    """A mention pair's unit vector, and the status of the relation that fits it best."""
+    assert window.vectors is not None
+    vector = nn.functional.normalize(window.vectors[row].float(), dim=0).cpu().numpy()
+    status = None if window.statuses is None else window.statuses[row, window.logits[row].argmax()]
+    return _PairReading(vector, status)
+
+
 @dataclass(frozen=True)
 class _Entailments(Reading):
     model: "Described"
@@ -214,48 +243,68 @@ class _Entailments(Reading):
         pairs: dict[tuple[MentionSpan, MentionSpan], tuple[WindowScores, int]] = {}
         for window in self.encoded.scores(names):
             for n, (head, tail) in enumerate(window.mentions):
-                if head.sentence == tail.sentence and self._gap(head, tail) <= _FURTHEST:
+                if head.sentence == tail.sentence:
                     pairs.setdefault((head, tail), (window, n))
-        if not pairs:
-            return
-        logits = self._entailed(list(pairs), names)
-        # An entailment model says yes too readily, above all of two names that stand far apart.
-        logits -= np.array([self._gap(*pair) / _REACH for pair in pairs])[:, None]
-        statuses = None
-        if self.starter.statuses:
-            likeliest = [w.statuses[n, w.logits[n].argmax()] for w, n in pairs.values()]
-            statuses = np.repeat(np.array(likeliest)[:, None], logits.shape[1], axis=1)
-        yield by_entity_pair(list(pairs), logits, statuses)
-
-    def _entailed(
-        self, pairs: list[tuple[MentionSpan, MentionSpan]], names: Sequence[MentionSpan]
-    ) -> np.ndarray:
-        """(pairs, relations): the log-odds of the best wording that allows the pair's types."""
-        fullest = {each.entity: each for each in sorted(names, key=lambda p: p.end - p.start)}
-        relations = self.model.labels[1:]
-        cells: dict[Claim, list[tuple[int, int]]] = defaultdict(list)
-        for row, pair in enumerate(pairs):
-            head, tail = (fullest[each.entity] if each.is_reference else each for each in pair)
-            said = self.words(head), self.words(tail)
-            premise = self.sentences[pair[0].sentence]
-            for end, name in sorted(zip(pair, said, strict=True), reverse=True):
-                if end.is_reference:
-                    premise = (
-                        premise[: end.start] + _as_name(self.words(end), name) + premise[end.end :]
-                    )
-            for column, relation in enumerate(relations):
-                for wording in self.model.wordings(head.type, relation, tail.type):
-                    cells[Claim(premise, plain(filled(wording, *said)))].append((row, column))
-        logits = np.full((len(pairs), len(relations)), -np.inf)
-        for own, value in zip(cells.values(), self.model.entailed(list(cells)), strict=True):
-            np.maximum.at(logits, tuple(np.transpose(own)), value)
-        return logits
-
-    def _gap(self, head: MentionSpan, tail: MentionSpan) -> int:
-        between = self.sentences[head.sentence][
-            min(head.end, tail.end) : max(head.start, tail.start)
+        fullest = {each.entity: each for each in sorted(names, key=lambda m: m.end - m.start)}
+        questions = [
+            (row, *question)
+            for row, (pair, place) in enumerate(pairs.items())
+            for question in self._questions(pair, place, names, fullest)
         ]
-        return len(re.findall(r"\w+", between))
+        if not questions:
+            return
+        claims = list(dict.fromkeys(claim for _, _, claim, _, _ in questions))
+        entailed = dict(zip(claims, self.model.entailed(claims), strict=True))
+        logits = np.full((len(pairs), len(self.model.labels) - 1), -np.inf)
+        statuses = np.zeros(logits.shape, int)
+        for row, column, claim, prior, status in questions:
+            if (value := _SCALE * (prior + entailed[claim])) > logits[row, column]:
+                logits[row, column], statuses[row, column] = value, status or 0
+        yield by_entity_pair(list(pairs), logits, statuses if self.starter.statuses else None)
+
+    def _questions(
+        self,
+        pair: tuple[MentionSpan, MentionSpan],
+        place: tuple[WindowScores, int],
+        names: Sequence[MentionSpan],
+        fullest: dict[int, MentionSpan],
+    ) -> Iterator[tuple[int, Claim, float, int | None]]:
+        """For each wording that may hold: its relation's column, its claim, prior and status."""
+        head, tail = (fullest[each.entity] if each.is_reference else each for each in pair)
+        wanted = [
+            (column, wording)
+            for column, relation in enumerate(self.model.labels[1:])
+            for wording in self.model.wordings(head.type, relation, tail.type)
+        ]
+        if not wanted:
+            return
+        said, own = (self.words(head), self.words(tail)), _read_pair(*place)
+        premise, distance = self._premise(pair, said), self._distance(pair, names)
+        for column, wording in wanted:
+            sample = self.model.sample(self.starter, wording, head.type, tail.type)
+            similarity = float(own.vector @ sample.vector)
+            prior = _SIMILARITY_WEIGHT * (similarity - _NEUTRAL_SIMILARITY) - distance
+            # The starter may take a past tense for `former`. That of the wording is no news.
+            status = STATUSES.index("current") if own.status == sample.status else own.status
+            if prior > _HOPELESS:
+                yield column, Claim(premise, plain(filled(wording, *said))), prior, status
+
+    def _premise(self, pair: tuple[MentionSpan, MentionSpan], said: tuple[str, str]) -> str:
+        """The pair's sentence, with a name in the place of a pronoun."""
+        text = self.sentences[pair[0].sentence]
+        for end, name in sorted(zip(pair, said, strict=True), reverse=True):
+            if end.is_reference:
+                text = text[: end.start] + _as_name(self.words(end), name) + text[end.end :]
+        return text
+
+    def _distance(
+        self, pair: tuple[MentionSpan, MentionSpan], names: Sequence[MentionSpan]
+    ) -> float:
+        first, last = sorted(pair)
+        words = re.findall(r"\w+", self.sentences[first.sentence][first.end : last.start])
+        others = (each for each in names if each.sentence == first.sentence)
+        between = (each for each in others if first.end <= each.start < last.start)
+        return len(words) / _REACH + sum(kind_of(m.type) in ("PER", "ORG", "LOC") for m in between)
 
 
 def _as_name(reference: str, name: str) -> str:
@@ -272,6 +321,7 @@ class Described(DescribedModel):
     ) -> None:
         super().__init__(settings, runtime, is_multilingual=vocabulary.is_multilingual)
         self.vocabulary = vocabulary
+        self._samples: dict[tuple[Any, str], _PairReading] = {}
         answers = {name.lower(): n for n, name in classifier.config.id2label.items()}
         if "entailment" not in answers:
             raise InputError(
@@ -333,6 +383,19 @@ class Described(DescribedModel):
 
     def _read(self, sentences: Sequence[str], encoded: EncodedText, starter: Any) -> Reading:
         return _Entailments(sentences, encoded, self, starter)
+
+    def sample(self, starter: Any, wording: str, head_type: str, tail_type: str) -> _PairReading:
+        """How the starter reads a wording that is filled with sample names of these types."""
+        types = enumerate(map(starters_type, (head_type, tail_type)))
+        said = [_SAMPLE_NAMES.get(kind, _OTHER_NAMES)[n] for n, kind in types]
+        if (starter, text := filled(wording, *said)) not in self._samples:
+            starts = map(text.index, said)
+            ends = [MentionSpan(0, at, at + len(said[n]), n) for n, at in enumerate(starts)]
+            (encoded,) = starter.encode([[text]])
+            window = next(encoded.scores(ends))
+            row = window.mentions.index((ends[0], ends[1]))
+            self._samples[starter, text] = _read_pair(window, row)
+        return self._samples[starter, text]
 
     def entailed(self, claims: Sequence[Claim]) -> np.ndarray:
         """The log-odds that each claim's premise implies its statement."""
