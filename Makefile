@@ -26,7 +26,7 @@ test-starters: install
 
 $(VENV)/servers/bin/weed:
 	micromamba create --yes --quiet --prefix $(abspath $(VENV))/servers --channel conda-forge \
-		postgresql seaweedfs
+		postgresql seaweedfs "llama.cpp=*=cpu*"
 
 test-servers: install $(VENV)/servers/bin/weed
 	PATH="$(abspath $(VENV))/servers/bin:$$PATH" $(BIN)/python -m pytest -m servers
