@@ -115,6 +115,15 @@ def test_an_entity_has_a_profile_a_timeline_and_neighbours(read, busy, monkeypat
     assert read("//*[@id='count']", "/articles", entity="Norvik Bank")[0].startswith("5 results")
 
 
+def test_an_articles_further_events_are_folded(read, desk):
+    desk.add(
+        day="Fire hit [Cy Dahl/PER]! Police then held [Cy Dahl/PER]! A court freed [Cy Dahl/PER]!"
+    )
+    (shown,) = read("//li/div/p[@class='sentence']", q="dahl")
+    folded = read("//details/p[@class='sentence']", q="dahl")
+    assert [each.split()[0] for each in (shown, *folded)] == ["Fire", "Police", "A"]
+
+
 def test_the_graph_links_neighbours_that_a_fact_links(read, desk):
     assert read("//svg/path[@class='between']", q="norvik") == []
     desk.add("--relations", "status", wed="[Bo Ek/PER] spouse [Åda Lund/PER].")
@@ -167,7 +176,8 @@ def test_a_surname_finds_the_person_of_many_articles_first(read, desk):
 
 def test_the_news_leads_with_changes_and_goes_by_the_day_of_publication(read, desk):
     old = {"text": "[Eva Holt/PER] founded [Orvex/ORG].", "date": "2001-01-01"}
-    desk.add("--relations", "status", old=old)
+    moved = {"text": "[Orvex/ORG] no longer country [Norway/LOC].", "date": "2025-01-01"}
+    desk.add("--relations", "status", old=old, moved=moved)
     assert read("//main//section/@id")[:3] == ["changes", "events", "facts"]
     assert read("//*[@id='changes']//p[@class='claim-line']") == [
         f"Norvik Bank {CEO} Åda Lund former was current 1 source",

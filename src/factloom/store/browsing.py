@@ -35,8 +35,12 @@ _INVERSES = {
     **dict.fromkeys(("member of", "member of political party", "member of sports team"), "member"),
     **dict.fromkeys(("father", "mother"), "child"),
     "child": "child of",
+    "country": "country of",
+    "country of citizenship": "citizen",
     "employer": "employs",
     "founded by": "founder of",
+    "headquarters location": "headquarters of",
+    "located in the administrative territorial entity": "contains",
     "owned by": "owner of",
     "owner of": "owned by",
     "parent organization": "subsidiary",
@@ -69,6 +73,7 @@ class Entry(NamedTuple):
     sentence: Record
     changes: list[Record]
     events: list[Record]
+    more: list["Entry"]  # further events of the same article, which would crowd out the rest
 
 
 class Neighbour(NamedTuple):
@@ -145,11 +150,16 @@ def entries(records: Iterable[Record]) -> list[Entry]:
         is_event = record["kind"] == "event"
         sentence = record["sentence"] if is_event else record["evidence"][0]
         key = record["date"], *(sentence[each] for each in _KEYS)
-        entry = found.setdefault(key, Entry(record["date"], sentence, [], []))
+        entry = found.setdefault(key, Entry(record["date"], sentence, [], [], []))
         (entry.events if is_event else entry.changes).append(record)
     # Within a day, changes come first, and an article's sentences keep their order.
     ordered = sorted(found.items(), key=lambda item: (not item[1].changes, item[0][1:]))
-    return sorted((entry for _, entry in ordered), key=lambda entry: entry.date or "", reverse=True)
+    shown: list[Entry] = []
+    of_article: dict[tuple[Any, ...], Entry] = {}
+    for key, entry in ordered:
+        first = of_article.setdefault(key[:2], entry)
+        (shown if entry.changes or first is entry else first.more).append(entry)
+    return sorted(shown, key=lambda entry: entry.date or "", reverse=True)
 
 
 def events(db: Connection, wanted: Filter, page: Page, story: int = 0) -> Listing:

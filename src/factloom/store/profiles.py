@@ -82,7 +82,7 @@ def _other_end(row: Any, entity: str) -> Record:
 def change_rows(db: Connection, wanted: Filter, page: Page = ALL, news: bool = False) -> Any:
     """Rows of FACTS, one for each change of status, with its `date`, `became` and `previous`.
 
-    The latest come first. With `news`, a fact's first report is left out if it is just current.
+    The latest come first. With `news`, a first report is left out if it is current or BACKGROUND.
     """
     query = NAMED.add_columns(
         t.changes.c.date, t.changes.c.status.label("became"), t.changes.c.previous
@@ -105,9 +105,12 @@ def count_changes(
 
 def _change_conditions(wanted: Filter, news: bool) -> list[Any]:
     change = t.changes.c
-    is_first_report = (change.previous == "") & (change.status == "current")
-    is_dull = (
-        is_first_report if news else is_first_report & t.facts.c.relation.in_(sorted(BACKGROUND))
+    is_current, is_background = (
+        change.status == "current",
+        t.facts.c.relation.in_(sorted(BACKGROUND)),
+    )
+    is_dull = (change.previous == "") & (
+        is_current | is_background if news else is_current & is_background
     )
     return [
         *queries.fact_conditions(wanted._replace(status="", since="")),
