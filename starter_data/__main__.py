@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 
 from factloom.files import write_json_lines
-from starter_data import news, public
+from starter_data import news
 from starter_data.texts import MarkedText, as_docred, joined, variants, with_values
 
 _ARTICLES = {
@@ -25,6 +25,7 @@ _SENTENCES = {
     "pt": ["bosque_pt", "porttinari_pt"],
 }
 _VARIANTS = 2  # of each training text, beside itself
+_REPLAYED = 0.15  # the share of ordinary texts in the second training, lest it forget them
 
 
 def own_texts(language: str) -> tuple[list[MarkedText], list[MarkedText]]:
@@ -47,6 +48,24 @@ def with_variants(texts: Sequence[MarkedText]) -> list[MarkedText]:
     return [*texts, *(text for _ in range(_VARIANTS) for text in variants(texts, rng))]
 
 
+def statuses(language: str) -> list[MarkedText]:
+    """Sentences on plans and their ends, twice over: under 3% of the news's facts are such."""
+    return 2 * list(map(with_values, news.written(f"statuses_{language}")))
+
+
+def rich_in_statuses(texts: Sequence[MarkedText]) -> list[MarkedText]:
+    """For a second, short training: the texts with plans, and a sample of the others."""
+    rng, extra = Random(1), statuses("en")
+    renamed = list(variants([*texts, *extra, *extra], rng))
+    return [
+        text
+        for text in renamed
+        if text.title.startswith(("pairs", "statuses"))
+        or any(fact.status in ("planned", "cancelled") for fact in text.facts)
+        or rng.random() < _REPLAYED
+    ]
+
+
 def _write(path: Path, texts: Iterable[MarkedText]) -> None:
     numbered = (replace(text, title=f"{n} {text.title}") for n, text in enumerate(texts))
     write_json_lines(path, map(as_docred, numbered))
@@ -57,12 +76,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     (en, en_val), (es, es_val), (pt, pt_val) = map(own_texts, ("en", "es", "pt"))
-    people_labelled = [*public.docred(), *public.knowledgenet(), *public.core(), *public.webred()]
-    english = with_variants(en)
+    iberian = with_variants(es + statuses("es")) + with_variants(pt + statuses("pt"))
     datasets = {
-        "public": (people_labelled + en, en_val),
-        "en": (english, en_val),
-        "es_pt": (english[: 2 * len(en)] + with_variants(es) + with_variants(pt), es_val + pt_val),
+        "en": (with_variants(en), en_val),
+        "en_statuses": (rich_in_statuses(en), en_val),
+        "es_pt": (en + statuses("en") + iberian, es_val + pt_val),
     }
     for name, (train, val) in datasets.items():
         _write(folder / name / "train.jsonl", train)

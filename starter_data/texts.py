@@ -85,8 +85,6 @@ class MarkedText:
     language: str
     sentences: list[list[Piece]]
     facts: list[Stated] = field(default_factory=list)
-    # Of a text that was judged for some relations only: the share of their facts that it lists.
-    label_recall: dict[str, float] | None = None
 
 
 def stated(sentence: int, head: str, short: str, tail: str, status: str | None) -> Stated:
@@ -212,5 +210,4 @@ def as_docred(text: MarkedText) -> dict[str, Any]:
         "sents": ["".join(piece.text for piece in pieces) for pieces in text.sentences],
         "vertexSet": list(mentions.values()),
         "labels": labels,
-        "labelled_shares": text.label_recall,
     }

@@ -9,7 +9,8 @@ from starter_data import news
 from starter_data.texts import MarkedText, Piece, as_docred, variants, with_values
 from tests.projects import cli
 
-WRITTEN = ["general_en"] + [f"{k}_{code}" for k in ("news", "pairs") for code in ("en", "es", "pt")]
+KINDS = "news", "pairs", "statuses"
+WRITTEN = ["general_en"] + [f"{kind}_{code}" for kind in KINDS for code in ("en", "es", "pt")]
 
 
 @pytest.mark.parametrize("name", WRITTEN)

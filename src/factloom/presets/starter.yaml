@@ -4,17 +4,26 @@
 relations:
   datasets:
     en: {folder: data/en, train: train.jsonl, val: val.jsonl}
+    en_statuses: {folder: data/en_statuses, train: train.jsonl, val: val.jsonl}
     es_pt: {folder: data/es_pt, train: train.jsonl, val: val.jsonl}
   models:
-    en:
+    en_first:
       dataset: en
       architecture: document
       encoder: FacebookAI/roberta-base
       train: {epochs: 1, batch_size: 4, learning_rate: 6.0e-5, top_layers: 8, warmup_share: 0.06}
+    en:
+      dataset: en_statuses
+      architecture: document
+      encoder: FacebookAI/roberta-base
+      train: {epochs: 1, batch_size: 8, learning_rate: 3.0e-5, top_layers: 8, warmup_share: 0.06}
     es_pt:
       dataset: es_pt
       architecture: document
       encoder: FacebookAI/xlm-roberta-base
+      encoder_layers: 8
+      train: {epochs: 1, batch_size: 4, learning_rate: 8.0e-5, top_layers: 5, warmup_share: 0.06}
+  start_from: {en: en_first}
 
 events:
   datasets:
