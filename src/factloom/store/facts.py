@@ -46,9 +46,10 @@ class Facts:
 
     def find_or_add(self, head: str, relation: str, tail: str) -> Any:
         """A new fact has no evidence yet."""
-        if row := self.find(head, relation, tail):
-            return row
-        values = {"head": head, "relation": relation, "tail": tail} | _NO_EVIDENCE | _NO_STATUS
+        return self.find(head, relation, tail) or self._add(head, relation, tail, _NO_EVIDENCE)
+
+    def _add(self, head: str, relation: str, tail: str, figures: dict[str, Any]) -> dict[str, Any]:
+        values = {"head": head, "relation": relation, "tail": tail} | figures | _NO_STATUS
         self.new.append(insert_one(self._db, t.facts, **values))
         return values | {"id": self.new[-1], "correct": None}
 
@@ -58,10 +59,13 @@ class Facts:
         counted = set()
         for fact in sorted(given, key=lambda fact: -fact.score):
             head, tail = ids[fact.head.id], ids[fact.tail.id]
-            stored = self.find_or_add(head, fact.relation, tail)
-            if stored["id"] not in counted:
+            if not (stored := self.find(head, fact.relation, tail)):
+                days = {"first_seen": article.date, "last_seen": article.date}
+                figures = {"score": fact.score, "sources": 1} | days
+                stored = self._add(head, fact.relation, tail, figures)
+            elif stored["id"] not in counted:
                 self._count(stored, article, fact.score)
-                counted.add(stored["id"])
+            counted.add(stored["id"])
             for row in _evidence_rows(fact):
                 row |= {"fact": stored["id"]} | source_of(article)
                 row = row if stored["head"] == head else reversed_ends(row)
