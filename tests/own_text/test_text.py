@@ -162,6 +162,9 @@ def ids(marked, language="en"):
         ("[Al Ek/PER], Jr. is the son of [Al Ek/PER].", ["Al Ek, Jr.", "Al Ek"]),
         ("[Al Ek Junior/PER] is the son of [Al Ek/PER].", ["Al Ek Junior", "Al Ek"]),
         ("[Al Ek Junior/PER] is [Al Ek/PER] [Jr./PER] too", ["Al Ek Junior"] * 2),
+        ("[Al Lady/PER] left, and [Lady/PER] is back.", ["Al Lady"] * 2),
+        ("[Ek/ORG] grows\n\n[Ek Pictures/ORG] grew.", ["Ek Pictures"] * 2),
+        ("[Ek/ORG] sells\n\n[Ek/ORG] sold [Ek Pictures/ORG].", ["Ek", "Ek", "Ek Pictures"]),
         ("[Ek Inc/ORG] sued [Ek/ORG] GmbH, and [Ek/ORG] won.", ["Ek Inc", "Ek GmbH"]),
         ("[Ek Inc/ORG] is [Ek Corporation/ORG] or [Ek/ORG].", ["Ek Corporation"] * 3),
         (

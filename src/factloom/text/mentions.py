@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -62,7 +62,7 @@ def mentions_from(
         votes[name.text][name.tag.type] += 1
     types = {text: kinds.most_common(1)[0][0] for text, kinds in votes.items()}
     fitting = full_names(types)
-    for short, full in _abbreviations(texts, names):
+    for short, full in (*_abbreviations(texts, names), *_cut_in_headline(texts, names, fitting)):
         fitting |= {text: fitting[full] for text in types if fitting[text] == [short]}
         fitting[short] = fitting[full]
     by_entity: dict[str, list[_Name]] = defaultdict(list)
@@ -171,6 +171,21 @@ def _abbreviations(texts: Sequence[str], names: Sequence[_Name]) -> Iterator[tup
             spelt = "".join(words_of(full.text.removeprefix("The ")))
             if re.match(".*?".join(letters), spelt[:100]):
                 yield short.text, full.text
+
+
+def _cut_in_headline(
+    texts: Sequence[str], names: Sequence[_Name], fitting: Mapping[str, list[str]]
+) -> Iterator[tuple[str, str]]:
+    """A headline's "Tellby" is Tellby Payments, if that is the only Tellby in the text."""
+    if not texts or texts[0].endswith("."):
+        return
+    firms = [name for name in names if name.kind == "ORG" and len(fitting[name.text]) == 1]
+    in_text = {fitting[name.text][0] for name in firms if name.tag.sentence}
+    for short in {fitting[name.text][0] for name in firms} - in_text:
+        longer = [full for full in in_text if full.casefold().startswith(f"{short.casefold()} ")]
+        shares_headline = any(n.text in longer for n in firms if not n.tag.sentence)
+        if len(longer) == 1 and not shares_headline:
+            yield short, longer[0]
 
 
 def _entity(full: str, entity_type: str, names: Sequence[_Name], language: str) -> Entity:

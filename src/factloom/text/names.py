@@ -268,7 +268,7 @@ def full_names(types: Mapping[str, str]) -> dict[str, list[str]]:
 def is_couple(names: list[str]) -> bool:
     """Mrs Lund is neither Mr Lund nor Erik Lund."""
     spelt = [words for words in map(words_of, names) if words]
-    if not (titled := [words for words in spelt if words[0] in _MEN | _WOMEN]):
+    if not (titled := [words for words in spelt if words[1:] and words[0] in _MEN | _WOMEN]):
         return False
     given = {next((word for word in words if word not in _TITLES), "") for words in spelt}
     signs = {words[0] for words in titled} | given.difference(*titled)  # Mr Rose is no woman
