@@ -31,7 +31,7 @@ _RETIRED_STAGE = re.compile(
 )
 _RETIRED_NAME = re.compile(rb"from factloom\.pipeline import|factloom\.ops|\.factloom/code")
 _RETIRED_DATASETS = ("starter_base", "starter")
-_RETIRED_STATE = ("library", "linked", "linked-torch", "linked-transformers")
+_RETIRED_STATE = ("library", "linked", "linked-torch", "linked-transformers", "helper.lock")
 
 
 @dataclass
@@ -61,9 +61,7 @@ def upgrade(project: Project) -> Upgrade:
         _keep_retired_datasets(project, done)
         _upgrade_lock(project)
         _ignore_store(project)
-        for name in _RETIRED_STATE:
-            (project.state / name).unlink(missing_ok=True)
-        shutil.rmtree(project.state / "code", ignore_errors=True)
+        _remove_unused(project)
         _replace_files(project, done)
     return done
 
@@ -122,6 +120,16 @@ def _upgrade_lock(project: Project) -> None:
         if name.startswith("events-translate@"):
             stages[f"events-pairs@{dataset}"] = {"cmd": entry["cmd"], "outs": entry["outs"]}
     _write(path, _dumped(lock))
+
+
+def _remove_unused(project: Project) -> None:
+    """Delete what earlier stages derived and none reads now."""
+    for name in _RETIRED_STATE:
+        (project.state / name).unlink(missing_ok=True)
+    models = _section(read_values(project.params), "events", "models")
+    tokens = (path for path in project.root.glob("outputs/tokens/*") if path.name in models)
+    for folder in (project.state / "code", *tokens):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _ignore_store(project: Project) -> None:
