@@ -1,4 +1,4 @@
-"""Labelled news as plain articles: ECB+, GVC and DWIE, from a folder laid out as a data mirror."""
+"""Labelled news as plain articles: ECB+, GVC and DWIE."""
 
 import csv
 import json
@@ -14,6 +14,8 @@ from xml.etree import ElementTree
 from factloom.datasets.catalog import derived
 from factloom.datasets.catalog.derived import join_tokens
 
+ECB, GVC = "ecbplus/ECB+.zip", "gvc/dev_conll.csv"  # in a data mirror
+
 
 class Labelled(NamedTuple):
     id: str
@@ -22,26 +24,33 @@ class Labelled(NamedTuple):
     sentences: dict[int, str]  # by number
     events: dict[int, str]  # of the event sentences
     date: str = ""
+    language: str = "en"
 
     @property
     def text(self) -> str:
         return "\n\n".join(self.sentences.values())
 
 
-def ecb(mirror: Path) -> list[Labelled]:
-    """A story is a subtopic. An event sentence joins its chain that has most sentences in all."""
+def ecb(path: Path) -> list[Labelled]:
+    """A story is a subtopic."""
     read = []
-    with zipfile.ZipFile(mirror / "ecbplus/ECB+.zip") as archive:
+    with zipfile.ZipFile(path) as archive:
         for name in sorted(archive.namelist()):
             if found := re.search(r"(\d+)_\d+(ecb(?:plus)?)\.xml$", name):
                 document = ElementTree.fromstring(archive.read(name))
                 split, story = derived._split_of_topic(int(found[1])), found[1] + found[2]
                 article = Labelled(found[0], split, story, _sentences(document), {})
                 read.append((article, _chains(document, article.id)))
+    return _in_largest_chains(read)
+
+
+def _in_largest_chains(read: list[tuple[Labelled, dict[int, set[str]]]]) -> list[Labelled]:
+    """An event sentence joins the one of its chains that has most sentences in all articles."""
     sizes = Counter(chain for _, own in read for some in own.values() for chain in some)
     for article, chains in read:
-        for number in sorted(chains.keys() & article.sentences.keys()):
-            article.events[number] = max(sorted(chains[number]), key=sizes.__getitem__)
+        for number in article.sentences:
+            if chains.get(number):
+                article.events[number] = max(sorted(chains[number]), key=sizes.__getitem__)
     return [article for article, _ in read]
 
 
@@ -69,17 +78,21 @@ def _chains(document: ElementTree.Element, key: str) -> dict[int, set[str]]:
     return chains
 
 
-def gvc(mirror: Path) -> Iterator[Labelled]:
-    """A story is an incident. Those with an even number are for validation."""
+def gvc(path: Path) -> list[Labelled]:
+    """A story is an incident. Those with an odd number are for testing."""
     tokens: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-    with (mirror / "gvc/dev_conll.csv").open(encoding="utf-8") as file:
-        for _, name, sentence, _, token, _ in list(csv.reader(file))[1:]:
+    chains: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+    with path.open(encoding="utf-8") as file:
+        for _, name, sentence, _, token, marks in list(csv.reader(file))[1:]:
             tokens[name][int(sentence)].append(token.replace("//n", ""))
+            chains[name][int(sentence)] |= set(re.findall(r"\(([^()|\s]+)", marks))
+    read = []
     for name, own in tokens.items():
         _, incident, article = name.split("/")
         date, split = own.pop(0)[0], "test" if int(incident) % 2 else "val"
         texts = {number: join_tokens(words) for number, words in own.items()}
-        yield Labelled(article, split, incident, texts, {}, date)
+        read.append((Labelled(article, split, incident, texts, {}, date), chains[name]))
+    return _in_largest_chains(read)
 
 
 def mentions(path: Path) -> Iterator[list[tuple[str, str, int]]]:

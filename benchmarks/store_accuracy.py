@@ -117,8 +117,8 @@ def main() -> None:
     parser.add_argument("--events", type=float, nargs="+", default=[events.THRESHOLD])
     given = parser.parse_args()
     is_test = given.split == "test"
-    ecb = [article for article in news.ecb(given.mirror) if article.split == given.split]
-    gvc = [article for article in news.gvc(given.mirror) if (article.split == "test") == is_test]
+    ecb = [article for article in news.ecb(given.mirror / news.ECB) if article.split == given.split]
+    gvc = [a for a in news.gvc(given.mirror / news.GVC) if (a.split == "test") == is_test]
     groups = grouped(ecb, given.model)
     systems = ("Events, CoNLL", "One a story", "No links", "TF-IDF")
     print_header("Story threshold", "Event threshold", "GVC, B³", "ECB+, B³", *systems)

@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 
 from factloom.files import write_json_lines
-from starter_data import news
+from starter_data import events, news
 from starter_data.texts import MarkedText, as_docred, joined, variants, with_values
 
 _ARTICLES = {
@@ -85,6 +85,9 @@ def main() -> None:
     for name, (train, val) in datasets.items():
         _write(folder / name / "train.jsonl", train)
         _write(folder / name / "val.jsonl", val)
+    for name, splits in events.datasets().items():
+        for split, rows in splits.items():
+            write_json_lines(folder / name / f"{split}.jsonl", rows)
 
 
 if __name__ == "__main__":

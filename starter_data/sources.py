@@ -16,5 +16,5 @@ def fetched(name: str) -> Path:
     if not (path := _HERE / "downloads" / name).is_file():
         with (_HERE / "sources.tsv").open(encoding="utf-8") as stream:
             source = next(row for row in csv.reader(stream, delimiter="\t") if row[0] == name)
-        download(source[1], path, source[2])
+        download(source[1], path, source[2] or None)
     return path

@@ -4,8 +4,9 @@ from random import Random
 
 import pytest
 
+from factloom.datasets.readers.events import read_articles
 from factloom.files import write_json_lines
-from starter_data import news
+from starter_data import events, news
 from starter_data.texts import MarkedText, Piece, as_docred, variants, with_values
 from tests.projects import cli
 
@@ -43,3 +44,12 @@ def test_dates_and_numbers_are_marked_in_each_language():
         ("T", "12 de marzo de 2024"),
         ("N", "8%"),
     ]
+
+
+@pytest.mark.parametrize("language", ["en", "es", "pt"])
+def test_event_labels_fit_their_texts_and_are_valid_training_data(language, tmp_path):
+    articles = [*events.short_news(language), *events.written(language)]
+    write_json_lines(tmp_path / "train.jsonl", map(events.as_row, articles))
+    read = list(read_articles(tmp_path / "train.jsonl"))
+    assert [len(each.sentences) for each in read] == [len(each.events) for each in articles]
+    assert any(not each.sentences for each in read)

@@ -8,6 +8,7 @@ import pytest
 import factloom
 from factloom.datasets.readers.events import read_articles
 from factloom.errors import InputError
+from factloom.events.detector import Detector
 from factloom.files import write_json_lines
 from factloom.learning import saved
 from tests.projects import cli, read_lines, settings
@@ -27,6 +28,7 @@ def models(encoder, tmp_path_factory):
         order = [n % 3, (n + n // 3) % 3, (n + 1) % 3]
         own = [(n, EVENTS[event], event + 1) for event in order]
         rows += [*own[: n % 4], (n, OTHER, ""), *own[n % 4 :]]
+    rows += [(f"none {n}", OTHER, "") for n in range(6) for _ in range(n + 1)]
     for name, kept in (("whole", rows), ("bare", [row for row in rows if row[2]])):
         with (folder / f"{name}.csv").open("w", newline="") as stream:
             csv.writer(stream).writerows(kept)
@@ -110,12 +112,35 @@ def test_with_no_detector_all_sentences_are_grouped_and_it_says_so(predict, tmp_
     assert (refused.status, "The limit is 500" in refused.err) == (2, True)
 
 
+def test_of_too_many_event_sentences_the_likeliest_are_grouped(predict, tmp_path, monkeypatch):
+    monkeypatch.setattr("factloom.events.predictor.MAX_SENTENCES", 2)
+    done = predict("news/a.txt", "out.jsonl")
+    assert (done.status, "has 3 event sentences" in done.err) == (0, True)
+    assert sum(map(len, read_lines("out.jsonl")[0]["pred_clusters"])) == 2
+
+
+def test_a_model_keeps_no_word_of_its_training_text(models):
+    fitted = (models / "whole" / saved.FITTED).read_text(encoding="utf-8").lower()
+    assert not [
+        word
+        for word in ("poli", "arre", "work", "stri", "fire")
+        if word in fitted.replace("network", "")
+    ]
+
+
+def test_a_detector_of_an_earlier_format_reads_only_its_own_columns(models):
+    model = factloom.load(models / "whole")
+    earlier = Detector([1.0, *[0.0] * (14 + model.embedder.encoder.width)], -0.5)
+    assert earlier.scores([EVENTS], model.embedder)[0].tolist() == [0.5, -0.5, -0.5]
+
+
 def test_the_sheet_trains_again_and_text_stays_text(predict, tmp_path):
     (tmp_path / "news/=x.txt").write_text(f"{TEXT}\n\n=cmd() <script>alert(1)</script>")
     assert predict("news", "out.csv", "-o", "out.html").status == 0
     assert "<script>alert" not in (tmp_path / "out.html").read_text()
     assert '"=' not in (tmp_path / "out.csv").read_text()
-    odd, article = read_articles(tmp_path / "out.csv")
+    odd, article, nothing = read_articles(tmp_path / "out.csv")
+    assert (nothing.sentences, nothing.others) == ((), ((1, OTHER),))
     assert (odd.id, article.clusters, article.others) == ("=x.txt", ((1, 4), (3,)), ((2, OTHER),))
 
 

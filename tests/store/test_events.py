@@ -1,5 +1,7 @@
 """Joining events across articles."""
 
+import pytest
+
 
 def test_one_event_in_several_articles(desk):
     fire = "A fire destroyed the [Tellby/ORG] warehouse in [Varnholt/LOC] on [Monday/TIME]!"
@@ -48,3 +50,40 @@ def test_like_words_months_later_are_another_event(desk):
         b={"text": "[Mira Osk/PER] quit as chief of [Tellby Systems/ORG]!", "date": "2024-03-02"},
     )
     assert [event["date"] for event in desk.export("events")] == ["2024-03-02", "2024-01-10"]
+
+
+FIRE = "A fire destroyed the Tellby warehouse in Varnholt on Monday!"
+
+
+@pytest.mark.parametrize(
+    ("later", "date", "events"),
+    [
+        ("A court ruled today on the fire at the Tellby warehouse in Varnholt!", "2024-05-08", 2),
+        ("A court ruled on the fire at the Tellby warehouse in Varnholt!", "2024-05-14", 2),
+        ("Police on Tuesday held a man for Monday's Tellby warehouse fire!", "2024-05-07", 2),
+        ("The Tellby warehouse in Varnholt burned in a fire on Monday!", "2024-05-10", 1),
+        ("The Tellby warehouse in Varnholt burned in a fire yesterday!", "2024-05-07", 1),
+        (FIRE, "2024-05-16", 1),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_what_happens_later_is_a_new_event_of_the_same_story(later, date, events, order, desk):
+    for name, text, day in [("a", FIRE, "2024-05-06"), ("b", later, date)][::order]:
+        desk.add(**{name: {"text": text, "date": day}})
+    found = desk.export("events")
+    assert (len(found), len({event["story"] for event in found})) == (events, 1)
+
+
+@pytest.mark.parametrize(
+    ("language", "first", "second"),
+    [
+        ("es", "Los dueños de una de las minas del sur la cerraron!", "Los hijos de una de las "
+         "reinas del norte la visitaron!"),
+        ("pt", "Os donos de uma das minas do sul não a fecharam!", "Os filhos de uma das rainhas "
+         "do norte não a visitaram!"),
+    ],
+)  # fmt: skip
+def test_function_words_make_no_story(language, first, second, desk):
+    about = {"language": language, "date": "2024-05-06"}
+    desk.add(a={"text": first} | about, b={"text": second} | about)
+    assert len({event["story"] for event in desk.export("events")}) == 2

@@ -150,7 +150,8 @@ class ClusteringRule(NamedTuple):
     def records(self, articles: Sequence[Article], scores: np.ndarray) -> list[dict[str, Any]]:
         method, records = METHODS[self.clustering], []
         for article, own in zip(articles, by_article(articles, scores), strict=True):
-            clusters = method(len(article.sentences), own, self.threshold)
+            size = len(article.sentences)
+            clusters = method(size, own, self.threshold) if size else []
             numbered = [[article.sentence_no[place] for place in cluster] for cluster in clusters]
             records.append({"id": article.id, "pred_clusters": numbered})
         return records

@@ -28,7 +28,7 @@ def trivial_clusterings(articles: Iterable[Article]) -> dict[str, dict[str, Clus
 
 
 def _join_first(count: int, numbers: list[int]) -> Clusters:
-    return [numbers[:count], *([number] for number in numbers[count:])]
+    return [numbers[:count], *([number] for number in numbers[count:])] if numbers else []
 
 
 def by_language(articles: Sequence[Article]) -> dict[str, list[Article]]:

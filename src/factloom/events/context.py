@@ -19,7 +19,7 @@ _STEM = 5  # letters, which is enough to join most inflections in en, es and pt
 
 @dataclass(frozen=True)
 class Idf:
-    """How rare each term is among the training sentences."""
+    """How rare each term is among some sentences."""
 
     sentences: int
     counts: Mapping[str, int]

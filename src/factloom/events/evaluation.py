@@ -1,7 +1,6 @@
 """Measuring saved models on a dataset's canonical tables."""
 
-from collections.abc import Iterable, Sequence
-from itertools import compress, repeat
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,8 @@ from factloom.datasets.splits import promotion_half, selection_half
 from factloom.datasets.tables import load_articles
 from factloom.events import metrics
 from factloom.events.comparison import score_with_baselines, trivial_clusterings
-from factloom.events.detector import all_sentences, detect
-from factloom.events.pairs import gather
+from factloom.events.detector import all_sentences
+from factloom.events.pairs import gather, identifying_text
 from factloom.events.predictions import Clusters, by_id, write_by_language
 from factloom.events.predictor import EventPredictor
 from factloom.files import write_json_lines
@@ -61,16 +60,19 @@ def evaluate(
 
 
 def _detection(predictor: EventPredictor, articles: Sequence[Article]) -> dict[str, Any]:
-    whole = [(a, all_sentences(a)) for a in articles if a.others is not None]
-    if not whole or predictor.detector is None or predictor.embedder is None:
+    whole = [article for article in articles if article.others is not None]
+    if not whole or predictor.detector is None:
         return {}
-    texts = [[text for _, text in sentences] for _, sentences in whole]
-    found = np.concatenate(detect(texts, predictor.detector, predictor.embedder))
-    truth = np.array([n in a.sentence_no for a, sentences in whole for n, _ in sentences])
-    right = int((found & truth).sum())
-    precision = right / int(found.sum()) if found.any() else None
-    recall, f1 = right / int(truth.sum()), 2 * right / int(found.sum() + truth.sum())
-    return {"detection": {"precision": precision, "recall": recall, "f1": f1}}
+    events = _in_whole_articles(predictor, whole)
+    found = {(id, n) for id, clusters in events.items() for cluster in clusters for n in cluster}
+    truth = {(str(article.id), n) for article in whole for n in article.sentence_no}
+    right = len(found & truth)
+    ratios = {
+        "precision": (right, len(found)),
+        "recall": (right, len(truth)),
+        "f1": (2 * right, len(found) + len(truth)),
+    }
+    return {"detection": {name: a / b if b else None for name, (a, b) in ratios.items()}}
 
 
 def pair_curve(same_event: np.ndarray, probabilities: np.ndarray) -> list[dict[str, float]]:
@@ -98,7 +100,7 @@ def trial(
         score=score,
         baselines=[metrics.with_detection(gold, rule)[0] for rule in rules.values()],
         # A model that translates remembers its training articles in English.
-        units=unit_hashes(article.sentences for article in predictor.tools.readable(gold)),
+        units=unit_hashes(map(identifying_text, predictor.tools.readable(gold))),
         gold=np.array([len(article.clusters or ()) for article in gold]),
         given=given,
         right=right,
@@ -113,9 +115,16 @@ def _tests_detection(article: Article, partly_labelled: bool) -> bool:
     return len(article.sentences) + len(article.others) <= MAX_SENTENCES
 
 
-def _whole(article: Article, kept: Iterable[bool] = repeat(True)) -> Article:
-    sentences = dict(compress(all_sentences(article), kept))
+def _whole(article: Article) -> Article:
+    sentences = dict(all_sentences(article))
     return Article(article.id, tuple(sentences), tuple(sentences.values()), None, article.language)
+
+
+def _in_whole_articles(
+    predictor: EventPredictor, articles: Sequence[Article]
+) -> dict[str, Clusters]:
+    whole = list(map(_whole, articles))
+    return by_id(predictor.find_readable(whole, whole, whole=True).records)
 
 
 def _as_deployed(
@@ -126,12 +135,6 @@ def _as_deployed(
     A model with no detector takes every sentence, as it does in plain articles.
     """
     whole = [article for article in articles if _tests_detection(article, partly_labelled)]
-    read = [article for article in articles if not _tests_detection(article, partly_labelled)]
-    if whole and predictor.detector and predictor.embedder:
-        texts = [[text for _, text in all_sentences(article)] for article in whole]
-        found = detect(texts, predictor.detector, predictor.embedder)
-        read += [_whole(a, kept) for a, kept in zip(whole, found, strict=True) if kept.any()]
-    else:
-        read += map(_whole, whole)
-    clusters = by_id(predictor.decision.records(read, predictor.score(read)))
-    return {str(article.id): clusters.get(str(article.id), []) for article in articles}
+    given = [article for article in articles if not _tests_detection(article, partly_labelled)]
+    grouped = by_id(predictor.decision.records(given, predictor.score(given)))
+    return grouped | _in_whole_articles(predictor, whole)

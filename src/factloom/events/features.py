@@ -1,6 +1,6 @@
 """A model's features of sentence pairs, with what they take from the training data."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -57,6 +57,7 @@ class Features:
 
     tools: Tools
     embedder: Embedder | None  # with one, these are the linear model's features
+    # Counts of the training text's words, which only models of formats up to 5 hold.
     rarity: dict[str, Idf] = field(default_factory=dict)
     scaling: dict[str, Sequence[float]] = field(default_factory=dict)
     event_words: Regression | None = None  # which a released model lacks
@@ -65,27 +66,18 @@ class Features:
 
     @classmethod
     def fit(cls, articles: Sequence[Article], tools: Tools, embedder: Embedder | None) -> Self:
-        settings = tools.settings
         features = cls(tools, embedder, event_words=fit_event_words(embedder) if embedder else None)
-        if embedder or settings.context:
-            texts = [text for article in articles for text in article.sentences]
-            features.rarity["stems"] = Idf.fit(map(context.stems, texts))
-            features.rarity["letters"] = Idf.fit(map(context.letters, texts))
-        if settings.similarities == "extended":
-            analyses = (each for part in tools.analyses(articles) for each in part)
-            features.rarity["words"] = Idf.fit(map(similarities.content_words, analyses))
         for name, column in features.columns(articles).items():
             deviation = float(column.std()) * (DAMPING if name.startswith("content.") else 1)
             features.scaling[name] = float(column.mean()), deviation if deviation > 1e-6 else 0.0
         return features
 
     def state(self) -> dict[str, Any]:
-        rarity = {name: [idf.sentences, idf.counts] for name, idf in self.rarity.items()}
-        return {"rarity": rarity, "scaling": self.scaling, "event_words": self.event_words}
+        return {"scaling": self.scaling, "event_words": self.event_words}
 
     @classmethod
     def restore(cls, state: dict[str, Any], tools: Tools, embedder: Embedder | None) -> Self:
-        rarity = {name: Idf(*parts) for name, parts in state["rarity"].items()}
+        rarity = {name: Idf(*parts) for name, parts in state.get("rarity", {}).items()}
         event_words = Regression(*state["event_words"]) if state.get("event_words") else None
         return cls(tools, embedder, rarity, state["scaling"], event_words)
 
@@ -135,7 +127,9 @@ class Features:
         columns: Columns = {}
         if self.embedder or settings.context:
             columns |= context.position(article)
-            columns |= context.overlap(article, self.rarity["stems"], self.rarity["letters"])
+            stems = self._idf("stems", map(context.stems, article.sentences))
+            letters = self._idf("letters", map(context.letters, article.sentences))
+            columns |= context.overlap(article, stems, letters)
         if self.embedder:
             vectors = self.embedder.embed(article.sentences)
             columns |= context.in_context("embedding", context.cosines(vectors))
@@ -145,6 +139,11 @@ class Features:
         if settings.similarities != "none":
             columns |= similarities.basic(article.sentences, analyses)
         if settings.similarities == "extended":
-            tags, idf = settings.similarity_tags, self.rarity["words"]
+            idf = self._idf("words", map(similarities.content_words, analyses))
+            tags = settings.similarity_tags
             columns |= similarities.extended(analyses, tags, idf, self.tools.vectors)
         return columns
+
+    def _idf(self, kind: str, sentences: Iterable[Iterable[str]]) -> Idf:
+        """Rarity is counted within the article, so that a model keeps no word of its data."""
+        return self.rarity.get(kind) or Idf.fit(sentences)

@@ -39,8 +39,8 @@ class _Tally(NamedTuple):
 
 
 def score(gold: Sequence[Article], predicted: Mapping[str, Clusters]) -> dict[str, float | None]:
-    """Every metric; all are None when there is no article."""
-    tables = _overlap_tables(gold, predicted)
+    """Every metric; all are None when no article has an event."""
+    tables = [table for table in _overlap_tables(gold, predicted) if table.size]
     if not tables:
         return dict.fromkeys(METRICS)
     pooled = _pooled_f1(_Tally(*np.sum([_tally(table) for table in tables], axis=0)))
@@ -172,7 +172,7 @@ def _pooled_f1(total: _Tally) -> tuple[float, float, float]:
     """The F1 of MUC, B-cubed and CEAF-e."""
     # A cluster of n sentences has n - 1 links.
     links = total.gold_sentences + total.predicted_sentences - total.clusters
-    recall = total.b3_recall / total.gold_sentences
+    recall = total.b3_recall / max(total.gold_sentences, 1)
     precision = total.b3_precision / max(total.predicted_sentences, 1)
     return (
         # With only singletons MUC is 0, even for a perfect answer, as in the official scorer.

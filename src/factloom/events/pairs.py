@@ -114,3 +114,8 @@ def gather(articles: Iterable[Article], vocabulary: Vocabulary) -> Pairs:
     chunks = (listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK))
     texts = ([text for article in chunk for text in article.sentences] for chunk in chunks)
     return Pairs(listed, Ragged.of(ids for chunk in texts for ids in vocabulary.encode(chunk)))
+
+
+def identifying_text(article: Article) -> tuple[str, ...]:
+    """The sentences by which a model knows that it trained on an article."""
+    return article.sentences or tuple(text for _, text in article.others or ())

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from factloom.console import note
+from factloom.console import note, warn
 from factloom.datasets.readers.events import MAX_SENTENCES, articles_from, read_articles
 from factloom.datasets.records import Article
 from factloom.errors import InputError
 from factloom.events.clustering import ClusteringRule, candidate_rules, choose_rule
 from factloom.events.comparison import trivial_clusterings
-from factloom.events.detector import detect
+from factloom.events.detector import Detector
 from factloom.events.embedding import Embedder
 from factloom.events.features import Features
 from factloom.events.metrics import conll_f1
@@ -58,7 +58,7 @@ class EventPredictor(ABC):
     network: Network | None = None
     linear: Regression | None = None
     embedder: Embedder | None = None
-    detector: Regression | None = None
+    detector: Detector | None = None
     languages: Sequence[str] = ()  # of the training articles
     version = ""  # of a saved model
     most_pairs = math.inf  # of sentences in one call; a server sets it
@@ -176,26 +176,39 @@ class EventPredictor(ABC):
     ) -> Grouping:
         """With `whole`, the articles hold all their sentences, for the detector to pick from."""
         if whole and self.detector is None:
-            _check_sizes(articles, "sentences, and the model has no detector to pick among them")
+            _check_sizes(articles)
             note("The model has no detector, so every sentence is grouped as an event sentence.")
-        readable, written = self.tools.readable(articles), list(articles)
         try:
-            if whole and articles and self.detector and self.embedder:
-                found = detect([a.sentences for a in readable], self.detector, self.embedder)
-                readable, written = (
-                    [_only(a, kept) for a, kept in zip(version, found, strict=True) if kept.any()]
-                    for version in (readable, written)
-                )
-                _check_sizes(written, "event sentences")
-            scores = self.score(readable)
+            return self.find_readable(self.tools.readable(articles), articles, whole, threshold)
         finally:
             self.forget()
+
+    def find_readable(
+        self,
+        readable: Sequence[Article],
+        written: Sequence[Article],
+        whole: bool,
+        threshold: float | None = None,
+    ) -> Grouping:
+        """As `find`, for articles that are in the model's language already."""
+        if whole and self.detector and self.embedder:
+            each = self.detector.scores([a.sentences for a in readable], self.embedder)
+            picked = list(map(_picked, readable, each))
+            sure = [
+                {*compress(article.sentence_no, own > self.detector.margin)}
+                for article, own in zip(readable, each, strict=True)
+            ]
+            readable, written = (list(map(_only, own, picked)) for own in (readable, written))
+        else:
+            sure = [{*article.sentence_no} for article in readable]
+        scores = self.score(readable)
         decision = (
             self.decision if threshold is None else self.decision._replace(threshold=threshold)
         )
-        grouped = {record["id"]: record for record in decision.records(readable, scores)}
-        records = [grouped.get(a.id, {"id": a.id, "pred_clusters": []}) for a in articles]
-        return Grouping(written, scores, records)
+        records = decision.records(readable, scores)
+        for record, numbers in zip(records, sure, strict=True):
+            record["pred_clusters"] = [c for c in record["pred_clusters"] if numbers & {*c}]
+        return Grouping([article for article in written if article.sentences], scores, records)
 
     def forget(self) -> None:
         """Drop what is kept of the sentences seen, which would grow without end in a server."""
@@ -219,10 +232,23 @@ def _only(article: Article, kept: np.ndarray) -> Article:
     return article._replace(sentence_no=tuple(numbers), sentences=tuple(texts))
 
 
-def _check_sizes(articles: Sequence[Article], what: str) -> None:
+def _picked(article: Article, scores: np.ndarray) -> np.ndarray:
+    """Whether each sentence is an event sentence. Of too many to group, the likeliest are."""
+    picked = scores > 0
+    if picked.sum() > MAX_SENTENCES:
+        warn(
+            f"article {str(article.id)!r} has {picked.sum():,} event sentences, so its events are "
+            f"made of the likeliest {MAX_SENTENCES}. Split it to have them all."
+        )
+        picked[np.argsort(-scores, kind="stable")[MAX_SENTENCES:]] = False
+    return picked
+
+
+def _check_sizes(articles: Sequence[Article]) -> None:
     for article in articles:
         if len(article.sentences) > MAX_SENTENCES:
             raise InputError(
-                f"article {str(article.id)!r} has {len(article.sentences):,} {what}. "
-                f"The limit is {MAX_SENTENCES}: split the article."
+                f"article {str(article.id)!r} has {len(article.sentences):,} sentences, and the "
+                f"model has no detector to pick among them. The limit is {MAX_SENTENCES}: split "
+                "the article."
             )

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from factloom.errors import InputError
-from factloom.events.pairs import Pairs
+from factloom.events.pairs import Pairs, identifying_text
 from factloom.events.predictor import model_class
 from factloom.events.tools import EmbeddingCache, Tools
 from factloom.learning.digests import unit_hashes
@@ -33,4 +33,4 @@ def train(
     tools = Tools.for_training(settings, prepared)
     tools.embeddings = embeddings or EmbeddingCache()
     model = model_class(settings)(vocabulary, settings, runtime_for(settings.train), tools)
-    model.train(pairs, held_out, unit_hashes(article.sentences for article in pairs.articles), out)
+    model.train(pairs, held_out, unit_hashes(map(identifying_text, pairs.articles)), out)

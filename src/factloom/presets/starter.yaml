@@ -27,13 +27,17 @@ relations:
 
 events:
   datasets:
-    ecbplus: {catalog: ecbplus, folder: data/ecbplus}
+    events_en: {folder: data/events_en, train: train.jsonl, val: val.jsonl}
+    events_es_pt: {folder: data/events_es_pt, train: train.jsonl, val: val.jsonl}
   models:
-    esci:
-      dataset: ecbplus
+    events_en:
+      dataset: events_en
       encoder: sentence-transformers/all-MiniLM-L6-v2
       architecture: linear
-      partly_labelled: true
+    events_es_pt:
+      dataset: events_es_pt
+      encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      architecture: linear
 
 promotion:
   mode: auto

@@ -1,15 +1,17 @@
-"""Joining the events of an article to those of its story."""
+"""Joining the events of an article to those of its story, by their words and their days."""
 
+import math
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from factloom.events.wording import day_named
 from factloom.store import tables as t
 from factloom.store.database import insert, insert_one
 from factloom.store.stories import Vector, cosine, stems, unit
@@ -19,12 +21,38 @@ THRESHOLD = 0.15  # chosen on training and validation topics, by benchmarks.stor
 
 _ARTICLES = 50  # the latest of a story, whose sentences are compared
 _DAYS = 14  # articles further apart than this tell of different events
-_SIZE_POWER = 0.3  # what a story has often told, it is likely to tell again
+_NEWS_DAYS = 3  # how long before its date an article's own news may have happened
+_REPRINT = 0.8  # two sentences so alike report one event, whatever the dates of their articles
+_SIZE_POWER = 0.3  # an event that is often reported is likely to be reported again
 _TITLE = 140  # characters
 
 
-def _vector(text: str) -> Vector:
-    return unit({stem[:5]: 1.0 for stem, _ in stems(text)})
+class Report(NamedTuple):
+    """One article's sentences about one event. Days are ordinals, and infinite where unknown."""
+
+    texts: Sequence[str]
+    vectors: list[Vector]
+    earliest: float  # the first and the last day on which the event can have happened
+    latest: float
+    published: float
+
+
+def _reports(events: Iterable[Sequence[str]], article: Any) -> list[Report]:
+    """An article's first event is its news, and so is recent even where it names no day."""
+    reports: list[Report] = []
+    for texts in events:
+        stemmed = (stems(text, article.language) for text in texts)
+        vectors = [unit({stem[:5]: 1.0 for stem, _ in own}) for own in stemmed]
+        days = -math.inf, math.inf, math.inf
+        if article.date:
+            published = date.fromisoformat(article.date)
+            last = published.toordinal()
+            if named := next(filter(None, (day_named(text, published) for text in texts)), None):
+                days = named.toordinal(), named.toordinal(), last
+            else:
+                days = -math.inf if reports else last - _NEWS_DAYS, last, last
+        reports.append(Report(texts, vectors, *days))
+    return reports
 
 
 def link(
@@ -34,8 +62,8 @@ def link(
     before = _clear(db, article)
     texts = [[document.sentences[n].text for n in event.sentences] for event in document.events]
     inherited = {row.text: row.event for row in before if row.story == article.story}
-    chosen, new = _matched(texts, inherited, _told(db, article)), []
-    mentions = document.mentions_by_sentence()
+    chosen = _matched(_reports(texts, article), inherited, _stored_reports(db, article))
+    mentions, new = document.mentions_by_sentence(), []
     for number, event in enumerate(document.events):
         if number in chosen:
             _widen_dates(db, chosen[number], article.date)
@@ -73,16 +101,21 @@ def _clear(db: Connection, article: Any) -> list[Any]:
     return before
 
 
-def _told(db: Connection, article: Any) -> dict[int, list[Vector]]:
-    """The sentences of each event that the story's articles told at about this article's time."""
-    latest = sql.select(*t.articles.c["id", "date"]).where(t.articles.c.story == article.story)
+def _stored_reports(db: Connection, article: Any) -> dict[int, list[Report]]:
+    """Of each event that the story's articles reported at about this article's time."""
+    columns = t.articles.c["id", "date", "language"]
+    latest = sql.select(*columns).where(t.articles.c.story == article.story)
     others = db.execute(latest.order_by(t.articles.c.id.desc()).limit(_ARTICLES))
-    near = [other for other, day in others if _days_between(day, article.date) <= _DAYS]
-    rows = sql.select(*t.sentences.c["event", "text"]).where(t.sentences.c.article.in_(near))
-    told = defaultdict(list)
-    for event, text in db.execute(rows.order_by(t.sentences.c.id)):
-        told[event].append(_vector(text))
-    return told
+    near = {row.id: row for row in others if _days_between(row.date, article.date) <= _DAYS}
+    rows = sql.select(*t.sentences.c["article", "event", "text"]).order_by("article", "start")
+    texts: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for other, event, text in db.execute(rows.where(t.sentences.c.article.in_(near))):
+        texts[other][event].append(text)
+    reports = defaultdict(list)
+    for other, own in texts.items():
+        for event, report in zip(own, _reports(own.values(), near[other]), strict=True):
+            reports[event].append(report)
+    return reports
 
 
 def _days_between(first: str, second: str) -> int:
@@ -90,20 +123,38 @@ def _days_between(first: str, second: str) -> int:
     return abs(date.fromisoformat(first) - date.fromisoformat(second)).days if is_known else 0
 
 
+def _agreement(first: Report, second: Report) -> float:
+    """How far the dates let two reports be of one event, from 0 to 1."""
+    earlier, later = sorted((first, second), key=lambda report: report.latest)
+    gap = later.earliest - earlier.latest
+    if gap <= 0 or cosine(first.vectors[0], second.vectors[0]) > _REPRINT:
+        return 1
+    # A night, or another time zone, puts one event on two days. But no article reports tomorrow.
+    return 0.5 if gap == 1 and later.earliest <= earlier.published else 0
+
+
+def _fit(report: Report, stored: Sequence[Report]) -> float:
+    """The mean likeness to all of an event's sentences, so that no single one can draw a report."""
+    agreements = [_agreement(report, other) for other in stored]
+    if 2 * agreements.count(0) >= len(stored):
+        return 0
+    others = [vector for other in stored for vector in other.vectors]
+    alike = fmean(cosine(a, b) for a in report.vectors for b in others)
+    return alike * len(others) ** _SIZE_POWER * fmean(agreements)
+
+
 def _matched(
-    texts: list[list[str]], inherited: dict[str, int], told: dict[int, list[Vector]]
+    reports: Sequence[Report], inherited: dict[str, int], stored: dict[int, list[Report]]
 ) -> dict[int, int]:
     """The stored event for each of the article's that has one, the best fits first.
 
     No two get the same, since the model has judged them to be different events.
     """
     fits = []
-    for number, sentences in enumerate(texts):
-        vectors = list(map(_vector, sentences))
-        fits += [(float("inf"), number, inherited[s]) for s in sentences if s in inherited]
-        for event, others in told.items():
-            alike = fmean(cosine(a, b) for a in vectors for b in others)
-            if (fit := alike * len(others) ** _SIZE_POWER) > THRESHOLD:
+    for number, report in enumerate(reports):
+        fits += [(math.inf, number, inherited[s]) for s in report.texts if s in inherited]
+        for event, others in stored.items():
+            if (fit := _fit(report, others)) > THRESHOLD:
                 fits.append((fit, number, event))
     chosen: dict[int, int] = {}
     taken = set()

@@ -24,8 +24,19 @@ _KEPT, _POSTED, _ASKED = 100, 12, 20  # an article's terms: in its vector, index
 _RECENT = 20  # articles of a term
 _NEIGHBOURS, _STORIES, _MEMBERS = 30, 5, 10  # how many are compared
 _DAYS = 30  # twice as far apart as this, two articles count as half as alike, and so on
+_SOON, _SOON_FACTOR = 2, 1.5  # two articles within so many days count as so much more alike
 _PRIOR = 1_000  # articles; or a new store would take its first names for common words
 _WORD = re.compile(r"\w\w+")
+_STOP_WORDS = {
+    "es": "al algo ante antes aunque como con contra cuando de del desde donde durante el ella "
+    "ellos en entre era es esa ese eso esta este esto está están fue fueron ha había han hasta hay "
+    "la las le les lo los más muy ni no nos otra otro otros para pero por porque que qué se según "
+    "ser será si sido sin sobre son su sus también tiene todo todos tras un una unas uno unos ya",
+    "pt": "ainda ao aos apenas após as até com como contra da das de depois desde do dos durante "
+    "ela ele eles em entre era essa esse esta este está estão foi foram há isso já mais mas muito "
+    "na nas nem nesta neste no nos num numa não onde os ou para pela pelas pelo pelos por quando "
+    "que se segundo sem ser será seu seus sobre sua suas são também tem ter todos um uma às",
+}
 
 Vector = dict[str, float]
 
@@ -37,12 +48,18 @@ class Place(NamedTuple):
     vector: Vector
 
 
-def stems(text: str) -> list[tuple[str, bool]]:
+@cache
+def _stop_words(language: str) -> frozenset[str]:
+    listed = _STOP_WORDS.get(language[:2])
+    return frozenset(listed.split()) if listed else ENGLISH_STOP_WORDS
+
+
+def stems(text: str, language: str) -> list[tuple[str, bool]]:
     """The start of each word that carries meaning, and whether it seems to be a name."""
     words = _WORD.findall(text)
     common = {word for word in words if word.islower()}
-    lower = map(str.lower, words)
-    return [(word[:6], word not in common) for word in lower if word not in ENGLISH_STOP_WORDS]
+    lower, stop_words = map(str.lower, words), _stop_words(language)
+    return [(word[:6], word not in common) for word in lower if word not in stop_words]
 
 
 def cosine(first: Vector, second: Vector) -> float:
@@ -58,7 +75,8 @@ def vectors(db: Connection, documents: Sequence[Document]) -> list[Vector]:
     """TF-IDF that favours names and the lead. The articles are first counted into the store's."""
     weights, new = [], Counter[str]()
     for document in documents:
-        found, counts = stems(f"{document.title}\n{document.text}"), defaultdict[str, float](float)
+        found = stems(f"{document.title}\n{document.text}", document.language)
+        counts = defaultdict[str, float](float)
         for position, (stem, _) in enumerate(found):
             counts[stem] += 1 / (1 + position / 30)
         named = {stem for stem, is_name in found if is_name}
@@ -91,7 +109,8 @@ def place(db: Connection, document: Document, vector: Vector, former: Any) -> Pl
     nearest = nlargest(_NEIGHBOURS, sorted(votes), key=votes.__getitem__)
     rows = db.execute(_compared().where(t.articles.c.id.in_(nearest)).order_by("id")).all()
     ranked = sorted(((cosine(vector, row.vector), row) for row in rows), key=lambda pair: -pair[0])
-    near = list(dict.fromkeys(row.story for alike, row in ranked if alike > THRESHOLD))
+    fitting = (row.story for _, row in ranked if _alike(vector, document.date, row) > THRESHOLD)
+    near = list(dict.fromkeys(fitting))
     story = _story(db, document, vector, near[:_STORIES], own)
     if story is None:
         stays = former and not _members(db, former.story, own)
@@ -108,7 +127,7 @@ def post(db: Connection, article: int, vector: Vector) -> None:
 def forget(db: Connection, article: Any) -> None:
     """Take a stored article's words out of the index and the counts."""
     db.execute(t.postings.delete().where(t.postings.c.article == article.id))
-    terms = {"", *(stem for stem, _ in stems(f"{article.title}\n{article.text}"))}
+    terms = {"", *(stem for stem, _ in stems(f"{article.title}\n{article.text}", article.language))}
     for some in chunks(sorted(terms)):
         these = t.terms.c.term.in_(some)
         db.execute(t.terms.update().where(these).values(articles=t.terms.c.articles - 1))
@@ -132,8 +151,11 @@ def _members(db: Connection, story: int, but: int) -> Sequence[Any]:
 
 
 def _alike(vector: Vector, day: str, other: Any) -> float:
-    apart = day and other.date and abs(date.fromisoformat(day) - date.fromisoformat(other.date))
-    return cosine(vector, other.vector) / max(1, apart.days / _DAYS if apart else 0)
+    alike = cosine(vector, other.vector)
+    if not (day and other.date):
+        return alike
+    apart = abs(date.fromisoformat(day) - date.fromisoformat(other.date)).days
+    return alike * _SOON_FACTOR if apart <= _SOON else alike / max(1, apart / _DAYS)
 
 
 def _story(

@@ -78,7 +78,8 @@ def _sentences(row: dict[str, Any]) -> dict[int, str]:
     """The sentences by number."""
     value = fields.required(row, "sentences", "List the article's event sentences.")
     texts = fields.sequence(value, '"sentences"')
-    if not 1 <= len(texts) <= MAX_SENTENCES:
+    # An article with no event still teaches a detector, through its other sentences.
+    if len(texts) > MAX_SENTENCES or not (texts or row.get("other_sentences")):
         fix = "Keep only its event sentences, or split it." if texts else "Remove it."
         raise BadRow(
             f"the article has {len(texts)} sentences, and must have 1 to {MAX_SENTENCES}. {fix}"
@@ -186,15 +187,8 @@ def sheet_articles(path: Path) -> Rows:
     spellings = Counter(normalize("NFKC", name).casefold().rstrip(".") for name in articles)
     if alike := Tally(name for name, count in spellings.items() if count > 1):
         warn(f"{path}: articles that differ only in spelling are read as different ones: {alike}.")
-    eventless = Tally()
     for name, rows in articles.items():
-        row = _case_row(name, [cells for _, cells in rows], is_whole)
-        if row["sentences"]:
-            yield rows[0][0], row
-        else:
-            eventless.add(name)
-    if eventless:
-        warn(f"{path}: left out articles with no event sentence: {eventless}.")
+        yield rows[0][0], _case_row(name, [cells for _, cells in rows], is_whole)
 
 
 def _settle_words_for_no_event(path: Path, rows: list[dict[str, str]]) -> None:

@@ -73,7 +73,7 @@ def _summarise(article: Article, stored: Article, taken: bool) -> _Summary:
     return _Summary(
         id=str(article.id),
         article=hash((article.language, str(article.id))),
-        text=hash(article.sentences),
+        text=hash(article.sentences or article.others),
         group=hash(article.group),
         grouped=bool(article.group),
         sentences=size,
@@ -158,7 +158,10 @@ def _leaks(articles: pd.DataFrame) -> list[ExpectationSuite]:
 
 def _articles(articles: pd.DataFrame) -> ExpectationSuite:
     test = articles[articles["split"] == "test"]
-    table = articles.assign(lacks_clusters=articles["unlabelled"] & (not test["unlabelled"].all()))
+    table = articles.assign(
+        lacks_clusters=articles["unlabelled"] & (not test["unlabelled"].all()),
+        is_single=articles["sentences"] == 1,
+    )
     suite = ExpectationSuite("articles", table)
     suite.require("Ids are unique within a split.", never("id_taken"), _taken)
     suite.require(
@@ -179,7 +182,7 @@ def _articles(articles: pd.DataFrame) -> ExpectationSuite:
     )
     suite.warn_unless(
         "Every article has two sentences or more (warning).",
-        within("sentences", 2),
+        never("is_single"),
         lambda failure: (
             f"there is one sentence, and so no pair, in {failure.of('article')}: "
             f"{failure.locations}."

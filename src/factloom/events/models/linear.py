@@ -11,7 +11,7 @@ import numpy as np
 from factloom.console import note
 from factloom.datasets.splits import split_key, stable_fraction
 from factloom.events.clustering import by_article
-from factloom.events.detector import fit_detector
+from factloom.events.detector import Detector, fit_detector
 from factloom.events.embedding import Embedder
 from factloom.events.features import CHUNK, Features
 from factloom.events.pairs import UNKNOWN, Pairs, gather
@@ -97,7 +97,7 @@ class LinearModel(EventPredictor):
             fitted["features"]["linear"], self.tools, self.embedder
         )
         self.linear = fitted["linear"] and Regression(*fitted["linear"])
-        self.detector = fitted["detector"] and Regression(*fitted["detector"])
+        self.detector = fitted["detector"] and Detector(*fitted["detector"])
 
     def logits(self, pairs: Pairs, without: Collection[str] = ()) -> Logits:
         parts = (pairs.articles[n : n + CHUNK] for n in range(0, len(pairs.articles), CHUNK))

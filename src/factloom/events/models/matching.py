@@ -124,6 +124,7 @@ class MatchingEsci(LinearModel):
         places = [
             (matches, sentence)
             for article in pairs.articles
+            if article.sentences
             for matches in [features.matches(article)]
             for sentence in range(len(article.sentences))
         ]
