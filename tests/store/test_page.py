@@ -49,6 +49,7 @@ NAMES = {
     "lse": "[London Stock Exchange/ORG] met [Deutsche Boerse/ORG].",
     "us": "The [United States/LOC] wrote to [Ukraine/LOC] and the [UK/LOC].",
     "howard": "[Michael Howard/PER] left [Howard University/ORG] with [Søren Müller/PER].",
+    "short": "The [Conservative Party/ORG] met [Centers for Disease Control and Prevention/ORG].",
     "university": "[Howard University/ORG] grew in [Norvik Bay/LOC].",
 }
 
@@ -136,6 +137,7 @@ def test_search_finds_short_names_and_other_spellings(read, desk):
         "LSE": "London Stock Exchange",
         "l.s.e.": "London Stock Exchange",
         "US": "United States",
+        "Tories": "Conservative Party",
         "Börse": "Deutsche Boerse",
         "Mr Howard": "Michael Howard",
         "howard": "Howard University",
@@ -144,7 +146,7 @@ def test_search_finds_short_names_and_other_spellings(read, desk):
         ODD: ODD,
     }.items():
         assert read("//h1", q=typed) == [name], typed
-    assert read("//h1", q="UK") in (["UK"], ["United Kingdom"])
+    assert read("//h1", q="UK") == read("//h1", q="Reino Unido")
     assert read("//nav[@class='matches']//a", q="norvik") == ["Norvik Bay"]
     assert read("//form[@role='search']//input/@name", entity="Ukraine") == ["q"]
 
@@ -157,6 +159,7 @@ def test_a_near_miss_is_suggested_and_never_taken(read, desk):
         "Soren Mueller": "Søren Müller",
         "Telby": "Tellby",
         "Ukrayna": "Ukraine",
+        "CDC": "Centers for Disease Control and Prevention",
         "Tell By": "Tellby",
         "London Stock Market": "London Stock Exchange",
     }.items():
@@ -177,11 +180,14 @@ def test_a_surname_finds_the_person_of_many_articles_first(read, desk):
 def test_the_news_leads_with_changes_and_goes_by_the_day_of_publication(read, desk):
     old = {"text": "[Eva Holt/PER] founded [Orvex/ORG].", "date": "2001-01-01"}
     moved = {"text": "[Orvex/ORG] no longer country [Norway/LOC].", "date": "2025-01-01"}
-    desk.add("--relations", "status", old=old, moved=moved)
+    recalled = {"text": f"{'It rained. ' * 30}So [Orvex/ORG] no longer {CEO} [Cy Dahl/PER]."}
+    left = {"text": f"[Tellby/ORG] no longer {CEO} [Di Moe/PER].", "date": "2024-02-01"}
+    desk.add("--relations", "status", old=old, moved=moved, recalled=recalled, left=left)
     assert read("//main//section/@id")[:3] == ["changes", "events", "facts"]
     assert read("//*[@id='changes']//p[@class='claim-line']") == [
         f"Norvik Bank {CEO} Åda Lund former was current 1 source",
         "Tellby parent organization Norvik Bank planned 1 source",
+        f"Tellby {CEO} Di Moe former 1 source",
     ]
     # The outage began before the robbery, and was reported again after it.
     assert read("//*[@id='events']//li/p") == ["2024-05-20", "2024-05-18", "no date"]

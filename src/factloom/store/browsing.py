@@ -80,7 +80,7 @@ class Neighbour(NamedTuple):
     id: str
     name: str
     type: str
-    facts: list[Record]  # that link it to the entity
+    facts: list[Record]  # that link it to the entity, in the profile's order
 
 
 def _most(page: Page) -> int:
@@ -336,12 +336,14 @@ def relation_from(entity: str, fact: Record) -> str:
 def neighbours(entity: str, profile: dict[str, list[Record]], count: int) -> list[Neighbour]:
     """The other ends of a profile's facts, taken from each of its parts in turn."""
     found: dict[str, Neighbour] = {}
-    for record in filter(None, itertools.chain(*itertools.zip_longest(*profile.values()))):
+    for record in itertools.chain(*profile.values()):
         kind = record["tail_type" if record["head"] == entity else "head_type"]
         if kind_of(kind) != "VALUE":
             new = Neighbour(record["other"], record["other_name"], kind, [])
             found.setdefault(new.id, new).facts.append(record)
-    return list(found.values())[:count]
+    in_turn = filter(None, itertools.chain(*itertools.zip_longest(*profile.values())))
+    ids = dict.fromkeys(record["other"] for record in in_turn)
+    return [found[each] for each in ids if each in found][:count]
 
 
 def links_among(db: Connection, entities: Sequence[str]) -> set[tuple[str, str]]:

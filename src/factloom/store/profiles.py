@@ -45,6 +45,7 @@ BACKGROUND = frozenset(
 
 _STANDING = {"planned": 1, "former": 2, "cancelled": 3}  # after what holds now
 _CANDIDATES = 30  # the best attested facts of a relation, from which a short profile picks
+_LEAD = 300  # characters, within which an article's leading sentences start
 _MANY = 2_000  # facts of one entity
 
 
@@ -82,7 +83,7 @@ def _other_end(row: Any, entity: str) -> Record:
 def change_rows(db: Connection, wanted: Filter, page: Page = ALL, news: bool = False) -> Any:
     """Rows of FACTS, one for each change of status, with its `date`, `became` and `previous`.
 
-    The latest come first. With `news`, a first report is left out if it is current or BACKGROUND.
+    The latest come first. With `news`, a fact's first report counts only if it tells of a change.
     """
     query = NAMED.add_columns(
         t.changes.c.date, t.changes.c.status.label("became"), t.changes.c.previous
@@ -105,18 +106,21 @@ def count_changes(
 
 def _change_conditions(wanted: Filter, news: bool) -> list[Any]:
     change = t.changes.c
-    is_current, is_background = (
-        change.status == "current",
-        t.facts.c.relation.in_(sorted(BACKGROUND)),
-    )
-    is_dull = (change.previous == "") & (
-        is_current | is_background if news else is_current & is_background
-    )
+    is_background = t.facts.c.relation.in_(sorted(BACKGROUND))
+    is_dull = (change.status == "current") & is_background
+    if news:
+        # A resignation leads its article, and "former President Marcos" is further down.
+        said = t.evidence.c
+        leads = sql.exists().where(
+            said.fact == change.fact, said.date == change.date, said.start < _LEAD
+        )
+        is_recalled = (change.status == "former") & ~leads
+        is_dull = (change.status == "current") | is_background | is_recalled
     return [
         *queries.fact_conditions(wanted._replace(status="", since="")),
         *([change.date >= wanted.since] if wanted.since else []),
         *([change.status == wanted.status] if wanted.status else []),
-        ~is_dull,
+        (change.previous != "") | ~is_dull,
     ]
 
 

@@ -46,8 +46,8 @@ def entity_named(db: Connection, typed: str) -> Any:
 def search(db: Connection, typed: str) -> list[Any]:
     """Rows of ENTITIES that the typed name fits, with the likeliest first.
 
-    First come those of that very name, then those with its words or its initials, and then those
-    with words that start as its words do.
+    First come those of that very name, then those with its words or a short form of it, and then
+    those with words that start as its words do.
     """
     typed = tidy(typed)
     spellings = {typed.lower(), *(typed.lower().translate(table) for table in _WITHOUT_ACCENTS)}
@@ -60,9 +60,9 @@ def search(db: Connection, typed: str) -> list[Any]:
     if untitled := _without_titles(typed):  # Mr Howard is a person, and never Howard University
         people = (r for r in _most_named(db, _with_words(untitled)) if kind_of(r.type) == "PER")
         whole = [*whole, *people]
-    initials = _most_named(db, _with_key([names.Role.SHORT], {acronym_in(typed.upper())}))
+    short = _most_named(db, _with_key([names.Role.SHORT], {acronym_in(typed.upper()), *keys}))
     begun = _most_named(db, *(_with_words(words, _ANY_ENDING) for words in wordings))
-    fuller = [*initials, *whole] if acronym_in(typed) else [*whole, *initials]
+    fuller = [*short, *whole] if acronym_in(typed) else [*whole, *short]
     # "Merkel" means the Angela Merkel of many articles sooner than the lone Merkel of one.
     famous = [row for row in whole[:1] if exact and row.articles > 3 * exact[0].articles]
     return list(dict.fromkeys([*famous, *exact, *fuller, *begun]))[:_MATCHES]
@@ -83,7 +83,11 @@ def near_misses(db: Connection, typed: str) -> list[Any]:
         return max(fuzz.ratio("".join(words), "".join(each)) for each in spelt + parts)
 
     ranked = sorted((-similarity(row), -row.articles, row.id, row) for row in rows)
-    return [row for unlike, *_, row in ranked[:_MATCHES] if -unlike >= _NEAR]
+    near = [row for unlike, *_, row in ranked if -unlike >= _NEAR]
+    if len(initials := acronym_in(typed)) > 2:  # the CDC's name ends in "and Prevention"
+        longer = {initials + letter for letter in string.ascii_uppercase}
+        near = [*_most_named(db, _with_key([names.Role.SHORT], longer)), *near]
+    return list(dict.fromkeys(near))[:_MATCHES]
 
 
 def _without_titles(typed: str) -> list[str]:
