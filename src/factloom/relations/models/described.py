@@ -343,7 +343,8 @@ class Described(DescribedModel):
         whole = str(folder / saved.ENCODER), None
         classifier = _classifier(*(saved.stock_source(folder, card) if "stock" in card else whole))
         model = cls(classifier, restore_vocabulary(folder), settings, runtime)
-        if runtime.precision == "int8":
+        # The pinned model's weight in the sum was chosen, and measured, in int8.
+        if runtime.precision == "int8" or (runtime.may_use_int8 and "stock" in card):
             ids = torch.as_tensor(PROBE % classifier.config.vocab_size)[None]
             quantise(classifier.base_model, lambda: classifier(ids))
         return model
