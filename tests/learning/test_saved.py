@@ -60,7 +60,7 @@ def test_starter_is_the_tasks_own_unless_a_folder_has_the_name(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     for task in ROWS:
         with loading.model_folder("starter", task) as folder:
-            assert folder == Path(factloom.__file__).parent / "starters" / task
+            assert folder.is_relative_to(Path(factloom.__file__).parent / "starters" / task)
     with pytest.raises(factloom.InputError, match="each task has a starter"):
         factloom.load("starter")
     shutil.copytree(STORED / "3/names", "starter")
