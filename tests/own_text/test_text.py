@@ -189,6 +189,7 @@ def test_which_names_are_one_entity(marked, expected):
     ("marked", "qualifier"),
     [
         ("In [Elby/LOC], [Maine/LOC], [US/LOC].", "maine"),
+        ("In [Utah/LOC], [Ohio/LOC], [Maine/LOC], [Iowa/LOC] and [Texas/LOC].", ""),
         ("In [Elby/LOC], [Scotland/LOC], it rained.", "united kingdom"),
         ("In [Elby/LOC], [Ohio/LOC] and [Utah/LOC].", ""),
         ("In [Elby/LOC], [Madrid/LOC] said so.", ""),

@@ -17,7 +17,7 @@ from factloom.text.sentences import split_sentences
 from tests.projects import cli, read_lines
 
 NAME = re.compile(r"\[([^/]+?)/([^/\]]+)(?:/(\w+))?\]")
-TYPES = ("PER", "ORG", "LOC", "TIME")
+TYPES = ("PER", "ORG", "LOC", "MISC", "TIME")
 SCORES = {"founded": 0.9, "leads": 0.8, "owns": 0.6, "is in": 0.7, "dates from": 0.75}
 MODELS = {
     "2": {"founded": 0.95, "is in": 0.7, "owns": 0},  # it knows `owns`, and never finds it

@@ -94,6 +94,13 @@ def test_what_is_new_leads_with_changes_and_ends_with_geography(desk):
     ]
 
 
+def test_what_changed_within_one_run_leads_too(desk):
+    assert add(desk, **NEWS)["top_facts"][:2] == [
+        "Tellby Systems | parent organization | Norvik Bank (cancelled, was planned)",
+        "Tellby Systems | chief executive officer | Mira Osk (former, was current)",
+    ]
+
+
 def test_a_symmetric_fact_is_one_in_either_order(desk):
     add(desk, a="[Ada Lund/PER] spouse [Bo Ek/PER].", b="Yes, [Bo Ek/PER] spouse [Ada Lund/PER].")
     (fact,) = desk.export("facts")

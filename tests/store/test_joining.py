@@ -185,3 +185,20 @@ def test_the_rules_never_undo_a_persons_split(desk):
 def test_a_short_name_that_two_firms_could_have_joins_neither(desk):
     desk.add(**APART, rival="Pensioners trust [Pomme Insurance/ORG] with their savings.", c=LINK)
     assert "Ida Lun leads Pomme Inc" in desk.facts()
+
+
+def test_each_country_has_its_own_senate(desk):
+    desk.add(
+        a="[Bo Ek/PER] leads [Senate/ORG] talks in the [US/LOC].",
+        b="[Mexico/LOC] criticised the [US/LOC] [Senate/ORG], said [Mexico/LOC]'s envoy.",
+        c="In the [Philippines/LOC], [Ida Lun/PER] leads [Senate/ORG] hearings.",
+        d="Lately [Ida Lun/PER] has missed votes of the [Senate/ORG].",
+    )
+    senates = {e["qualifier"]: e["articles"] for e in desk.export("entities") if e["type"] == "ORG"}
+    assert senates == {"united states": 2, "philippines": 2}
+    assert "same as" not in desk.review().read_text()
+
+
+def test_a_thing_is_not_short_for_the_party_that_is_named_after_it(desk):
+    desk.add(a="[Bo Ek/PER] wants [Norxit/MISC].", b="[Bo Ek/PER] leads [Norxit Party/ORG].")
+    assert {*desk.aliases()} == {"Bo Ek", "Norxit", "Norxit Party"}

@@ -1,10 +1,11 @@
 """`store add` and `store remove`. Each batch is one transaction, so a kill loses at most one."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from heapq import nsmallest
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -184,27 +185,33 @@ def _news(db: Connection, changes: Changes, listed: int) -> tuple[dict[str, int]
     """How many facts are new or have another status, and the most telling of them in words."""
     new, counts = set(changes.new_facts), {"new_facts": 0, "changed_facts": 0}
     before = {fact: was for fact, was in changes.status_before.items() if was and fact not in new}
-    top: list[Any] = []
+    top: list[tuple[Any, str]] = []  # each with its previous status
+    change = t.changes.c
+    latest = sql.select(change.previous).where(change.fact == t.facts.c.id)
+    previous = latest.order_by(change.date.desc()).limit(1).scalar_subquery().label("previous")
     for some in chunks(sorted(new | before.keys())):
-        rows = db.execute(queries.FACTS.where(t.facts.c.id.in_(some)))
+        rows = db.execute(queries.FACTS.add_columns(previous).where(t.facts.c.id.in_(some)))
         for row in (row for row in rows if row.id in new or before[row.id] != row.status):
             counts["new_facts" if row.id in new else "changed_facts"] += 1
-            top.append(row)
-        top = nsmallest(listed, top, key=lambda row: _rank(row, row.id in before))
-    return counts, [queries.in_words(row, before.get(row.id, "")) for row in top]
+            top.append((row, before.get(row.id) or row.previous or ""))
+        top = nsmallest(listed, top, key=lambda pair: _rank(*pair))
+    return counts, [queries.in_words(*pair) for pair in top]
 
 
-def _rank(fact: Any, has_changed: bool) -> tuple[Any, ...]:
-    """Changes of status lead, then plans and endings, and geography comes last."""
-    is_plain = fact.status in ("", "current")
+def _rank(fact: Any, previous: str) -> tuple[Any, ...]:
+    """Changes of status lead, then plans, then endings, and geography comes last."""
+    standing = {"planned": 0, "cancelled": 0, "former": 1}.get(fact.status, 2)
     is_background = fact.relation in BACKGROUND
-    return not has_changed, is_background, is_plain, -fact.sources, -fact.score, fact.id
+    return not previous, is_background, standing, -fact.sources, -fact.score, fact.id
 
 
 def _most_reported(db: Connection, events: Iterable[int]) -> list[Any]:
+    """Each story's most reported event comes before any story's second."""
     told = sql.select(t.events, sql.func.count(t.sentences.c.article.distinct()).label("articles"))
     rows = rows_with(db, told.join(t.sentences).group_by(*t.events.c), t.events.c.id, events)
-    return sorted(rows, key=lambda row: (-row.articles, row.id))
+    rows.sort(key=lambda row: (-row.articles, row.id))
+    places: dict[int, Iterator[int]] = defaultdict(count)
+    return sorted(rows, key=lambda row: next(places[row.story]))
 
 
 def _has_been_read(article: Any, versions: Versions) -> bool:

@@ -196,7 +196,7 @@ class Writer:
         db, is_same_text = self._db, bool(earlier) and earlier.text == article.text
         known = {name for model in document.relation_models for name in self._relations[model]}
         others = self._other_readings(article, known) if is_same_text else []
-        named = _with_aliases(document)
+        named = entities.named_in(document)
         links = entities.link(db, article, named)
         for pair in entities.evident_pairs(db, named, links):
             corrections.merge(db, *pair)
@@ -288,19 +288,6 @@ class Writer:
         mentioned = sql.select(t.mentions.c.entity).where(t.mentions.c.article == article.id)
         own = t.participants.delete().where(t.participants.c.article == article.id)
         self._db.execute(own.where(t.participants.c.entity.not_in(mentioned)))
-
-
-def _with_aliases(document: Document) -> list[Entity]:
-    """The article's entities, each with the other names that it is given. A pronoun is none."""
-    written = defaultdict(list)
-    for mention in document.mentions:
-        if not mention.is_reference:
-            text = document.sentences[mention.sentence].text
-            written[mention.entity.id].append(text[mention.span.start : mention.span.end])
-    return [
-        each._replace(aliases=tuple(sorted({*each.aliases, *written[each.id]} - {each.name})))
-        for each in document.entities.values()
-    ]
 
 
 def _place_in(article: Any, earlier: Any, evidence: Any) -> dict[str, int] | None:

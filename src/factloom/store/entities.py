@@ -4,9 +4,11 @@ An article's own names have been joined before they come here, so a short name t
 explains never reaches these rules by itself.
 """
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -16,7 +18,7 @@ from factloom.store import names
 from factloom.store import tables as t
 from factloom.store.database import chunks, insert, rows_with
 from factloom.store.names import Corrections, Name, Role, key, types_agree
-from factloom.text.document import Entity
+from factloom.text.document import Document, Entity
 from factloom.text.names import acronym_in, are_told_apart, is_couple, is_lone_name, kind_of, merit
 from factloom.text.places import Country
 
@@ -29,11 +31,50 @@ ARTICLES = (  # in how many an entity is named, as a column of a query of entiti
 
 _CONTEXT, _RECENT = 10, 10  # an article's first entities, and the latest articles of each
 _DOMINANT = 3  # a namesake with this many times the articles of any other takes the bare name
+_STATE_BODIES = {  # the keys of names that many countries give to a body of their own
+    *("army", "navy", "central bank", "foreign ministry", "interior ministry"),
+    *("congress", "house", "house of representatives", "national assembly", "parliament", "senate"),
+    *("constitutional court", "high court", "supreme court"),
+    *("asamblea nacional", "congreso", "congresso", "parlamento", "senado", "tribunal supremo"),
+}
 
 
 class Link(NamedTuple):
     found: str  # by the rules
     entity: str  # after the user's corrections
+
+
+def named_in(document: Document) -> list[Entity]:
+    """The article's entities, each with the other names that it is given. A pronoun is none."""
+    written = defaultdict(list)
+    for mention in document.mentions:
+        if not mention.is_reference:
+            text = document.sentences[mention.sentence].text
+            written[mention.entity.id].append(text[mention.span.start : mention.span.end])
+    return [
+        each._replace(
+            aliases=tuple(sorted({*each.aliases, *written[each.id]} - {each.name})),
+            qualifier=each.qualifier or _home_of(each, document),
+        )
+        for each in document.entities.values()
+    ]
+
+
+def _home_of(entity: Entity, document: Document) -> str:
+    """The country of a body such as "the Senate", which tells it from other countries' senates.
+
+    That is the one just before its name, or else the article's first if that is the most named.
+    """
+    if kind_of(entity.type) != "ORG" or _key(entity) not in _STATE_BODIES:
+        return ""
+    places = [(each, _country(each.entity)) for each in document.mentions]
+    countries = [(each, country.name.casefold()) for each, country in places if country]
+    for own, (each, country) in product(document.mentions_of(entity), countries):
+        gap = document.sentences[own.sentence].text[each.span.end : own.span.start]
+        if each.sentence == own.sentence and re.fullmatch(r"[^\s,;:]* \W?", gap):
+            return country
+    counts = Counter(country for _, country in countries)
+    return next((c for _, c in countries[:1] if counts[c] == max(counts.values())), "")
 
 
 def link(db: Connection, article: Any, given: Sequence[Entity]) -> dict[str, Link]:
@@ -164,6 +205,8 @@ class _Linker:
 
     def _fitting(self, entity: Entity, rows: Iterable[Any]) -> dict[str, str]:
         """The `found` of each entity among the rows that the name could mean."""
+        # The kinds must be the same: Brexit is not short for the Brexit Party.
+        rows = [row for row in rows if len({kind_of(row.type), kind_of(entity.type)} - {""}) < 2]
         rows = [row for row in rows if self._fits(entity, row)]
         spouses = {row.entity for row in rows if is_couple([row.spelling, entity.name])}
         return {row.entity: row.found for row in rows if row.entity not in spouses}
@@ -399,6 +442,7 @@ def doubtful_pairs(db: Connection, candidates: Iterable[Any]) -> Iterator[tuple[
     answered = {frozenset(pair) for pair in db.execute(sql.select(*t.merges.c["entity", "other"]))}
     for row in candidates:
         entity = Entity(row.id, row.name, row.type)
+        is_located = kind_of(row.type) == "LOC" or _key(entity) in _STATE_BODIES
         rows = names.by_key(db, (*names.SPELLINGS, Role.SHORT), _own_keys(entity)).values()
         others = {
             other.entity
@@ -406,7 +450,7 @@ def doubtful_pairs(db: Connection, candidates: Iterable[Any]) -> Iterator[tuple[
             for other in some
             if types_agree(other.type, row.type)
             and not is_couple([other.spelling, row.name])
-            and (kind_of(row.type) != "LOC" or "" in (row.qualifier, other.qualifier))
+            and not (is_located and are_told_apart(row.qualifier, other.qualifier))
             and frozenset((row.id, other.entity)) not in answered
         }
         query = sql.select(t.entities, ARTICLES).where(~_together(row.id, t.entities.c.id))

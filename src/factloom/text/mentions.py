@@ -147,7 +147,8 @@ def _with_regions(texts: Sequence[str], names: list[_Name]) -> list[_Name]:
     def region(n: int) -> str:
         if gap(n) != "," or places.country_meant(names[n].text):
             return ""
-        return places.region_named(names[n + 1].text)
+        is_peer = places.are_peers(names[n].text, names[n + 1].text)  # in a list of states
+        return "" if is_peer else places.region_named(names[n + 1].text)
 
     def is_listed(n: int) -> bool:
         """As in "Texas, Ohio and Utah", but not "Harnby, Maine, US" or two towns with states."""

@@ -94,6 +94,12 @@ def lies_in(region: str, country: str) -> bool:
     return country in _provinces().get(_folded(region), ())
 
 
+def are_peers(first: str, second: str) -> bool:
+    """Whether two names are those of states or provinces of one country."""
+    countries = (_provinces().get(_folded(name), set()) for name in (first, second))
+    return bool(set.intersection(*countries))
+
+
 def _folded(name: str) -> str:
     text = unicodedata.normalize("NFKD", name.casefold().replace("&", "and"))
     return re.sub(r"^the |[\W_]", "", text.replace("saint ", "st "))
