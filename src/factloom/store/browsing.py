@@ -122,10 +122,14 @@ def fact(db: Connection, fact_id: int, page: Page) -> tuple[Record, Listing] | N
 
 
 def changes(db: Connection, wanted: Filter, page: Page) -> Listing:
+    total = profiles.count_changes(db, wanted, _most(page), news=True)
+    return Listing(change_records(db, wanted, page), page, total)
+
+
+def change_records(db: Connection, wanted: Filter, page: Page) -> list[Record]:
     """Changes of status. That a fact was first reported as current is none."""
     rows = profiles.change_rows(db, wanted, page, news=True).all()
-    total = profiles.count_changes(db, wanted, _most(page), news=True)
-    return Listing([profiles.change(db, row, 3) for row in rows], page, total)
+    return [profiles.change(db, row, 3) for row in rows]
 
 
 def timeline(db: Connection, wanted: Filter, page: Page) -> Listing:

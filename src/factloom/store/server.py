@@ -39,7 +39,7 @@ PAGE = 25  # items of a list
 _LAST_PAGE = 100_000
 _GLANCE = 8  # items of a list that is one part of a page
 _UNDER_HEADING = 5  # facts of a profile
-_ON_TIMELINE = 24  # changes and events of an entity's first page
+_ON_TIMELINE = 16  # changes and events of an entity's first page
 _NEIGHBOURS = 8  # as many as the graph has places for
 _MARKS = {"right": True, "wrong": False, "none": None}
 _HEADERS = {
@@ -145,7 +145,7 @@ def home(db: Connection) -> str:
     glance = Page(0, _GLANCE)
     return render_template(
         "store/news.html",
-        changes=browsing.changes(db, Filter(), glance),
+        changes=browsing.change_records(db, Filter(), glance),
         events=browsing.leading_events(db, _GLANCE),
         facts=browsing.new_facts(db, _GLANCE),
         stories=browsing.running_stories(db, _GLANCE),
