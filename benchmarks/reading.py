@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from email.message import EmailMessage
 from html import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.measuring import apart, print_header, print_row
 from factloom.io.articles import read_documents
@@ -77,12 +77,14 @@ def save_pdf(path: Path, story: Story, password: str | None = None) -> None:
     font = b"<</Font <</F <</Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding>>>>>>"
     writer = PdfWriter()
     for start in range(0, len(lines), 45):
-        page, contents = writer.add_blank_page(595, 842), DecodedStreamObject()
+        page = writer.add_blank_page(595, 842)
+        contents: Any = DecodedStreamObject()
         own = enumerate(lines[start : start + 45])
         text = b"".join(drawn(*line, 770 - 14 * row) for row, line in own if line[0])
         footer = drawn(f"{story.url} {len(writer.pages)}", 8, 40) if story.url else b""
         contents.set_data(text + footer)
-        page[NameObject("/Resources")] = DictionaryObject(read_object(io.BytesIO(font), None))
+        resources: Any = read_object(io.BytesIO(font), None)
+        page[NameObject("/Resources")] = DictionaryObject(resources)
         page.replace_contents(contents)
     writer.add_metadata({"/CreationDate": "D:20240304082900Z"})
     if password is not None:

@@ -74,7 +74,9 @@ def stored(articles: Sequence[news.Labelled], groups: Groups) -> tuple[Any, Any]
         for batch in chunks(random.Random(0).sample(articles, len(articles)), BATCH):
             Addition(store).write(Findings(list(map(filled, batch)), [], {}, set()))
         with store.reading() as db:
-            story = dict(db.execute(sql.select(*tables.articles.c["name", "story"])).all())
+            story: dict[str, int] = dict(
+                db.execute(sql.select(*tables.articles.c["name", "story"])).all()
+            )
             told = sql.select(tables.articles.c.name, *tables.sentences.c["start", "event"])
             rows = db.execute(told.join(tables.sentences))
             return story, {(name, number): event for name, number, event in rows}

@@ -50,7 +50,8 @@ class Name(NamedTuple):
 
 def named_spans(rows: list[dict[str, str]], common: set[str]) -> list[tuple[int, int, str]]:
     """The tokens and the chain of each mention that is a proper name, without nesting."""
-    opened, spans = defaultdict(list), set()
+    opened: dict[str, list[int]] = defaultdict(list)
+    spans = set()
     for n, row in enumerate(rows):
         for opens, chain, closes in _CHAIN.findall(row["reference"]):
             opened[chain] += [n] * bool(opens)

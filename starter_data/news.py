@@ -21,7 +21,8 @@ def written(name: str) -> Iterator[MarkedText]:
     """`name` is a file of written/, and ends in its language."""
     content = (_HERE / "written" / f"{name}.txt").read_text(encoding="utf-8")
     for number, block in enumerate(content.strip().split("\n\n")):
-        sentences, facts = [], []
+        sentences = []
+        facts: list[Stated] = []
         for n, line in enumerate(block.split("\n")):
             marked, _, listed = line.partition(" => ")
             first, *rest = _MARK.split(marked)

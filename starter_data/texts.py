@@ -143,7 +143,7 @@ def variants(texts: Sequence[MarkedText], rng: Random) -> Iterator[MarkedText]:
     def is_proper(word: str) -> bool:
         return not lower[word.lower()] and word not in places and not word.isupper()
 
-    words = defaultdict(set)
+    words: dict[str, set[str]] = defaultdict(set)
     for each in (each for each in pieces if not each.is_reference):
         words[each.key[:1]].update(filter(is_proper, _CAPITALISED.findall(each.text)))
     pools = {kind: sorted(words[kind]) for kind in "POM"}

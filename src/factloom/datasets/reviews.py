@@ -240,7 +240,7 @@ def _as_edited(asked: Verdict, row: dict[str, str]) -> Verdict:
             asked.tail: (each.tail_start, each.tail_end),
         }
         h, t = (spans.get(end) or _span_of(end.name, each.text) for end in (head, tail))
-        ids = {"head": head.id or head.name, "tail": tail.id or tail.name}
+        ids: dict[str, Any] = {"head": head.id or head.name, "tail": tail.id or tail.name}
         return each._replace(**ids, head_start=h[0], head_end=h[1], tail_start=t[0], tail_end=t[1])
 
     relation = asked.relation if _alike(relation, asked.relation) else relation

@@ -85,7 +85,8 @@ def with_detection(
         sizes = (np.array([len(cluster) for cluster in side]) for side in (true, given))
         tallies.append(_tally(np.reshape(overlaps, (len(true), len(given))), *sizes))
     given_and_right = np.array([(t.predicted_sentences, t.b3_precision) for t in tallies])
-    return _resampled(tallies), *given_and_right.reshape(-1, 2).T
+    predicted, right = given_and_right.reshape(-1, 2).T
+    return _resampled(tallies), predicted, right
 
 
 def _resampled(of_articles: Sequence[_Tally]) -> Callable[[np.ndarray], float]:

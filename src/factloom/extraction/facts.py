@@ -55,7 +55,7 @@ Pair = TypeVar("Pair", Cooccurrence, Fact)
 
 
 def as_example(head: Entity, tail: Entity, evidence: Evidence) -> RelationExample:
-    about = {"language": evidence.language, "article": evidence.article}
+    about: dict[str, Any] = {"language": evidence.language, "article": evidence.article}
     row = RelationExample(head.id, tail.id, evidence.text, *evidence.head, *evidence.tail)
     return row._replace(head_type=head.type, tail_type=tail.type, **about)
 

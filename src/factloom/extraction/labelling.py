@@ -149,7 +149,9 @@ def _scores_in_article(
     """(pairs, 2, relations): each in its own sentence, forwards and then backwards."""
     from scipy.special import expit
 
-    number = {(each.evidence.text, *each.pair): n for n, each in enumerate(found)}
+    number: dict[tuple[str, ...], int] = {
+        (each.evidence.text, *each.pair): n for n, each in enumerate(found)
+    }
     logits = np.full((len(found), relations), -np.inf)
     for key, window, row in article.within_sentences():
         if key in number:
@@ -225,7 +227,11 @@ class KnownFactsJudge(Judge):
 def _pair_vectors(article: EncodedArticle) -> dict[tuple[str, str, str], np.ndarray]:
     """By sentence, head and tail: the vector of the two mentions that are likeliest linked."""
     ranked = sorted(article.within_sentences(), key=lambda each: each[1].logits[each[2]].max())
-    return {key: window.vectors[row].half().cpu().numpy() for key, window, row in ranked}
+    return {
+        key: window.vectors[row].half().cpu().numpy()
+        for key, window, row in ranked
+        if window.vectors is not None
+    }
 
 
 class _Spool:
@@ -344,7 +350,9 @@ class Labeller:
         for document, encoded in zip(documents, passes, strict=True):
             mentions = self._entities.find(document, encoded)
             found = list(cooccurrences(document, mentions, self._long_sentences))
-            yield Reading(found, variant, encoded and EncodedArticle(document, encoded, mentions))
+            yield Reading(
+                found, variant, EncodedArticle(document, encoded, mentions) if encoded else None
+            )
 
     def _counted(self, candidate: Candidate) -> tuple[str, ...]:
         """A candidate's labels, or none if it is NA and not in the sample of those."""

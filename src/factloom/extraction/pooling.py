@@ -93,7 +93,9 @@ def _entity(key: str, name: str, kind: str, aliases: list[str], qualifier: str) 
 def _fact(head: Any, relation: str, tail: Any, score: float, evidence: Any, *rest: Any) -> Fact:
     passages = [
         each._replace(
-            head=Span(*each.head), tail=Span(*each.tail), references=tuple(each.references)
+            head=Span(*each.head),
+            tail=Span(*each.tail),
+            references=(each.references[0], each.references[1]),
         )
         for each in map(Evidence._make, evidence)
     ]

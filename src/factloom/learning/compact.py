@@ -26,7 +26,8 @@ def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> 
     """`encoder`, at `revision`, is the one that the model's training started from.
 
     Its changes are rounded to 8, 4 or 2 bits, the most that fit the budget, and the head to
-    float16. So measure the compact model and not the full one. It does not remember what it
+    float16. A document model then predicts in int8 where it can. So measure the compact model
+    and not the full one. It does not remember what it
     trained on, which can take more room than the weights.
     """
     card = saved.read_card(full)
@@ -53,6 +54,8 @@ def write_compact(full: Path, out: Path, encoder: str, revision: str | None) -> 
             card["settings"]["start_from"] = None
         named: dict[str, Any] = {"encoder": encoder, "revision": revision, "changed": bool(changes)}
         named["layers"] = transformer.config.num_hidden_layers
+        # A document model reads whole articles, where int8 pays most.
+        card["int8"] = card["settings"].get("architecture") == "document"
         saved.write_card(folder, card | {"format_version": saved.FORMAT_VERSION, "stock": named})
 
 
@@ -70,7 +73,7 @@ def _changes(trained: dict[str, Tensor], stock: dict[str, Tensor]) -> dict[str, 
             changed[name] = rows.int(), change[rows]
     size = sum(change.numel() for _, change in changed.values())
     bits = next((bits for bits in (8, 4) if size * bits / 8 <= _BUDGET), 2)
-    stored = {}
+    stored: dict[str, Tensor] = {}
     for name, (rows, change) in changed.items():
         is_layer = trained[name].ndim > 1 and "embeddings" not in name
         is_packed = bits < 8 and is_layer and change.shape[1] % 4 == 0

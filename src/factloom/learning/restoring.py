@@ -69,7 +69,8 @@ def save_encoder(encoder: Encoder, folder: Path, part: str = saved.ENCODER) -> d
     if stock.changes:
         _add_changes(start, stock.changes)
         shutil.copyfile(stock.changes, folder / saved.CHANGES)
-    before, trained = start.transformer.state_dict(), {}
+    before = start.transformer.state_dict()
+    trained: dict[str, Tensor] = {}
     for name, weight in encoder.transformer.state_dict().items():
         new, old = as_rows(weight.cpu()), as_rows(before[name])
         differs = torch.ones(len(new), dtype=torch.bool)  # the markers may have new rows

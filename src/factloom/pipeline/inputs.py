@@ -129,7 +129,7 @@ def _with_helpers(script: Path) -> list[Path]:
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 words = ast.unparse(node).replace(".", " ").replace(",", " ").split()
-                if "stages" in words or getattr(node, "level", 0):
+                if "stages" in words or getattr(node, "level", False):
                     helpers = (script.with_name(f"{word}.py") for word in words)
                     found += [each for each in helpers if each.is_file() and each not in found]
     return found

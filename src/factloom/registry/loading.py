@@ -73,7 +73,7 @@ def load_predictor(
         from factloom.learning.runtime import choose_runtime
 
         runtime = choose_runtime(device, precision, batch_tokens)
-        predictor = task_of(found).load(folder, runtime, **overrides)
+        predictor: Any = task_of(found).load(folder, runtime, **overrides)
     # A folder of an earlier format has the facts itself, and predicts as it always did.
     if found == "relations" and "facts" not in (predictor.knowledge or ()):
         predictor.sheets = partial(_own_sheets, model, card["settings"].get("dataset"))

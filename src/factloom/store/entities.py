@@ -173,7 +173,7 @@ class _Linker:
         }
         rows = {}
         for kind, (context, in_story) in contexts.items():
-            values = dict(zip(_slots(), [*context, *[""] * _CONTEXT], strict=False))
+            values: dict[str, Any] = dict(zip(_slots(), [*context, *[""] * _CONTEXT], strict=False))
             values |= {"story": in_story}
             these = [each for each in unknown if _common_kind(each) == kind]
             keys = sorted({k for each in these for k in _own_keys(each) | _shorter_keys(each)})
@@ -192,8 +192,8 @@ class _Linker:
             return None
         longer = self._fitting(entity, (row for row in nearby if row.key in own))
         if not longer and not _is_lone(entity) and not forms:
-            rows = names.by_key(self._db, [Role.ALIAS], own).values()
-            longer = self._fitting(entity, (row for some in rows for row in some))
+            aliases = names.by_key(self._db, [Role.ALIAS], own).values()
+            longer = self._fitting(entity, (row for some in aliases for row in some))
         if longer:
             self._roles[entity.id] = Role.ALIAS  # so it settles nothing for later articles
             return self._free(longer)

@@ -217,7 +217,7 @@ class _Edit:
         for name in sorted(dropped):
             self._withdraw(self._id, name)
             if name in names.spellings(self._db, entity) or self._merged(entity, name):
-                shared = {"entity": entity, "found": self._id, "spelling": name}
+                shared: dict[str, Any] = {"entity": entity, "found": self._id, "spelling": name}
                 shared |= {"role": int(Role.DELETED), "sheet": self._row.sheet}
                 shared |= {"instead": self._entity_for(entity, name)}
                 keys = sorted(names.sheet_keys(name, self._type))

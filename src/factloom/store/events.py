@@ -184,7 +184,8 @@ def _widen_dates(db: Connection, event: int, day: str) -> None:
 def _refresh(db: Connection, events: Iterable[int]) -> list[Any]:
     """Retitle and redate events that have lost sentences. Delete and return those with none."""
     rows = sql.select(t.sentences.c.text, t.articles.c.date).join(t.articles)
-    rows, removed = rows.order_by(t.articles.c.id, t.sentences.c.start), []
+    rows = rows.order_by(t.articles.c.id, t.sentences.c.start)
+    removed: list[Any] = []
     for event in sorted(events):
         this = t.events.c.id == event
         if left := db.execute(rows.where(t.sentences.c.event == event)).all():

@@ -56,8 +56,8 @@ def export(db: Connection, what: str, path: Path, wanted: Filter) -> int:
     elif suffix == ".html":
         write_page(path, "store_export.html", what=what, records=records)
     else:
-        records = map(entity_sheet.as_row, records) if what == "entities" else records
-        rows = ([_cell(record[column]) for column in _COLUMNS[what]] for record in records)
+        flat = map(entity_sheet.as_row, records) if what == "entities" else records
+        rows = ([_cell(record[column]) for column in _COLUMNS[what]] for record in flat)
         if suffix == ".xlsx":
             _write_workbook(path, what, rows)
         else:

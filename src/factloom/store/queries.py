@@ -48,14 +48,14 @@ class Filter(NamedTuple):
 
 class Page(NamedTuple):
     start: int = 0
-    count: int | None = None  # None is all
+    size: int | None = None  # None is all
 
     def of(self, query: Any) -> Any:
-        return query.offset(self.start or None).limit(self.count)
+        return query.offset(self.start or None).limit(self.size)
 
     @property
     def end(self) -> int | None:
-        return None if self.count is None else self.start + self.count
+        return None if self.size is None else self.start + self.size
 
 
 ALL = Page()
@@ -122,13 +122,13 @@ def count_facts(db: Connection, wanted: Filter, most: int | None = None) -> int:
 def fact_rows(db: Connection, wanted: Filter, page: Page = ALL) -> Any:
     """Rows of FACTS, with the best attested first."""
     query = NAMED.where(*fact_conditions(wanted))
-    if wanted.entity and page.count is not None:  # each end's index gives its best without a sort
+    if wanted.entity and page.size is not None:  # each end's index gives its best without a sort
         fits = fact_conditions(wanted._replace(entity="", relation=""))
         fits += [t.facts.c.relation == wanted.relation] if wanted.relation else []
         best = sql.select(t.facts.c.id).where(*fits).order_by(*BEST_FIRST).limit(page.end)
         ends = (best.where(end == wanted.entity) for end in t.facts.c["head", "tail"])
         query = NAMED.where(t.facts.c.id.in_(sql.union(*(e.subquery().select() for e in ends))))
-    elif page.count is not None:  # the names are then looked up for this page alone
+    elif page.size is not None:  # the names are then looked up for this page alone
         best = sql.select(t.facts.c.id).where(*fact_conditions(wanted)).order_by(*BEST_FIRST)
         query = NAMED.where(t.facts.c.id.in_(best.limit(page.end).correlate(None)))
     return db.execute(page.of(query.order_by(*BEST_FIRST)))

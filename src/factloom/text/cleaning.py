@@ -108,7 +108,7 @@ class CleanText:
 
     def _replace(self, pattern: Any, replacement: Callable[[Any], str]) -> None:
         matches = pattern.finditer(self.text)
-        self._edit([(*m.span(), new) for m in matches if (new := replacement(m)) != m[0]])
+        self._edit([(m.start(), m.end(), new) for m in matches if (new := replacement(m)) != m[0]])
 
     def _edit(self, edits: list[tuple[int, int, str]]) -> None:
         if not edits:

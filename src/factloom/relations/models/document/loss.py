@@ -95,8 +95,8 @@ def _mention_labels(
     stated = defaultdict(list)
     for statement in text.statements:
         stated[statement[:3]].append(statement)
-    rows: list[tuple[int, int, int, int]] = []
-    weights: dict[tuple[int, int], float] = {}
+    rows: list[tuple[Any, int, int, int]] = []
+    weights: dict[tuple[Any, int], float] = {}
     for fact in dict.fromkeys([*text.doubtful, *text.facts]):
         if fact[1] not in relations:
             continue
@@ -120,8 +120,8 @@ def _mention_labels(
 class DocumentNetwork(Network):
     def encode(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """The encoder's outputs and the tags' logits, each as (windows, longest, n)."""
-        shapes = np.concatenate([window.shapes for window in windows])
-        added = functional.one_hot(self._tensor(shapes), len(self.head.shapes)).float()
+        in_a_row = np.concatenate([window.shapes for window in windows])
+        added = functional.one_hot(self._tensor(in_a_row), len(self.head.shapes)).float()
         hidden = self.encoder(windows, (added[..., None] * self.head.shapes).sum(1))
         ids, shapes = (self._padded(windows, part, 0) for part in ("ids", "shapes"))
         with torch.autocast(hidden.device.type, enabled=False):
