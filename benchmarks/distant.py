@@ -40,6 +40,7 @@ def main() -> None:
     parser.add_argument("test", type=Path, help="conll04_dev.json")
     parser.add_argument("--facts", type=int, default=50, help="known for each relation")
     parser.add_argument("--seed", type=int, default=0, help="of that sample")
+    parser.add_argument("--epochs", type=int, help="default: those of the articles preset")
     ways = ["default", "sheets-only"]
     parser.add_argument("--labels", nargs="+", choices=ways, default=ways)
     options = parser.parse_args()
@@ -49,6 +50,8 @@ def main() -> None:
     repeats = [key(*each) in listed for row in test for each in labels_of(row)]
     print(f"The sheet has {sum(repeats)} of the {len(repeats)} test labels.\n")
     settings = load_params(PRESET).relations.models["facts"]
+    train = settings.train.model_copy(update={"epochs": options.epochs or settings.train.epochs})
+    settings = settings.model_copy(update={"train": train})
     print_header("Labels", "CPU seconds", "Relations", "Precision", "Recall", "F1")
     for way in options.labels:
         with TemporaryDirectory() as scratch:
