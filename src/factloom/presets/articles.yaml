@@ -16,7 +16,7 @@ relations:
       architecture: document
       encoder: starter
       start_from: starter
-      train: {epochs: 4, batch_size: 4, learning_rate: 5.0e-5, top_layers: 2}
+      train: {epochs: 8, batch_size: 4, learning_rate: 5.0e-5, top_layers: 2}
 
 promotion:
   mode: auto
