@@ -59,7 +59,7 @@ def champion_says():
 def test_a_version_and_its_run_record_where_they_came_from(project, registry):
     version = registry.versions()[1]
     lock = read_values(project / "dvc.lock")["stages"]
-    raw = lock["relations-fetch@facts"]["outs"][0]
+    raw = lock["relations-fetch@facts"]["outs"][-1]  # they are sorted by path
     assert json.loads(version.tags["factloom.data"])[raw["path"]] == raw["md5"]
     assert json.loads(version.tags["factloom.settings"])["pad_slots"] > 0  # a default, resolved
     run = registry.client.get_run(version.run_id)
@@ -201,7 +201,7 @@ def test_prune_frees_the_cache_but_for_data_and_what_a_tag_or_the_workspace_need
         retrain(project, {"promotion.mode": "manual"})
         stages = read_values(project / "dvc.lock")["stages"]
         names = "relations-fetch@facts", "relations-train@pare"
-        hashes = (stages[name]["outs"][0]["md5"] for name in names)
+        hashes = (stages[name]["outs"][-1]["md5"] for name in names)
         return [project / ".dvc/cache/files/md5" / md5[:2] / md5[2:] for md5 in hashes]
 
     def commit():
