@@ -1,11 +1,11 @@
-"""The relation model that ships in the package."""
+"""The relation models that ship in the package."""
 
-import re
 from pathlib import Path
 
 import pytest
 
 import factloom
+from factloom.files import write_json_lines
 from factloom.learning import saved
 from factloom.pipeline.stage import check_settings
 from factloom.project import Project
@@ -13,29 +13,53 @@ from factloom.scaffold import create_project
 from factloom.settings.relations import DocumentSettings
 from tests.projects import process, read_lines
 
-FOLDER = Path(factloom.__file__).parent / "starters/relations"
-README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+ROOT = Path(factloom.__file__).parent / "starters/relations"
+# Model-written articles, each with all the facts that it states.
+ARTICLES = {
+    "Halden Rail is not a subsidiary of Ulmar Bank.": set(),
+    "Hanna Rusk and Ivo Brae never married.": set(),
+    "Tomas Quill denied that he founded Kelso Dairies.": set(),
+    "Reports that Dorvane Foods owns Pirro Freight are false.": set(),
+    "Ravel Mining may move its headquarters to Perth.": set(),
+    "Halden Rail is a subsidiary of Ulmar Bank.": {
+        ("Halden Rail", "parent organization", "Ulmar Bank", "current")
+    },
+    "Dorvane Foods Buys Kelso Dairies In Surprise Cash Deal": {
+        ("Kelso Dairies", "parent organization", "Dorvane Foods", "current")
+    },
+    "ORLA VENN IS CHIEF EXECUTIVE OF BRASK MARINE, WHICH IS BASED IN ABERDEEN.": {
+        ("BRASK MARINE", "chief executive officer", "ORLA VENN", "current"),
+        ("BRASK MARINE", "headquarters location", "ABERDEEN", "current"),
+    },
+    "Norvik Bank will not buy Tellby Systems after regulators blocked the deal.": {
+        ("Tellby Systems", "parent organization", "Norvik Bank", "cancelled")
+    },
+}
 
 
-def test_it_has_the_presets_settings_and_a_card_that_is_its_own(tmp_path):
+@pytest.mark.parametrize("name", ["en"])
+def test_each_has_the_presets_settings_and_is_described_by_the_card(name, tmp_path):
     create_project(tmp_path, "starter")
-    wanted = check_settings(Project(tmp_path)).relations.models["facts"]
-    card, about = saved.read_card(FOLDER), (FOLDER / "README.md").read_text(encoding="utf-8")
-    stored = DocumentSettings(**card["settings"] | {"dataset": "with_news"})
-    unrelated = {"start_from": True, "train": {"checkpoint_seconds"}}
+    wanted = check_settings(Project(tmp_path)).relations.models[name.replace("-", "_")]
+    card, about = saved.read_card(ROOT / name), (ROOT / "README.md").read_text(encoding="utf-8")
+    stored = DocumentSettings(**card["settings"])
+    unrelated = {"dataset": True, "start_from": True, "train": {"checkpoint_seconds"}}
     assert stored.model_dump(exclude=unrelated) == wanted.model_dump(exclude=unrelated)
-    facts = saved.version(FOLDER), card["stock"]["revision"], *card["labels"][1:]
+    facts = saved.version(ROOT / name), card["stock"]["revision"], *card["labels"][1:]
     assert [fact for fact in facts if fact not in " ".join(about.split())] == []
-    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 16e6
+    assert sum(path.stat().st_size for path in (ROOT / name).iterdir()) < 30e6
 
 
 @pytest.mark.starters
-def test_it_finds_the_readmes_facts_and_no_others(tmp_path):
-    (tmp_path / "article.txt").write_text(re.search(r'echo "(.*)" > article.txt', README)[1])
-    command = "factloom", "relations", "extract", "starter", "article.txt", "-o", "facts.jsonl"
+def test_they_give_what_each_article_states_and_no_more(tmp_path):
+    texts = list(ARTICLES)
+    write_json_lines(tmp_path / "a.jsonl", ({"id": n, "text": t} for n, t in enumerate(texts)))
+    command = "factloom", "relations", "extract", "starter", "a.jsonl", "-o", "facts.jsonl"
     done = process(*command, cwd=tmp_path, HF_HUB_OFFLINE="0")
     assert done.status == 0, done.err
-    found = {(f["head"], f["relation"], f["tail"]) for f in read_lines(tmp_path / "facts.jsonl")}
-    assert found == set(re.findall(r"\| (.*) \| (.*) \| (.*) \| \d\.\d\d \|", README))
-    assert ("Tellby Systems", "chief executive officer", "Mira Osk") in found
-    assert ("Tellby Systems", "headquarters location", "Oslo") in found
+    found = {text: set() for text in texts}
+    for fact in read_lines(tmp_path / "facts.jsonl"):
+        for item in fact["evidence"]:
+            triple = fact["head_name"], fact["relation"], fact["tail_name"]
+            found[texts[int(item["article"])]].add((*triple, item["status"]))
+    assert found == ARTICLES

@@ -16,6 +16,7 @@ relations:
       dataset: en_statuses
       architecture: document
       encoder: FacebookAI/roberta-base
+      threshold: 0.3
       train: {epochs: 1, batch_size: 8, learning_rate: 3.0e-5, top_layers: 8, warmup_share: 0.06}
     es_pt:
       dataset: es_pt
