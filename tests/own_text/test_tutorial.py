@@ -132,5 +132,4 @@ def test_the_tutorial(tmp_path, monkeypatch):
     readers = {
         model for fact in facts.values() if not fact["confirmed"] for model in fact["models"]
     }
-    models = factloom.load("models:/facts@champion"), factloom.load("starter", task="relations")
-    assert readers == {model.version for model in models}
+    assert readers == {factloom.load("models:/facts@champion").version}
