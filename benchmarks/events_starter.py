@@ -1,7 +1,6 @@
 """An event model on GVC's whole articles, on web text with no news, and on MEANTIME's Spanish."""
 
 import argparse
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,6 @@ from factloom.events.predictions import by_id
 from factloom.registry.loading import load_model
 
 _LEAD = 6  # sentences
-_WEB_TEXTS = 100
 
 
 def in_events(predictor: Any, articles: Sequence[Sequence[str]]) -> list[np.ndarray]:
@@ -52,10 +50,8 @@ def on_gvc(predictor: Any, mirror: Path, split: str) -> None:
 
 def on_web_text(predictor: Any, mirror: Path) -> None:
     """The English Web Treebank's reviews and forum answers, where any event is a false alarm."""
-    content = (mirror / "ud/en_ewt/en_ewt-ud-dev.conllu").read_text(encoding="utf-8")
-    documents = content.split("# newdoc id = ")
-    chosen = (each for each in documents if each.startswith(("reviews", "answers")))
-    texts = [re.findall(r"^# text = (.*)", each, re.M) for each in chosen][:_WEB_TEXTS]
+    articles = news.web_texts(mirror / news.EWT)
+    texts = [list(each.sentences.values()) for each in articles if each.split == "test"]
     alarms = sum(found.any() for found in in_events(predictor, texts))
     print(f"\nAn event in {alarms} of {len(texts)} reviews and forum answers.\n")
 

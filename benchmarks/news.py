@@ -14,7 +14,8 @@ from xml.etree import ElementTree
 from factloom.datasets.catalog import derived
 from factloom.datasets.catalog.derived import join_tokens
 
-ECB, GVC = "ecbplus/ECB+.zip", "gvc/dev_conll.csv"  # in a data mirror
+# In a data mirror.
+ECB, GVC, EWT = "ecbplus/ECB+.zip", "gvc/dev_conll.csv", "ud/en_ewt/en_ewt-ud-dev.conllu"
 
 
 class Labelled(NamedTuple):
@@ -93,6 +94,17 @@ def gvc(path: Path) -> list[Labelled]:
         texts = {number: join_tokens(words) for number, words in own.items()}
         read.append((Labelled(article, split, incident, texts, {}, date), chains[name]))
     return _in_largest_chains(read)
+
+
+def web_texts(path: Path) -> list[Labelled]:
+    """The English Web Treebank's reviews and forum answers, which report no news."""
+    documents = path.read_text(encoding="utf-8").split("# newdoc id = ")
+    chosen = [each for each in documents if each.startswith(("reviews", "answers"))]
+    texts = (re.findall(r"^# text = (.*)", each, re.M) for each in chosen)
+    return [
+        Labelled(f"web {n}", "train" if n < 100 else "test", f"web {n}", dict(enumerate(own)), {})
+        for n, own in enumerate(texts)
+    ]
 
 
 def mentions(path: Path) -> Iterator[list[tuple[str, str, int]]]:

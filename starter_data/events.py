@@ -89,11 +89,30 @@ def as_row(article: Labelled, copy: int = 0, *, is_whole: bool = True) -> dict[s
     return row | listed if is_whole else row
 
 
+def _excerpts(articles: Sequence[Labelled]) -> Iterator[Labelled]:
+    """The last background sentences of some articles, so that coming first does not make news."""
+    for n, article in enumerate(articles[::3]):
+        others = [text for at, text in article.sentences.items() if at not in article.events]
+        if article.events and (texts := others[-1 - n % 4 :]):
+            name = f"{article.id} excerpt"
+            yield article._replace(id=name, sentences=dict(enumerate(texts)), events={})
+
+
+def _with_false_alarms(article: Labelled) -> dict[str, Any]:
+    """Its first sentences as if the detector took them all, for the grouper to keep them apart."""
+    top = {at: text for at, text in article.sentences.items() if at < 6 and len(text.split()) > 5}
+    events = {at: article.events.get(at, str(at)) for at in top}
+    return as_row(article._replace(sentences=top, events=events), copy=1, is_whole=False)
+
+
 def datasets() -> dict[str, dict[str, list[dict[str, Any]]]]:
     """The rows of each split, for each starter. No test article of ECB+ or GVC is among them."""
     english = [*wikinews(), *biographies(), *short_news("en"), *written("en")]
     iberian = [a for code in ("es", "pt") for a in (*short_news(code), *written(code))]
     ecb = [a for a in corpora.ecb(fetched(corpora.ECB)) if a.split != "test" and len(a.events) > 1]
+    web = [a for a in corpora.web_texts(fetched(corpora.EWT)) if a.split == "train"]
+    english += [*_excerpts(english), *web]
+    iberian += list(_excerpts(iberian))
     # GVC has a chain for the shots and another for the death, which a timeline has as one event.
     gvc = [
         article._replace(events=dict.fromkeys(article.events, article.story))
@@ -108,13 +127,21 @@ def datasets() -> dict[str, dict[str, list[dict[str, Any]]]]:
     # GVC's few articles are the only ones with people's labels to their end, and count twice.
     people_labelled = [as_row(article, is_whole=n % 3 == 0) for n, article in enumerate(ecb)]
     people_labelled += [as_row(article, copy) for article in gvc for copy in range(2)]
+    with_events = [a for a in (*wikinews(), *iberian) if a.events and a.split == "train"]
+    false_alarms = list(map(_with_false_alarms, with_events[::2]))
+    # The written texts are few, and have the clearest cases of later events and of none.
+    again = {
+        code: [as_row(article, copy) for article in written(code) for copy in (2, 3)]
+        for code in ("en", "es", "pt")
+    }
     return {
         "events_en": {
-            "train": rows(english, "train") + people_labelled,
+            "train": rows(english, "train") + people_labelled + again["en"],
             "val": rows(english, "val"),
         },
         "events_es_pt": {
-            "train": [*map(as_row, english), *rows(iberian, "train")],
+            "train": [*map(as_row, english), *rows(iberian, "train"), *false_alarms]
+            + [row for own in again.values() for row in own],
             "val": rows(iberian, "val"),
         },
     }

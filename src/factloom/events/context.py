@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from factloom.datasets.records import Article
+from factloom.events.wording import weekday_named
 
 Columns = dict[str, np.ndarray]  # by GROUP.NAME
 
@@ -99,6 +100,14 @@ def overlap(article: Article, of_stems: Idf, of_letters: Idf) -> Columns:
         "words.shared_numbers": shared_numbers[pairs],
         "words.other_numbers": other_numbers[pairs],
     }
+
+
+def days(article: Article) -> Columns:
+    """Whether the two sentences name one weekday, or two."""
+    named = np.array([weekday_named(text) for text in article.sentences], dtype=float)  # or NaN
+    first, second = np.triu_indices(len(named), 1)
+    apart = np.abs(named[first] - named[second])
+    return {"words.same_weekday": apart == 0, "words.other_weekday": apart > 0}
 
 
 def in_context(measure: str, similarity: np.ndarray) -> Columns:

@@ -133,7 +133,7 @@ class Features:
         if self.embedder:
             vectors = self.embedder.embed(article.sentences)
             columns |= context.in_context("embedding", context.cosines(vectors))
-            columns |= context.content(vectors)
+            columns |= context.content(vectors) | context.days(article)
         if self.event_words:
             columns |= self.matches(article).columns()
         if settings.similarities != "none":

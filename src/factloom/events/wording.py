@@ -88,6 +88,15 @@ def cues(texts: Sequence[str]) -> dict[str, np.ndarray]:
     }
 
 
+def weekday_named(text: str) -> int | None:
+    """The first that a sentence names, with Monday as 0."""
+    lower = text[:_READ].lower()
+    found = [
+        (m.start(), day) for day, each in enumerate(_EACH_WEEKDAY) if (m := each.search(lower))
+    ]
+    return min(found)[1] if found else None
+
+
 def day_named(text: str, published: date) -> date | None:
     """The day that a sentence's first `on Monday` or `yesterday` means, in an article of that date.
 
