@@ -24,6 +24,18 @@ ARTICLES = {
     "Halden Rail is a subsidiary of Ulmar Bank.": {
         ("Halden Rail", "parent organization", "Ulmar Bank", "current")
     },
+    "Kestrel Holding owns 30 percent of Norvik Bank, and has said that it backs the takeover.": {
+        ("Norvik Bank", "owned by", "Kestrel Holding", "current")
+    },
+    "Piet Aldous, Jr. is chief executive of Halden Rail. His father, Piet Aldous, founded Pirro.": {
+        ("Halden Rail", "chief executive officer", "Piet Aldous, Jr.", "current"),
+        ("Piet Aldous", "child", "Piet Aldous, Jr.", "current"),
+        ("Pirro", "founded by", "Piet Aldous", "current"),
+    },
+    "Sofia Brandt took over as chief executive of Tessel Pay on Monday. "
+    "Brandt said that her first task was to make the firm's systems reliable.": {
+        ("Tessel Pay", "chief executive officer", "Sofia Brandt", "current")
+    },
     "Dorvane Foods Buys Kelso Dairies In Surprise Cash Deal": {
         ("Kelso Dairies", "parent organization", "Dorvane Foods", "current")
     },

@@ -31,6 +31,7 @@ MAX_CHARACTERS = 5_000
 
 # Within an article, the status that says most has the last word: a bid is planned, then cancelled.
 _PRECEDENCE = ("current", "planned", "former", "cancelled")
+_POSSESSIVES = frozenset({"his", "her", "su", "sus", "seu", "sua", "seus", "suas"})
 
 
 class PairScores(NamedTuple):
@@ -172,8 +173,8 @@ class FactFinder:
         self.threshold = model.settings.threshold if threshold is None else threshold
         self.known = None if known is None else _triples(known, model.labels)
         # A model that was taught by sentence gives a symmetric fact once, and any other twice.
-        is_stating = getattr(model, "statuses", None) is not None
-        self._undirected = model.schema.symmetric if is_stating else frozenset()
+        self._is_stating = getattr(model, "statuses", None) is not None
+        self._undirected = model.schema.symmetric if self._is_stating else frozenset()
         self.pairs, self.mistyped, self.best_score = 0, 0, 0.0
         self.uncertain: list[Fact] = []
 
@@ -215,7 +216,7 @@ class FactFinder:
                 self.mistyped += 1
         if self._questions:
             self._keep_uncertain(scored)
-        return facts
+        return _without_runners_up(_without_relatives_deeds(facts)) if self._is_stating else facts
 
     def _fact(self, scored: PairScores, row: int, column: int) -> Fact:
         (head, tail), relation = scored.pairs[row], self.model.labels[column + 1]
@@ -260,6 +261,33 @@ class Namesakes:
     def apart(self, pair: Pair) -> Pair:
         head, tail = (each._replace(id=self.id_of(each)) for each in (pair.head, pair.tail))
         return pair._replace(head=head, tail=tail)
+
+
+def _without_relatives_deeds(facts: Sequence[Fact]) -> list[Fact]:
+    """In "His father, Al Ek, founded Elby", "His" links two people and did nothing else."""
+
+    def possessives(fact: Fact) -> set[tuple[int, Span]]:
+        first = fact.evidence[0]
+        ends = (first.head, first.tail)
+        return {(first.start, e) for e in ends if first.text[slice(*e)].lower() in _POSSESSIVES}
+
+    def joins_people(fact: Fact) -> bool:
+        return fact.head.type == fact.tail.type == "PER"
+
+    of_relatives = {each for fact in filter(joins_people, facts) for each in possessives(fact)}
+    return [f for f in facts if joins_people(f) or of_relatives.isdisjoint(possessives(f))]
+
+
+def _without_runners_up(facts: Sequence[Fact]) -> list[Fact]:
+    """A sentence gives a pair a second relation only if that is likelier than not.
+
+    A model that hesitates between a stake and control gives both some score, for one link.
+    """
+    best: dict[tuple[str, str, int], float] = defaultdict(float)
+    links = [(fact.head.id, fact.tail.id, fact.evidence[0].start) for fact in facts]
+    for link, fact in zip(links, facts, strict=True):
+        best[link] = max(best[link], fact.score)
+    return [f for link, f in zip(links, facts, strict=True) if f.score >= min(best[link], 0.5)]
 
 
 def distinct_facts(facts: Iterable[Fact], finders: Iterable[FactFinder]) -> list[Fact]:

@@ -19,6 +19,10 @@ from factloom.relations.models.document.windows import (
     mentions_in,
 )
 
+# The logit of 0.9. A sentence that only mentions a known link again scores over 0.5, and its
+# status, which would count as much as the others, is a guess.
+_SURE = 2.2
+
 
 class Support(NamedTuple):
     """Two mentions that state a fact."""
@@ -39,12 +43,12 @@ class WindowScores:
     vectors: Tensor | None = None  # (mention pairs, width): what the logits were read from
 
     def support(self, row: int, column: int) -> list[Support]:
-        """The mention pair that decided a score, and any other that states it in one sentence."""
+        """The mention pair that decided a score, and others that surely state it in one sentence."""
         own = np.flatnonzero(self.rows == row)
         found: dict[tuple[int, int], Support] = {}
         for n in own[np.argsort(-self.logits[own, column], kind="stable")]:
             head, tail = self.mentions[n]
-            if not found or (head.sentence == tail.sentence and self.logits[n, column] > 0):
+            if not found or (head.sentence == tail.sentence and self.logits[n, column] > _SURE):
                 status = None if self.statuses is None else STATUSES[self.statuses[n, column]]
                 found.setdefault((head.sentence, tail.sentence), Support(head, tail, status))
         return list(found.values())
