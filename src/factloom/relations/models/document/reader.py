@@ -43,7 +43,7 @@ class WindowScores:
     vectors: Tensor | None = None  # (mention pairs, width): what the logits were read from
 
     def support(self, row: int, column: int) -> list[Support]:
-        """The mention pair that decided a score, and others that surely state it in one sentence."""
+        """The mention pair that decided a score, and others that surely state it."""
         own = np.flatnonzero(self.rows == row)
         found: dict[tuple[int, int], Support] = {}
         for n in own[np.argsort(-self.logits[own, column], kind="stable")]:
