@@ -145,6 +145,19 @@ def test_articles_without_ids_do_not_replace_yesterdays(desk, tmp_path):
     assert (report["unchanged"], len(desk.facts())) == (1, 2)
 
 
+def test_a_row_without_an_id_is_removed_by_the_id_that_a_sheet_shows(desk, tmp_path):
+    (tmp_path / "today.csv").write_text(f"text\n{FOUNDED}\n")
+    desk.json("add", tmp_path / "today.csv")
+    assert "stored as text-" in desk.run("remove", "today.csv#1").err
+    cited = desk.export("facts", ".csv").read_text().rpartition("[")[2].partition("]")[0]
+    assert desk.json("remove", cited)["removed_facts"] == 1
+
+
+def test_a_firm_goes_by_its_name_without_its_trade(desk):
+    desk.add(a="[Ada Lund/PER] owns [Pellam Dairies/ORG]. [Pellam/ORG] is in [Carlisle/LOC].")
+    assert "Pellam Dairies is in Carlisle" in desk.facts()
+
+
 def test_a_new_model_rereads_and_ids_stay(desk):
     desk.add(a=f"{FOUNDED} [Ada Lund/PER] owns [Tellby/ORG]. Thieves robbed [Norvik Bank/ORG]!")
     (founded, _), *others = desk.everything()

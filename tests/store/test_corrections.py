@@ -2,6 +2,7 @@
 
 import shutil
 
+import openpyxl
 import pytest
 
 from factloom.datasets.reviews import reviewed_mentions
@@ -226,3 +227,42 @@ def test_an_answer_outlasts_its_article(desk):
     assert desk.export("entities") == []
     desk.add(a=BANKS["a"])
     assert desk.facts() == {}
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_confirmed_fact_goes_and_returns_with_its_article(desk, is_merged):
+    desk.add(a=BANKS["a"], other="[Harbour Savings/ORG] is old.")
+    sheet = edit(desk.review(), {}, correct="yes")
+    desk.json("correct", "--reviewed", sheet)
+    assert desk.json("remove", "a")["removed_facts"] == 1
+    desk.json("correct", "--reviewed", sheet)
+    if is_merged:
+        desk.correct("name,aliases\nHarbour Savings,Norvik Bank\n")
+    assert (desk.facts(), list(desk.aliases())) == ({}, ["Harbour Savings"])
+    assert desk.add(a=BANKS["a"])["new_facts"] == 1
+    assert list(desk.facts(key="confirmed").values()) == [True]
+
+
+def test_a_fact_that_a_person_wrote_in_a_workbook_outlasts_its_article(desk):
+    desk.add(a=BANKS["a"])
+    (row,), book = (
+        rows_of(edit(desk.review(), {}, correct="yes", tail="Orvex")),
+        openpyxl.Workbook(),
+    )
+    for cells in (row.keys(), row.values()):
+        book.worksheets[0].append(list(cells))
+    book.save(desk.folder / "review.xlsx")
+    desk.json("correct", "--reviewed", desk.folder / "review.xlsx")
+    desk.json("remove", "a")
+    assert desk.facts() == {"Ada Lund founded Orvex": 0}
+
+
+@pytest.mark.parametrize("kept", ["Norvik Bank,Harbour Savings", "Harbour Savings,Norvik Bank"])
+def test_a_row_corrected_to_a_merged_name_rejects_nothing(desk, kept):
+    desk.add(a=f"{BANKS['a']} [Harbour Savings/ORG] is old.")
+    sheet = edit(desk.review(), {}, correct="yes", tail="Harbour Savings")
+    (merge := desk.folder / "merge.csv").write_text(f"name,aliases\n{kept}\n")
+    for _ in range(2):
+        done = desk.run("correct", "--reviewed", sheet, "--entities", merge, "--json")
+        assert (done.json["confirmed"], done.json["rejected"], done.err) == (1, 0, "")
+        assert list(desk.facts(key="confirmed").values()) == [True]

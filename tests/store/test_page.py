@@ -275,6 +275,12 @@ def test_every_link_leads_to_a_page_on_which_users_text_stays_text(marker):
     }
 
 
+def test_a_profile_dates_a_fact_by_its_change(read, desk):
+    again = f"It is still said that [Tellby/ORG] soon parent organization {BANK}."
+    desk.add("--relations", "status", again={"text": again, "date": "2024-12-01"})
+    assert read("//*[@id='profile']//time", q="tellby") == ["2024-03-04"]
+
+
 def test_an_empty_store_has_a_page(desk):
     with Store(desk.address, create=True) as store:
         read = Reader(server.application(store).test_client())

@@ -159,7 +159,8 @@ def remove(store: Store, ids: Sequence[str], listed: int = 10) -> dict[str, Any]
         if unknown := sorted(set(ids) - {row.name for row in rows}):
             raise InputError(
                 f"{store.name} lacks these articles: {Tally(unknown)}. Nothing was removed. "
-                "Give each id as an export shows it under `article`."
+                "An id is shown on the article's page, and in brackets after each sentence of an "
+                "exported sheet. A row that had no id is stored as text- and 12 characters."
             )
         writer = Writer(db)
         for row in rows:

@@ -19,7 +19,7 @@ from factloom.datasets.reviews import End, FactAnswer, MergeQuestion, Question, 
 from factloom.store import entities, names, queries
 from factloom.store import tables as t
 from factloom.store.database import delete_with, digest, insert, insert_one, rows_with
-from factloom.store.facts import NAMED, Facts, reversed_ends, source_of
+from factloom.store.facts import NAMED, Facts, reversed_ends, source_of, standing
 from factloom.store.names import Corrections, Name
 from factloom.text.document import Entity, Evidence, Fact, Span
 from factloom.text.tally import Tally
@@ -90,7 +90,7 @@ def answer(db: Connection, facts: Facts, fact: int, correct: bool | None) -> boo
     # A withdrawal is kept only to overrule a sheet, which may be given again.
     if correct is not None or db.scalar(sql.exists().where(t.answers.c.fact == fact).select()):
         insert_one(db, t.answers, question=_ON_PAGE, reply="", correct=correct, fact=fact, **shown)
-    _settle(db, facts, [fact])
+    facts.settle([fact])
     return True
 
 
@@ -106,14 +106,18 @@ def apply(db: Connection, facts: Facts, given: Sequence[FactAnswer]) -> dict[str
     for question, verdicts in by_question.items():
         reply = digest(*sorted(f"{each} {each.status} {each.holds}" for each in verdicts))
         if {row.reply for row in stored[question]} == {reply}:
-            said += [row.correct for row in stored[question]]
+            said += [row.correct for row in standing(stored[question])]
             continue
         withdrawn += bool(stored[question]) and not verdicts
         _withdraw(db, facts, stored[question])
+        answered: set[int] = set()
         for verdict in verdicts:
             if not (fact := _record(db, facts, verdict, reply)):
                 unknown.add(str(verdict))
                 continue
+            if fact["id"] in answered:  # the row was corrected to another name of the same entity
+                continue
+            answered.add(fact["id"])
             said.append(verdict.holds)
             if fact["correct"] is (not verdict.holds):
                 overruled.add(str(verdict))
@@ -129,7 +133,7 @@ def _withdraw(db: Connection, facts: Facts, rows: list[Any]) -> None:
         given = t.evidence.c.fact == row.fact, t.evidence.c.answer == row.id
         db.execute(t.evidence.delete().where(*given))
     delete_with(db, t.answers.c.id, (row.id for row in rows))
-    _settle(db, facts, (row.fact for row in rows))
+    facts.settle(row.fact for row in rows)
 
 
 def _record(db: Connection, facts: Facts, verdict: Verdict, reply: str) -> Any:
@@ -149,7 +153,7 @@ def _record(db: Connection, facts: Facts, verdict: Verdict, reply: str) -> Any:
         given = _evidence(db, verdict, is_whole=verdict.is_edited or not fact["sources"])
         rows = [row | {"fact": fact["id"], "answer": answer_id} for row in given]
         insert(db, t.evidence, rows if fact["head"] == head else list(map(reversed_ends, rows)))
-    _settle(db, facts, [fact["id"]])
+    facts.settle([fact["id"]])
     return fact
 
 
@@ -233,6 +237,7 @@ def _place_of(db: Connection, article: Any, text: str) -> Any:
 def follow_entities(db: Connection, facts: Facts, entity_ids: set[str]) -> None:
     """After a merge or a split, apply the answers about these entities to the right facts."""
     query = sql.select(t.answers, t.facts.c.head.label("of_head"), t.facts.c.tail.label("of_tail"))
+    query = query.add_columns(t.facts.c.correct.label("of_correct"))
     found = (rows_with(db, query.join(t.facts), c, entity_ids) for c in t.facts.c["head", "tail"])
     touched, gainers = set(), set()
     for row in sorted({row for rows in found for row in rows}):
@@ -247,9 +252,11 @@ def follow_entities(db: Connection, facts: Facts, entity_ids: set[str]) -> None:
             db.execute(t.answers.update().where(t.answers.c.id == row.id).values(fact=fact["id"]))
             touched |= {row.fact, fact["id"]}
             gainers.add(fact["id"])
-    _settle(db, facts, touched)
+            if row.of_correct is None and fact["correct"] is None:  # it may be suspended
+                facts.suspend([fact["id"]])
+    facts.settle(touched)
     said = defaultdict(set)
-    for row in rows_with(db, t.answers.select(), t.answers.c.fact, gainers):
+    for row in standing(rows_with(db, t.answers.select(), t.answers.c.fact, gainers)):
         said[row.fact].add(row.correct)
     disputed = (fact for fact, answers in said.items() if answers >= {True, False})
     if rows := rows_with(db, NAMED, t.facts.c.id, disputed):
@@ -257,14 +264,3 @@ def follow_entities(db: Connection, facts: Facts, entity_ids: set[str]) -> None:
             f"merged facts have both a yes and a no: {Tally(map(queries.in_words, rows))}. "
             "The answer about the entity that remains holds, or else the later one."
         )
-
-
-def _settle(db: Connection, facts: Facts, fact_ids: Iterable[int]) -> None:
-    """Give each fact the latest answer about its own entities, or else about merged ones."""
-    for fact in sorted(set(fact_ids)):
-        this = t.facts.c.id == fact
-        ends = set(db.execute(sql.select(*t.facts.c["head", "tail"]).where(this)).one())
-        rows = db.execute(t.answers.select().where(t.answers.c.fact == fact)).all()
-        last = max(rows, key=lambda row: ({row.head, row.tail} == ends, row.id), default=None)
-        db.execute(t.facts.update().where(this).values(correct=last.correct if last else None))
-        facts.touch([fact])

@@ -132,7 +132,9 @@ class Writer:
 
     def remove(self, article: Any) -> None:
         """Take out a stored article, with all that only it gave."""
-        self._drop_evidence(self._evidence_of(article), stated=set())
+        evidence = self._evidence_of(article)
+        self._drop_evidence(evidence, stated=set())
+        self._facts.suspend(row.fact for row in evidence if not row.answer)
         self._changes.removed_events += events.unlink(self._db, article)
         self._drop_mentions(self._mentions_of(article))
         stories.forget(self._db, article)

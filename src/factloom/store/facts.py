@@ -1,7 +1,7 @@
 """A fact's evidence, and what sums it up: its score, its articles, its dates and its status."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sql
@@ -33,6 +33,7 @@ class Facts:
         self._symmetric = {*SYMMETRIC, *db.scalars(t.symmetric.select())}
         self._to_recount: set[int] = set()
         self._to_restate: set[int] = set()
+        self._to_suspend: set[int] = set()
         self.new: list[int] = []
         self.status_before: dict[int, str] = {}  # of the facts whose status has changed
         self.removed: list[Any] = []  # their rows, with `head_name` and `tail_name`
@@ -65,6 +66,9 @@ class Facts:
                 stored = self._add(head, fact.relation, tail, figures)
             elif stored["id"] not in counted:
                 self._count(stored, article, fact.score)
+                if not stored["sources"] and stored["correct"] is None:  # it was suspended
+                    self.new.append(stored["id"])
+                    self.settle([stored["id"]])
             counted.add(stored["id"])
             for row in _evidence_rows(fact):
                 row |= {"fact": stored["id"]} | source_of(article)
@@ -98,11 +102,31 @@ class Facts:
             self._db.execute(moving.values(values | {"fact": target["id"]}))
             self.touch([row.fact])
         self.touch([target["id"]])
+        if not target["sources"]:  # it may be suspended
+            self.settle([target["id"]])
         return target["id"]
 
     def touch(self, facts: Iterable[int]) -> None:
         """Note facts whose evidence or answers were changed by other means than `add_evidence`."""
         self._to_recount.update(facts)
+
+    def settle(self, facts: Iterable[int]) -> None:
+        """Give each fact the latest answer about its own entities, or else about merged ones."""
+        db = self._db
+        for fact in sorted(set(facts)):
+            this = t.facts.c.id == fact
+            ends = set(db.execute(sql.select(*t.facts.c["head", "tail"]).where(this)).one())
+            rows = standing(db.execute(t.answers.select().where(t.answers.c.fact == fact)).all())
+            last = max(rows, key=lambda row: ({row.head, row.tail} == ends, row.id), default=None)
+            db.execute(t.facts.update().where(this).values(correct=last.correct if last else None))
+            self.touch([fact])
+
+    def suspend(self, facts: Iterable[int]) -> None:
+        """Note facts that a yes must not keep in sight, should they be left with no evidence.
+
+        Such a fact keeps its row and its answers, which apply again once it has evidence.
+        """
+        self._to_suspend.update(facts)
 
     def finish(self) -> None:
         """Sum up the changed facts. One with no evidence goes, unless a person has answered."""
@@ -113,7 +137,11 @@ class Facts:
         self.removed += rows_with(self._db, NAMED, t.facts.c.id, gone)
         delete_with(self._db, t.changes.c.fact, gone)
         delete_with(self._db, t.facts.c.id, gone)
-        self._to_recount, self._to_restate = set(), set()
+        confirmed = NAMED.where(t.facts.c.correct)
+        for row in rows_with(self._db, confirmed, t.facts.c.id, bare & self._to_suspend):
+            self._db.execute(_UPDATE, {"fact": row.id, "correct": None})
+            self.removed.append(row)
+        self._to_recount, self._to_restate, self._to_suspend = set(), set(), set()
 
     def _recount(self, facts: set[int]) -> set[int]:
         """Returns those that have no evidence."""
@@ -175,6 +203,12 @@ NAMED = (  # facts with the names and types of their ends
     .join(_heads, _heads.c.id == t.facts.c.head)
     .join(_tails, _tails.c.id == t.facts.c.tail)
 )
+
+
+def standing(answers: Sequence[Any]) -> list[Any]:
+    """A corrected row rejects the fact that it showed, unless a merge has made the two one."""
+    confirmed = {(row.question, row.fact) for row in answers if row.correct and row.reply}
+    return [row for row in answers if row.correct or (row.question, row.fact) not in confirmed]
 
 
 def _changes(days: dict[str, str]) -> Iterator[dict[str, str]]:

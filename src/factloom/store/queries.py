@@ -19,7 +19,10 @@ from factloom.store.facts import NAMED
 
 Record = dict[str, Any]
 
-_HOLDS = t.facts.c.correct.is_not(False) & (t.facts.c.head != t.facts.c.tail)
+# A fact needs a person's yes, or else evidence.
+_HOLDS = sql.func.coalesce(t.facts.c.correct, t.facts.c.sources > 0) & (
+    t.facts.c.head != t.facts.c.tail
+)
 _MANY = 2_000  # times named in events
 
 BEST_FIRST = t.facts.c.sources.desc(), t.facts.c.score.desc(), t.facts.c.id.desc()

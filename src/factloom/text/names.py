@@ -60,6 +60,8 @@ _TRADES = _set(
     "international laboratories labs logistics media mining motor motors networks partners party "
     "petroleum pharma pharmaceuticals robotics semiconductor services shipping software solutions "
     "steel studios systems technologies technology telecom textiles university ventures works "
+    "bakeries bakery breweries brewery cement construction dairies dairy fisheries freight hotels "
+    "railways shipyards supermarkets "
     "alimentos consultores energia grupo industrias ingenieria engenharia participacoes seguros "
     "servicios servicos sistemas tecnologia telecomunicaciones telecomunicacoes transportes"
 )
