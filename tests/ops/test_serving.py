@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -27,7 +28,14 @@ TEXTS = [
 
 @pytest.fixture
 def default_tagger(project, tagger):
-    """A folder with the default NER model's name, which the server finds too."""
+    """A folder with the default NER model's name, which the server finds too.
+
+    The tests' versions are registered without the starter's weights, so they get its cards alone.
+    """
+    weights = shutil.ignore_patterns("*.safetensors")
+    for code in project.glob(".factloom/mlflow/artifacts/*/models/*/artifacts/code/factloom"):
+        starter = Path(factloom.__file__).parent / "starters/relations"
+        shutil.copytree(starter, code / "starters/relations", ignore=weights)
     shutil.copytree(tagger, project / tagging.DEFAULT_MODEL)
     yield
     tagging.named_tagger.cache_clear()
