@@ -53,9 +53,9 @@ def statuses(language: str) -> list[MarkedText]:
     return 2 * list(map(with_values, news.written(f"statuses_{language}")))
 
 
-def rich_in_statuses(texts: Sequence[MarkedText]) -> list[MarkedText]:
+def rich_in_statuses(texts: Sequence[MarkedText], language: str) -> list[MarkedText]:
     """For a second, short training: the texts with plans, and a sample of the others."""
-    rng, extra = Random(1), statuses("en")
+    rng, extra = Random(1), statuses(language)
     renamed = list(variants([*texts, *extra, *extra], rng))
     return [
         text
@@ -77,10 +77,15 @@ def main() -> None:
     folder = parser.parse_args().folder
     (en, en_val), (es, es_val), (pt, pt_val) = map(own_texts, ("en", "es", "pt"))
     iberian = with_variants(es + statuses("es")) + with_variants(pt + statuses("pt"))
+    pairs = [text for text in en + 2 * (es + pt) if text.title.startswith("pairs")]
     datasets = {
         "en": (with_variants(en), en_val),
-        "en_statuses": (rich_in_statuses(en), en_val),
+        "en_statuses": (rich_in_statuses(en, "en"), en_val),
         "es_pt": (en + statuses("en") + iberian, es_val + pt_val),
+        "es_pt_statuses": (
+            rich_in_statuses(es, "es") + rich_in_statuses(pt, "pt") + pairs,
+            es_val + pt_val,
+        ),
     }
     for name, (train, val) in datasets.items():
         _write(folder / name / "train.jsonl", train)

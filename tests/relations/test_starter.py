@@ -36,6 +36,12 @@ ARTICLES = {
     "Brandt said that her first task was to make the firm's systems reliable.": {
         ("Tessel Pay", "chief executive officer", "Sofia Brandt", "current")
     },
+    "La empresa Aceros Valdor es una filial del Grupo Mirsa desde hace muchos años.": {
+        ("Aceros Valdor", "parent organization", "Grupo Mirsa", "current")
+    },
+    "A advogada Lia Fontes nasceu no Recife e ainda não voltou à cidade.": {
+        ("Lia Fontes", "place of birth", "Recife", "current")
+    },
     "Dorvane Foods Buys Kelso Dairies In Surprise Cash Deal": {
         ("Kelso Dairies", "parent organization", "Dorvane Foods", "current")
     },
@@ -49,7 +55,7 @@ ARTICLES = {
 }
 
 
-@pytest.mark.parametrize("name", ["en"])
+@pytest.mark.parametrize("name", ["en", "es-pt"])
 def test_each_has_the_presets_settings_and_is_described_by_the_card(name, tmp_path):
     create_project(tmp_path, "starter")
     wanted = check_settings(Project(tmp_path)).relations.models[name.replace("-", "_")]

@@ -6,6 +6,7 @@ relations:
     en: {folder: data/en, train: train.jsonl, val: val.jsonl}
     en_statuses: {folder: data/en_statuses, train: train.jsonl, val: val.jsonl}
     es_pt: {folder: data/es_pt, train: train.jsonl, val: val.jsonl}
+    es_pt_statuses: {folder: data/es_pt_statuses, train: train.jsonl, val: val.jsonl}
   models:
     en_first:
       dataset: en
@@ -18,13 +19,19 @@ relations:
       encoder: FacebookAI/roberta-base
       threshold: 0.3
       train: {epochs: 1, batch_size: 8, learning_rate: 3.0e-5, top_layers: 8, warmup_share: 0.06}
-    es_pt:
+    es_pt_first:
       dataset: es_pt
       architecture: document
       encoder: FacebookAI/xlm-roberta-base
       encoder_layers: 8
       train: {epochs: 1, batch_size: 4, learning_rate: 8.0e-5, top_layers: 5, warmup_share: 0.06}
-  start_from: {en: en_first}
+    es_pt:
+      dataset: es_pt_statuses
+      architecture: document
+      encoder: FacebookAI/xlm-roberta-base
+      threshold: 0.25
+      train: {epochs: 1, batch_size: 12, learning_rate: 6.0e-5, top_layers: 5, warmup_share: 0.06}
+  start_from: {en: en_first, es_pt: es_pt_first}
 
 events:
   datasets:
