@@ -50,7 +50,8 @@ def test_the_best_entrant_takes_the_name_and_a_rival_its_own(studied, monkeypatc
     }
     receipt = read_json(Project(studied).contest_receipt("relations", "pare"))
     scores = {
-        m: read_json(studied / f"results/{m}/metrics.json")["val"]["auc"] for m in receipt["scores"]
+        m: read_json(studied / f"results/{m}/metrics.json")["val"]["selection"]
+        for m in receipt["scores"]
     }
     assert receipt["scores"] == scores
     assert scores[receipt["model"]] == max(scores.values()) > scores["pare"]
@@ -59,12 +60,14 @@ def test_the_best_entrant_takes_the_name_and_a_rival_its_own(studied, monkeypatc
 
 def test_the_run_and_the_registry_say_who_won_and_by_what(studied, monkeypatch):
     monkeypatch.chdir(studied)
-    scores = {m: read_json(studied / f"results/{m}/metrics.json")["val"]["auc"] for m in MODELS}
+    val = {m: read_json(studied / f"results/{m}/metrics.json")["val"] for m in MODELS}
+    scores = {m: own["selection"] for m, own in val.items()}
     best = max(MODELS[:3], key=scores.get)
-    win = f"{best} (architecture pare) wins by validation auc: {best} {scores[best]:.4f}, "
+    win = f"{best} (architecture pare) wins by validation auc (selection half): "
+    win += f"{best} {scores[best]:.4f}, "
     closing = cli("run").out
     assert f"The contest for pare: {win}" in closing
-    assert re.search(rf"\natt +att .* {scores['att']:.4f} +1 +\w+\n", closing)
+    assert re.search(rf"\natt +att .* {val['att']['auc']:.4f} +1 +\w+\n", closing)
     listed = cli("models", "list", "--json").json["models"]
     assert [(r["entry"], r["architecture"]) for r in listed] == [("att", "att"), (best, "pare")]
     with connected(Project(studied)) as client:
