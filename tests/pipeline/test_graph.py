@@ -1,4 +1,5 @@
 import pytest
+from dvc.repo import Repo
 from ruamel.yaml import YAML
 
 from factloom.errors import InputError, TransientError
@@ -61,6 +62,16 @@ def test_a_task_leaves_out_the_other(stages):
     assert {name for name in chosen if not name.startswith("events-")} == {"settings"}
     assert "events-register@esci" in chosen
     assert "league" in names(select(stages, None, None))
+
+
+@pytest.mark.parametrize(("task", "model"), [(None, None), ("relations", None), (None, "facts")])
+def test_a_project_of_one_task_makes_every_output_that_dvc_pulls(
+    task, model, tmp_path, monkeypatch
+):
+    create_project(tmp_path / "p", "articles")
+    monkeypatch.chdir(tmp_path / "p")
+    with open_run(task, model, {}, False, print) as run, Repo() as repo:
+        assert names(run.stages) == {stage.addressing for stage in repo.index.stages}
 
 
 def test_a_broken_pipeline_is_bad_input(tmp_path):

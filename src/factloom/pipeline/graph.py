@@ -44,16 +44,14 @@ def repository(project: Project, **options: Any) -> Iterator[Any]:
 
 
 def read_stages(project: Project, params: Params) -> list[Stage]:
-    """Every stage that these settings give work to, after those that it needs."""
+    """Every stage, after those that it needs."""
     from networkx import dfs_postorder_nodes
 
     with repository(project) as repo:
         # DVC has no public way to its expanded graph. An edge leads to what a stage needs.
         graph = repo.index.graph
         stages = [_described(node, graph.successors(node)) for node in dfs_postorder_nodes(graph)]
-    empty = {f"{task}-report" for task in TASKS if not params.of(task).models}
-    empty -= {name for stage in stages for name in stage.needs}
-    return [_with_settings(stage, params) for stage in stages if stage.name not in empty]
+    return [_with_settings(stage, params) for stage in stages]
 
 
 def _with_settings(stage: Stage, params: Params) -> Stage:
@@ -109,6 +107,9 @@ def select(stages: list[Stage], task: str | None, model: str | None) -> list[Sta
     chosen = {stage.name for stage in upstream(stages, named)}
     for stage in stages:
         is_report = stage.name == f"{task}-report"  # it covers the models that are up to date
+        # No run would ever choose the report of a task with no model, and `dvc pull` fails while
+        # any output has never been made.
+        is_report |= stage.kind == "report" and set(stage.needs) <= {"settings"}
         if is_report or (own.intersection(stage.needs) and chosen.issuperset(stage.needs)):
             own.add(stage.name)
             chosen.add(stage.name)
