@@ -1,10 +1,10 @@
 """A stand-in for an OpenAI-compatible chat API on loopback, which answers and fails as told."""
 
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
+
+from tests.loopback import QuietHandler, listening
 
 HANG_UP = "hang up"
 
@@ -23,7 +23,7 @@ def stand_in():
     """`faults` answers the next requests, and `read` gives the facts of the others' texts."""
     state = SimpleNamespace(faults=[], read=lambda text: [], requests=[])
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             text = body["messages"][-1]["content"]
@@ -38,13 +38,6 @@ def stand_in():
             self.end_headers()
             self.wfile.write((answer if isinstance(answer, str) else json.dumps(answer)).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        state.address = f"http://127.0.0.1:{server.server_port}/v1"
-        try:
-            yield state
-        finally:
-            server.shutdown()
+    with listening(Handler) as server:
+        state.address = f"{server.url}/v1"
+        yield state

@@ -2,10 +2,10 @@
 
 import html
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
+
+from tests.loopback import QuietHandler, listening
 
 KEY = "made-up-key-0123"
 DAILY, RATE = (403, "Daily Limit Exceeded"), (403, "User Rate Limit Exceeded")
@@ -16,7 +16,7 @@ def stand_in():
     """`faults` answers the next requests, None letting one pass. `sent` has all it translated."""
     state = SimpleNamespace(faults=[], sent=[], requests=0)
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             raw = self.rfile.read(int(self.headers["Content-Length"]))
             body, fault = json.loads(raw), state.faults.pop(0) if state.faults else None
@@ -38,13 +38,6 @@ def stand_in():
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        state.address = f"http://127.0.0.1:{server.server_port}"
-        try:
-            yield state
-        finally:
-            server.shutdown()
+    with listening(Handler) as server:
+        state.address = server.url
+        yield state

@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -12,12 +11,13 @@ from factloom.datasets.catalog.entries import CATALOG, Entry, File
 from factloom.datasets.catalog.fetch import fetch
 from factloom.errors import InputError, RunError, TransientError
 from factloom.settings.datasets import DatasetSettings
+from tests.loopback import QuietHandler, listening
 
 BODY = b"some rows\n" * 1000
 DIGEST = hashlib.sha256(BODY).hexdigest()
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         act = self.server.script.pop(0) if self.server.script else 200
@@ -29,22 +29,16 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(BODY[:50] if act == "cut" else BODY)
 
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr(downloading, "FIRST_WAIT_SECONDS", 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("FACTLOOM_DATA_MIRROR", raising=False)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with listening(Handler) as server:
         server.requests, server.script, server.finished = [], [], threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.finished.set()
-        server.shutdown()
 
 
 @pytest.fixture

@@ -3,16 +3,15 @@
 import json
 import logging
 import socket
-import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import requests
 from ruamel.yaml import YAML
 
 from factloom.scaffold import create_project
+from tests.loopback import QuietHandler, listening
 
 
 def free_ports(count):
@@ -116,21 +115,14 @@ def webhook(status=200):
     """Yields its URL and the list of what it is sent."""
     received = []
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             self.send_response(status)
             self.end_headers()
 
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/", received
-        finally:
-            server.shutdown()
+    with listening(Handler) as server:
+        yield f"{server.url}/", received
 
 
 TOY_PARAMS = """\

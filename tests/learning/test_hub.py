@@ -4,8 +4,6 @@ import hashlib
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import huggingface_hub
@@ -21,6 +19,7 @@ from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning.encoder import Encoder
 from factloom.learning.vocabulary import Vocabulary
 from tests.encoders import sample_rows
+from tests.loopback import QuietHandler, listening
 from tests.projects import cli, relation_rows, settings
 
 STORED = Path(__file__).parents[1] / "formats"
@@ -28,7 +27,7 @@ RECORDED = read_json(STORED / "4/compact.json")
 COMMIT = "a" * 40
 
 
-class Hub(BaseHTTPRequestHandler):
+class Hub(QuietHandler):
     def do_HEAD(self):
         self.server.requests.append(self.path)
         file = STORED / "stock-4" / self.path.rpartition("/")[2]
@@ -48,19 +47,9 @@ class Hub(BaseHTTPRequestHandler):
         is_cut = self.server.cuts and self.path.endswith("safetensors")
         self.wfile.write(b"" if is_cut else content)
 
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.requests, server.status, server.cuts, server.explains = [], None, False, True
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}"
-    template = url + "/{repo_id}/resolve/{revision}/{filename}"
-    monkeypatch.setattr(constants, "ENDPOINT", url)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("time.sleep", lambda _: None)  # between the client's retries
@@ -68,9 +57,12 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
     huggingface_hub.close_session()
-    yield server
-    server.shutdown()
-    server.server_close()
+    with listening(Hub) as server:
+        server.requests, server.status, server.cuts, server.explains = [], None, False, True
+        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        yield server
     huggingface_hub.close_session()
 
 
