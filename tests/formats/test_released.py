@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import factloom
-from factloom.datasets.translation import Memory
+from factloom.events.translation import Memory
 from factloom.files import read_json
 
 MODELS = sorted(Path(__file__).parent.glob("[0-9]*/*/"))

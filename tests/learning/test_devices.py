@@ -8,6 +8,8 @@ import pytest
 import torch
 
 import factloom
+from factloom.datasets.records import Article
+from factloom.events.tools import Tools
 from factloom.files import write_json_lines
 from factloom.learning import runtime, trainer
 from factloom.settings.training import TrainSettings
@@ -85,8 +87,8 @@ def test_training_names_its_device_and_its_processes_wait_for_each_other(capsys)
     assert made.call_args.kwargs["kwargs_handlers"][1].to_kwargs() == {"timeout": timedelta(days=1)}
 
 
-def test_the_tagger_and_the_translator_stay_on_the_cpu_when_asked(
-    gpus, encoder, translator, taggers, tmp_path
+def test_the_tagger_and_the_translator_stay_on_the_cpu_when_asked_or_the_card_cannot_run(
+    gpus, encoder, translator, taggers, tmp_path, monkeypatch
 ):
     write_json_lines(rows := tmp_path / "rows.jsonl", sample_rows("sample_events", "train")[:4])
     options = settings(
@@ -98,6 +100,10 @@ def test_the_tagger_and_the_translator_stay_on_the_cpu_when_asked(
     article = {"id": 1, "sentences": ["Mira llegó .", "Se fue ."], "language": "es"}
     (record,) = model.predict([article])
     assert sorted(n for cluster in record["pred_clusters"] for n in cluster) == [1, 2]
+    monkeypatch.setattr(runtime, "_run_a_kernel", mock.Mock(side_effect=RuntimeError("no kernel")))
+    tools = Tools.for_training(model.settings)
+    (tagged,) = tools.analyses(tools.readable([Article(1, (1,), ("Se fue .",), language="es")]))
+    assert tagged[0].words
 
 
 @pytest.mark.parametrize(

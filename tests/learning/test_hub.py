@@ -15,9 +15,12 @@ from safetensors.torch import load_file
 import factloom
 from factloom import starters
 from factloom.errors import InputError, TransientError
+from factloom.events.translators import Local
+from factloom.extraction.taggers import TransformersTagger
 from factloom.files import read_json, write_json, write_json_lines
 from factloom.learning.encoder import Encoder
 from factloom.learning.vocabulary import Vocabulary
+from factloom.settings.datasets import TranslationSettings
 from tests.encoders import sample_rows
 from tests.loopback import QuietHandler, listening
 from tests.projects import cli, relation_rows, settings
@@ -30,7 +33,7 @@ COMMIT = "a" * 40
 class Hub(QuietHandler):
     def do_HEAD(self):
         self.server.requests.append(self.path)
-        file = STORED / "stock-4" / self.path.rpartition("/")[2]
+        file = self.server.folder / self.path.rpartition("/")[2]
         content = file.read_bytes() if file.exists() else b""
         self.send_response(self.server.status or (200 if content else 404))
         if content or self.server.explains:
@@ -59,6 +62,7 @@ def hub(tmp_path, monkeypatch):
     huggingface_hub.close_session()
     with listening(Hub) as server:
         server.requests, server.status, server.cuts, server.explains = [], None, False, True
+        server.folder = STORED / "stock-4"
         template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
@@ -94,6 +98,24 @@ def test_a_cached_encoder_costs_no_request(hub, model):
     assert_predicts_as_recorded(model)
     Encoder.load("org/stock", torch.device("cpu"))
     Vocabulary.of_encoder("org/stock")
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("stored", "load"),
+    [
+        ("translator", lambda name: Local(TranslationSettings(model=name))),
+        ("tagger", lambda name: TransformersTagger(name, "cpu")),
+    ],
+)
+def test_translators_and_ner_models_are_fetched_like_encoders(stored, load, hub, request):
+    hub.folder, hub.cuts = Path(request.getfixturevalue(stored)), True
+    with pytest.raises(TransientError, match="cannot download"):
+        load("org/model")
+    hub.cuts = False
+    load("org/model")
+    hub.requests.clear()
+    load("org/model")
     assert hub.requests == []
 
 

@@ -48,8 +48,8 @@ def train(
     from factloom.datasets.readers.events import read_articles
     from factloom.datasets.reviews import reviewed_articles
     from factloom.datasets.splits import train_and_val
-    from factloom.datasets.translation import in_english, shared_memory
     from factloom.events.pairs import gather
+    from factloom.events.translation import in_english, shared_memory
     from factloom.learning.vocabulary import Vocabulary
     from factloom.settings.events import EventSettings
 
@@ -173,7 +173,7 @@ def translate(
     """Translate articles to English. No text leaves this machine unless you choose Google."""
     from factloom.cli import bad_rows
     from factloom.datasets.readers.events import as_row, read_articles
-    from factloom.datasets.translation import in_english, shared_memory
+    from factloom.events.translation import in_english, shared_memory
     from factloom.files import write_json_lines
     from factloom.settings.datasets import TranslationSettings
     from factloom.settings.params import parse_assignments

@@ -75,9 +75,12 @@ def _files_in(setting: Any, folder: Path) -> Iterator[Path]:
 
 
 class Annotator:
-    """Annotates each distinct sentence once. `kept` is a file that `save` wrote."""
+    """Annotates each distinct sentence once. `kept` is a file that `save` wrote.
 
-    def __init__(self, taggers: str | None, kept: Path | None = None, device: str = "auto") -> None:
+    `device` is `cpu`, or `cuda` where the caller knows that torch can run on the card.
+    """
+
+    def __init__(self, taggers: str | None, kept: Path | None = None, device: str = "cpu") -> None:
         self._taggers, self._device = taggers, device
         self._pipelines: dict[str, Any] = {}
         self._kept: dict[Key, Analysis] = {}
@@ -130,7 +133,7 @@ def _load(language: str, taggers: str | None, device: str) -> Any:
             processors=",".join(_PROCESSORS + ("ner",) * ("ner" in offered)),
             tokenize_no_ssplit=True,
             download_method=None,
-            use_gpu=device != "cpu",
+            use_gpu=device == "cuda",
             logging_level="FATAL",
         )
     except (FileNotFoundError, NotADirectoryError, KeyError):

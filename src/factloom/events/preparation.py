@@ -5,8 +5,8 @@ from pathlib import Path
 
 from factloom.datasets.annotation import Annotator
 from factloom.datasets.tables import ArticleWriter, load_articles
-from factloom.datasets.translation import in_english
 from factloom.events.tools import Tools, annotation_file, sentence_keys
+from factloom.events.translation import in_english
 from factloom.learning.digests import digest
 from factloom.project import Prepared
 from factloom.settings.datasets import TranslationSettings
@@ -18,7 +18,10 @@ def engine_folder(translated: Path, settings: TranslationSettings) -> Path:
 
 
 def _device(models: Sequence[EventSettings]) -> str:
-    return "cpu" if all(model.train.device == "cpu" for model in models) else "auto"
+    from factloom.learning.runtime import choose_runtime
+
+    wants_cpu = all(model.train.device == "cpu" for model in models)
+    return choose_runtime("cpu" if wants_cpu else "auto").device.type
 
 
 def translate(corpus: Path, models: Sequence[EventSettings], memory: Path, out: Path) -> None:

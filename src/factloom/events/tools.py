@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from factloom.datasets.annotation import Analysis, Annotator, Key, copy_taggers
 from factloom.datasets.records import Article
-from factloom.datasets.translation import in_english
 from factloom.datasets.word_vectors import CATALOG, WordVectors, locate, read_vectors
+from factloom.events.translation import in_english
 from factloom.learning import saved
 from factloom.learning.digests import digest
 from factloom.project import Prepared
@@ -78,9 +78,11 @@ class Tools:
 
     @cached_property
     def _annotator(self) -> Annotator:
-        kept = self.prepared.annotations
+        from factloom.learning.runtime import choose_runtime
+
+        kept, device = self.prepared.annotations, choose_runtime(self.device).device.type
         return Annotator(
-            self.taggers, kept and kept / annotation_file(self.settings.taggers), self.device
+            self.taggers, kept and kept / annotation_file(self.settings.taggers), device
         )
 
     def analyses(self, articles: Sequence[Article]) -> list[list[Analysis]]:

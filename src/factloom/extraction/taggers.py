@@ -7,10 +7,10 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factloom.errors import InputError, TransientError
+from factloom.errors import InputError
 from factloom.extraction.models import Model
 from factloom.learning import saved
-from factloom.learning.hub import quietly
+from factloom.learning.hub import pretrained, quietly
 from factloom.starters import STARTER, is_starter
 from factloom.text.document import Tag
 
@@ -30,7 +30,7 @@ _AMOUNTS = frozenset({"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL",
 def named_tagger(ner: str, runtime: "Runtime") -> Tagger:
     """The tagger that `--ner` names."""
     if ner == "stanza" or ner.startswith("stanza:"):
-        return StanzaTagger(ner.partition(":")[2] or None)
+        return StanzaTagger(ner.partition(":")[2] or None, runtime.device.type)
     if not is_starter(ner) and not (Path(ner) / saved.CARD).is_file():
         return TransformersTagger(ner, runtime.device.type)
     model = relation_model(ner, runtime)
@@ -60,10 +60,10 @@ def tags_of(encoded: "EncodedText") -> list[Tag]:
 
 
 class StanzaTagger:
-    def __init__(self, taggers: str | None) -> None:
+    def __init__(self, taggers: str | None, device: str) -> None:
         from factloom.datasets.annotation import Annotator
 
-        self._annotator = Annotator(taggers)
+        self._annotator = Annotator(taggers, device=device)
 
     def __call__(self, sentences: Sequence[str], language: str) -> list[Tag]:
         analyses = self._annotator.annotate((language or "en", text) for text in sentences)
@@ -109,23 +109,13 @@ def _is_one_word(text: str, end: int, next_start: int) -> bool:
 
 
 def _load(name: str, device: str) -> Any:
-    from safetensors import SafetensorError
     from transformers import AutoModelForTokenClassification, AutoTokenizer, pipeline
 
-    try:
-        with quietly():
-            model, report = AutoModelForTokenClassification.from_pretrained(
-                name, output_loading_info=True
-            )
-            tokenizer = AutoTokenizer.from_pretrained(name)
-    except (OSError, ValueError, SafetensorError) as error:
-        reason = str(error).strip().splitlines()[0]
-        if "couldn't connect" in reason:
-            raise TransientError(
-                f"cannot download the NER model {name!r}: the hub does not answer or has no such "
-                "model. Check the name and the connection, or give --ner FOLDER or --entities."
-            ) from error
-        raise InputError(f"cannot load the NER model {name!r}: {reason}\n{_FIX}") from error
+    with pretrained(name, role="NER model") as source:
+        model, report = AutoModelForTokenClassification.from_pretrained(
+            source, output_loading_info=True
+        )
+        tokenizer = AutoTokenizer.from_pretrained(source)
     if report["missing_keys"] or "O" not in model.config.id2label.values():
         raise InputError(f"{name!r} was not trained to tag entities. {_FIX}")
     # A longer sentence is read in overlapping windows. RoBERTa reserves two positions.

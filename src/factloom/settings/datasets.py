@@ -108,5 +108,5 @@ class TranslationSettings(Section):
 
     @property
     def engine(self) -> str:
-        """What decides the translations, and so names them in the memory."""
+        """Models with the same engine share their translations."""
         return "google" if self.backend == "google" else f"local:{self.model}"

@@ -12,6 +12,7 @@ import requests
 from factloom.console import warn
 from factloom.datasets.services import retrying
 from factloom.errors import InputError, RunError, TransientError, with_causes
+from factloom.learning import hub
 from factloom.settings.datasets import TranslationSettings
 from factloom.text.tally import Tally
 
@@ -30,16 +31,14 @@ class Local:
     """A Hugging Face sequence-to-sequence model."""
 
     def __init__(self, settings: TranslationSettings, device: str = "auto") -> None:
-        import torch
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-        try:
-            self._tokenizer = AutoTokenizer.from_pretrained(settings.model)
-            model = AutoModelForSeq2SeqLM.from_pretrained(settings.model)
-        except (OSError, ValueError, ImportError) as error:
-            reason = str(error).strip().splitlines()[0]
-            raise InputError(f"cannot load translate.model {settings.model!r}: {reason}") from error
-        self._model = model.to("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+        from factloom.learning.runtime import choose_runtime
+
+        with hub.pretrained(settings.model, role="translator") as source:
+            self._tokenizer = AutoTokenizer.from_pretrained(source)
+            model = AutoModelForSeq2SeqLM.from_pretrained(source)
+        self._model = model.to(choose_runtime(device).device)
         self._can_read = cache(self._is_in_vocabulary)
 
     def _is_in_vocabulary(self, character: str) -> bool:

@@ -1,13 +1,15 @@
+import shutil
 import string
 from unittest import mock
 
 import pytest
 from google.auth.exceptions import RefreshError
 
-from factloom.datasets import services, translators
+from factloom.datasets import services
 from factloom.datasets.records import Article
-from factloom.datasets.translation import Memory, in_english
 from factloom.errors import InputError, RunError, TransientError
+from factloom.events import translators
+from factloom.events.translation import Memory, in_english
 from factloom.files import write_json_lines
 from factloom.settings.datasets import TranslationSettings
 from tests.projects import cli, read_lines, settings
@@ -137,6 +139,24 @@ def test_the_command_translates_locally_unless_told(translator, service, tmp_pat
     assert cli("events", "translate", source, "-o", tmp_path / "b", *chosen).status == 0
     (row,) = read_lines(tmp_path / "b")
     assert (row["id"], row["language"], row["sentences"][0][:7]) == (7, "en", "es: Los")
+
+
+def test_a_translator_that_is_retrained_in_its_folder_translates_anew(translator, tmp_path):
+    def english(folder, answer):
+        article, own = Article(1, (1,), ("Ana vino.",), language="es"), {"model": str(folder)}
+        with mock.patch.object(translators.Local, "translate", return_value=[answer]):
+            (translated,) = in_english(
+                [article], TranslationSettings(**own), tmp_path / "memory.jsonl", may_send=False
+            )
+        return translated.sentences[0]
+
+    folder = shutil.copytree(translator, tmp_path / "t5")
+    assert [english(folder, answer) for answer in ("old", "not asked")] == ["old", "old"]
+    weights = bytearray((folder / "model.safetensors").read_bytes())
+    weights[-4] ^= 1
+    (folder / "model.safetensors").write_bytes(weights)
+    assert english(folder, "new") == "new"
+    assert english(folder.rename(tmp_path / "moved"), "not asked") == "new"
 
 
 def test_a_memory_does_not_serve_what_may_have_lost_its_letters(tmp_path):

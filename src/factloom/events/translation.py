@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from factloom.console import note, progress
 from factloom.datasets.records import Article
 from factloom.datasets.services import MemoryFile
 from factloom.errors import InputError
+from factloom.files import sha256
+from factloom.learning.digests import digest
 from factloom.project import user_cache
 from factloom.settings.datasets import TranslationSettings
 from factloom.text.languages import language_of_article
@@ -58,7 +61,7 @@ def in_english(
     device: str = "auto",
 ) -> list[Article]:
     """Each keeps its `language`. Without `may_send`, no text leaves this machine."""
-    memory, engine = Memory(memory_path), settings.engine
+    memory, engine = Memory(memory_path), _engine(settings) if memory_path else settings.engine
     listed = [(article, language_of_article(article)) for article in articles]
     new: dict[str, dict[str, None]] = defaultdict(dict)
     for article, language in listed:
@@ -67,7 +70,7 @@ def in_english(
                 new[language][text] = None
     if new:
         wanted = {code: list(texts) for code, texts in new.items()}
-        _translate(wanted, settings, memory, may_send, device)
+        _translate(wanted, settings, memory, engine, may_send, device)
 
     def translated(article: Article, language: str) -> Article:
         english = [(memory.get(engine, language, t) or "").strip() or t for t in _texts(article)]
@@ -79,6 +82,19 @@ def in_english(
     return [article if code == "en" else translated(article, code) for article, code in listed]
 
 
+def _engine(settings: TranslationSettings) -> str:
+    """A translator's name in the memory. One in a folder may be retrained, so its files name it."""
+    if settings.backend != "local" or not (folder := Path(settings.model)).is_dir():
+        return settings.engine
+    files = sorted(filter(Path.is_file, folder.resolve().glob("[!.]*")))
+    return f"local:{digest([_sha256(file, file.stat().st_ctime_ns) for file in files])[:16]}"
+
+
+@cache
+def _sha256(file: Path, changed_at: int) -> str:
+    return sha256(file)
+
+
 def _texts(article: Article) -> list[str]:
     return [*article.sentences, *(text for _, text in article.others or ())]
 
@@ -87,10 +103,11 @@ def _translate(
     new: dict[str, list[str]],
     settings: TranslationSettings,
     memory: Memory,
+    engine: str,
     may_send: bool,
     device: str,
 ) -> None:
-    from factloom.datasets.translators import Local
+    from factloom.events.translators import Local
 
     sentences = sum(map(len, new.values()))
     characters = sum(len(text) for texts in new.values() for text in texts)
@@ -110,10 +127,10 @@ def _translate(
             "Nothing was sent. Raise `budget` to go on."
         )
     else:
-        from factloom.datasets.translators import Google
+        from factloom.events.translators import Google
 
         note(f"Sending {amount} to Google.")
         backend = Google(settings)  # type: ignore[assignment]
     work = [(code, batch) for code, texts in new.items() for batch in backend.batches(texts)]
     for language, batch in progress(work, "translating", "batches"):
-        memory.add(settings.engine, language, batch, backend.translate(language, batch))
+        memory.add(engine, language, batch, backend.translate(language, batch))
