@@ -5,7 +5,7 @@
 # Outputs persist because stages replace them whole: a failed stage leaves the earlier ones.
 
 vars:
-  - relations: {datasets: {}, models: {}, contests: {}, start_from: {}}
+  - relations: {datasets: {}, models: {}, contests: {}, start_from: {}, teachers: {}}
   - events: {datasets: {}, models: {}, contests: {}}
 
 stages:
@@ -17,12 +17,23 @@ stages:
     outs:
       - .factloom/inputs: {cache: false, persist: true}
 
+  # A dataset that one of the project's models labels waits for it, and follows its changes.
+  relations-teacher:
+    foreach: ${relations.teachers}
+    do:
+      cmd: cp outputs/models/${item}/model.json .factloom/teachers/${key}/model.json
+      deps:
+        - outputs/models/${item}
+      outs:
+        - .factloom/teachers/${key}/model.json: {cache: false}
+
   relations-fetch:
     foreach: ${relations.datasets}
     do:
       cmd: python -m stages.fetch relations ${key}
       deps:
         - .factloom/inputs/relations-fetch@${key}.json
+        - .factloom/teachers/${key}
         - ${item.folder}
       params:
         - relations.datasets.${key}

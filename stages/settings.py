@@ -58,7 +58,9 @@ CODE = {
 
 def dataset_inputs(inputs: Inputs, job: Job) -> None:
     dataset = job.dataset
-    labellers = [dataset.teacher, (dataset.ner or "").removeprefix("stanza:")]
+    labellers = [(dataset.ner or "").removeprefix("stanza:")]
+    if job.name not in job.params.relations.teachers:  # one of those trains later, and DVC sees it
+        labellers.append(dataset.teacher or "")
     if dataset.articles and not dataset.sheets_only:  # it finds entities, and judges sentences
         labellers.append("starter")
     inputs.write("fetch", job, dataset, files=[*labellers, *unwatched_data(job)])
@@ -67,6 +69,8 @@ def dataset_inputs(inputs: Inputs, job: Job) -> None:
         keys = {"encoder", "translate", "taggers", "pos", "similarities"}
         settings = {name: model.model_dump(include=keys) for name, model in job.models.items()}
         tools = [name for each in settings.values() for name in (each["encoder"], each["taggers"])]
+        translating = (model.translate for model in job.models.values() if model.translate)
+        tools += [each.model for each in translating if each.backend == "local"]
         inputs.write("pairs", job, settings, files=tools)
 
 

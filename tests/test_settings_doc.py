@@ -32,6 +32,7 @@ A `NAME` is letters, digits, `_` and `-`, and a model's is its name in the regis
 listed in `TASK.contests`, which maps a registry name to
 [the models that compete for it](registry.md#contests). `relations.start_from`, such as
 `{second: first}`, has a `document` model start from another one of the same file.
+`relations.teachers`, such as `{mine: first}`, makes one of those models a dataset's `teacher`.
 
 The `train` commands take a model's keys as `--set pad_slots=all` or `--set train.epochs=2`.
 """

@@ -145,6 +145,10 @@ class Project:
         """A folder with the card of the project's model that this one starts from, if any."""
         return self.state / "parents" / model
 
+    def teacher(self, dataset: str) -> Path:
+        """A folder with the card of the project's model that labels this dataset, if any."""
+        return self.state / "teachers" / dataset
+
     def predictions(self, model: str) -> Path:
         return self.root / "outputs" / "predictions" / model
 

@@ -181,14 +181,27 @@ def test_a_change_to_a_file_that_a_setting_names(kind, entry, scripts, root):
     assert changed == {f"relations-{script}@own" for script in scripts}
 
 
-def test_a_change_to_a_teacher_that_the_project_trains(root):
-    projects.set_params(
-        root, {"relations.datasets.own": ARTICLES | {"teacher": "outputs/models/pare"}}
-    )
-    (teacher := root / "outputs/models/pare").mkdir(parents=True)
+def test_a_change_to_a_translator_in_a_folder(root):
+    projects.set_params(root, {"events.models.esci.translate": {"model": "t5"}})
+    (root / "t5").mkdir()
     with changed_stages() as changed:
-        (teacher / "head.safetensors").write_text("other")
-    assert changed == {"relations-fetch@own"}
+        (root / "t5/model.safetensors").write_text("other")
+    assert changed == {"events-pairs@news"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "entry", "fix"),
+    [
+        ("datasets", ARTICLES | {"teacher": "./outputs/models/pare/"}, "`teachers: {own: pare}`"),
+        ("datasets", ARTICLES | {"ner": "outputs/models/pare"}, "models export"),
+        ("models", DOCUMENT | {"encoder": "../p/outputs/models/esci/encoder"}, "models export"),
+    ],
+)
+def test_a_model_that_the_project_trains_is_no_outside_file(kind, entry, fix, root, capsys):
+    projects.set_params(root, {f"relations.{kind}.own": entry})
+    with pytest.raises(SystemExit, match="2"):
+        runpy.run_path("stages/settings.py", run_name="__main__")
+    assert fix in capsys.readouterr().err
 
 
 def test_a_change_to_the_starter_of_another_language(root, library_copy, monkeypatch):

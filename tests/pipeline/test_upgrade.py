@@ -121,6 +121,13 @@ def test_a_dataset_that_has_left_the_catalog_becomes_the_projects_own(root):
     ]
 
 
+def test_a_teacher_that_the_project_trains_comes_to_be_trained_first(root):
+    taught = {"folder": "data/own", "articles": "articles", "teacher": "./outputs/models/pare/"}
+    set_params(root, {"relations.datasets.own": taught})
+    assert cli("upgrade", "--json").json["settings"] == ["relations.teachers.own=pare"]
+    assert load_params(root / "params.yaml").relations.teachers == {"own": "pare"}
+
+
 def test_no_edit_is_lost(root):
     mine = {
         "stages/cv.py": "# Of a retired stage.\n",

@@ -120,11 +120,14 @@ def run_all(run: Run, targets: list[str], *, force: bool, only_plan: bool) -> No
             note("Everything is up to date.")
             return
         note("The stages' output goes to .factloom/logs/run.log")
-        checks = graph.upstream(rest, [stage for stage in rest if stage.kind == "validate"])
-        expected = checks if only_plan else rest
-        progress.expect(sorted(expected, key=lambda stage: not run.is_unfetched(stage)))
-        fetched = [] if targets else _fetch_each(run, progress)
-        waiting = [stage for stage in expected if stage not in fetched]
+        # A dataset that a model of the project labels has to wait for that model's training.
+        later = graph.downstream(rest, [s for s in rest if s.kind in ("train", "teacher")])
+        early = [stage for stage in rest if stage not in later]
+        checks = graph.upstream(rest, [stage for stage in early if stage.kind == "validate"])
+        new = [] if targets else list(filter(run.is_unfetched, early))
+        waiting = [stage for stage in (checks if only_plan else rest) if stage not in new]
+        progress.expect(new + waiting)
+        _fetch_each(run, new, progress)
         run.reproduce(waiting, progress, force=force and not only_plan)
     if only_plan:
         _list_trainings(run, due([stage for stage in rest if stage not in checks]))
@@ -143,9 +146,9 @@ def _list_trainings(run: Run, due: list[Stage]) -> None:
         note(f"  {name:<40} {dataset:<14} {count}")
 
 
-def _fetch_each(run: Run, progress: Progress) -> list[Stage]:
+def _fetch_each(run: Run, new: list[Stage], progress: Progress) -> None:
     """Try every new dataset before any training, so that all that is missing is said at once."""
-    new, errors = list(filter(run.is_unfetched, run.stages)), []
+    errors = []
     for stage in new:
         try:
             run.bring_up_to_date(stage, progress)
@@ -157,4 +160,3 @@ def _fetch_each(run: Run, progress: Progress) -> list[Stage]:
         raise (InputError if is_input else RunError)("\n".join(map(str, errors)))
     if run.absent:
         warn(f"going on without {', '.join(str(stage.key) for stage in run.absent)}.")
-    return new

@@ -15,7 +15,7 @@ from factloom.settings.datasets import Task
 from factloom.settings.params import TASKS, Params
 
 _NAME = re.compile(rf"(?P<task>{'|'.join(TASKS)})-(?P<kind>[^@]+)(@(?P<key>.+))?")
-_NOT_OF_A_MODEL = ("fetch", "validate", "pairs", "contest")  # though a model may have their key
+_NOT_OF_A_MODEL = ("teacher", "fetch", "validate", "pairs", "contest")  # a model may have their key
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from factloom.datasets.catalog.entries import entry, mirror_folder
+from factloom.errors import InputError
 from factloom.files import files_under, read_json, replacing_folder, sha256, write_json
-from factloom.job import Job
+from factloom.job import Job, jobs
 from factloom.learning.digests import digest
 from factloom.project import Project
 from factloom.starters import files_of
@@ -57,7 +58,7 @@ class Inputs:
         modules = sorted({module.replace("TASK", job.task) for module in code.modules})
         sources = _with_helpers(self.project.root / "stages" / f"{script}.py")
         sources += [file for module in modules for file in module_files(module)]
-        named = {name: self._paths(name) for name in sorted(filter(None, files))}
+        named = {name: self._paths(job, name) for name in sorted(filter(None, files))}
         record = {
             "code": self._digest(sources, _source_digest),
             "packages": _versions(code.packages),
@@ -68,9 +69,12 @@ class Inputs:
         }
         write_json(self.folder / job.inputs(script).name, record)
 
-    def _paths(self, name: str) -> list[Path]:
+    def _paths(self, job: Job[Any], name: str) -> list[Path]:
         """What a setting's value names on this machine. For a model on the hub, that is nothing."""
-        paths = (self.project.root / path for path in files_of(name))
+        paths = [self.project.root / path for path in files_of(name)]
+        for model in jobs(self.project, job.params, "models"):
+            if paths[0].resolve().is_relative_to(self.project.model(model.name).resolve()):
+                raise InputError(_trained_here(job, name, model.name))
         return [path for path in paths if path.exists()]
 
     def _digest(self, files: Iterable[Path], read: Callable[[Path], str]) -> str:
@@ -84,6 +88,14 @@ class Inputs:
                 self.present[key] = known if known[:-1] == state else [*state, read(file)]
             digests.append(self.present[key][-1])
         return digest(digests)
+
+
+def _trained_here(job: Job[Any], value: str, model: str) -> str:
+    """DVC would not train that model first, and its digest here would be of its last weights."""
+    fix = "Make a copy with `factloom models export`, and name the copy."
+    if (dataset := job.section.datasets.get(job.name)) and dataset.teacher == value:
+        fix = f"In place of `teacher`, write `teachers: {{{job.name}: {model}}}` beside `datasets`."
+    return f"params.yaml: {job.name} reads {value}, which this project trains. {fix}"
 
 
 @contextmanager

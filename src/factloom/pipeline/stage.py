@@ -104,6 +104,7 @@ def _graph_settings(params: Params) -> Iterator[tuple[str, str | None]]:
         yield from ((f"{task}.models.{n}.dataset", m.dataset) for n, m in section.models.items())
         yield from ((f"{task}.contests.{name}", None) for name in section.contests)
     yield from ((f"relations.start_from.{n}", p) for n, p in params.relations.start_from.items())
+    yield from ((f"relations.teachers.{n}", m) for n, m in params.relations.teachers.items())
 
 
 def _copy_ignored_data(home: Path, folder: Path) -> None:
@@ -131,6 +132,7 @@ def _lay_out_data(job: Job) -> None:
 def lay_out(project: Project, params: Params) -> None:
     """Make the folders that stages depend on and that no stage writes whole."""
     folders = [project.parent(model) for model in params.relations.models]
+    folders += [project.teacher(dataset) for dataset in params.relations.datasets]
     for task in TASKS:
         folders += [project.findings(task, ""), project.standing(task, "any").parent]
     for folder in folders:

@@ -10,6 +10,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from os.path import normpath
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from factloom.pipeline import dvc
 from factloom.project import PROJECT_FORMAT, Project
 from factloom.scaffold import copied_files
 from factloom.settings.events import NETWORK_KEYS
-from factloom.settings.params import overridden, read_values
+from factloom.settings.params import TRAINED_HERE, overridden, read_values
 
 # A line for each form that a copied file has had in a release: its digest and its name.
 _RELEASED = Path(__file__).with_name("released.txt")
@@ -59,6 +60,7 @@ def upgrade(project: Project) -> Upgrade:
         _undo_overrides(project)
         _write_out_defaults(project, done)
         _keep_retired_datasets(project, done)
+        _move_teachers(project, done)
         _upgrade_lock(project)
         _ignore_store(project)
         _remove_unused(project)
@@ -196,6 +198,20 @@ def _keep_retired_datasets(project: Project, done: Upgrade) -> None:
         dataset.update(files | {"format": "docred"})
         done.settings += [f"relations.datasets.{name}.{key}={file}" for key, file in files.items()]
         _write(project.params, _dumped(document))
+
+
+def _move_teachers(project: Project, done: Upgrade) -> None:
+    """List under `teachers` each `teacher` that the project trains on another dataset."""
+    document = YAML().load(project.params.read_text(encoding="utf-8-sig"))
+    datasets, models = (_section(document, "relations", key) for key in ("datasets", "models"))
+    for name in datasets:
+        folder = normpath(str(_section(datasets, name).get("teacher")))
+        model = folder.removeprefix(TRAINED_HERE)
+        if model != folder and _section(models, model).get("dataset", name) != name:
+            del datasets[name]["teacher"]
+            document["relations"].setdefault("teachers", {})[name] = model
+            done.settings.append(f"relations.teachers.{name}={model}")
+            _write(project.params, _dumped(document))
 
 
 def _former_defaults(values: Any) -> Iterator[tuple[str, str, str]]:

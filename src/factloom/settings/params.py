@@ -50,7 +50,38 @@ class TaskParams(Section):
 
 class RelationParams(TaskParams):
     models: dict[Name, SerializeAsAny[CommonSettings]] = {}
-    start_from: dict[Name, Name] = {}  # apart from the models, for dvc.yaml to make a stage of each
+    # These two stand apart from the models and datasets, for dvc.yaml to make a stage of each key.
+    start_from: dict[Name, Name] = {}
+    teachers: dict[Name, Name] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _teachers_become_folders(cls, values: Any) -> Any:
+        match values:
+            case {"teachers": dict(teachers), "datasets": dict(datasets)}:
+                for name, model in teachers.items():
+                    if isinstance(dataset := datasets.get(name), dict):
+                        if dataset.get("teacher"):
+                            raise ValueError(f"teachers: {name} has a `teacher` too. Remove one.")
+                        datasets = datasets | {
+                            name: dataset | {"teacher": f"{TRAINED_HERE}{model}"}
+                        }
+                return values | {"datasets": datasets}
+        return values
+
+    @model_validator(mode="after")
+    def _teachers_can_be_trained_first(self) -> Self:
+        for name, model in self.teachers.items():
+            if name not in self.datasets:
+                raise ValueError(f"teachers: no dataset {name!r}. {nearest(name, self.datasets)}")
+            if model not in self.models:
+                raise ValueError(f"teachers: no model {model!r}. {nearest(model, self.models)}")
+            if self.models[model].dataset == name:
+                raise ValueError(
+                    f"teachers: {model} learns from {name}, so it cannot label it first. Make a "
+                    "copy with `factloom models export`, and give that as the dataset's `teacher`."
+                )
+        return self
 
     @model_validator(mode="after")
     def _parents_become_folders(self) -> Self:
