@@ -57,7 +57,7 @@ def test_one_share_never_moves_the_other_side(key, share, first, second):
     assert assign(record, 0, 0) == "train"
 
 
-def news(count=300):
+def news(key, count=300):
     """Articles that repeat each other's pairs, in either order, and now and then a sentence."""
     rng, rows = Random(0), []
     for number in range(count):
@@ -66,22 +66,23 @@ def news(count=300):
             text = " ".join(names) if rng.random() < 0.9 else "The same in many articles."
             for head, tail in permutations(names, 2):
                 row = mention(head, tail)._replace(text=text, relations=("r",))
-                rows.append(row._replace(article=f"a{number}"))
+                rows.append(row._replace(**{key: f"a{number}"}))
     return rows
 
 
 def assert_apart(*sides):
-    for key in (lambda r: r.article, lambda r: r.text, lambda r: frozenset(r.pair)):
+    for key in (split_key, lambda r: r.text, lambda r: frozenset(r.pair)):
         for first, second in combinations(sides, 2):
             assert {*map(key, first)}.isdisjoint(map(key, second))
     assert all(sides)
 
 
-def test_a_pipelines_splits_share_no_article_sentence_or_pair(tmp_path):
+@pytest.mark.parametrize("key", ["article", "group"])
+def test_a_pipelines_splits_share_no_article_sentence_or_pair(key, tmp_path):
     shares = {"val_share": 0.25, "test_share": 0.1}
     raw = RawDataset(tmp_path, Manifest(task="relations", files={"train": ["rows"]}, **shares))
     sides = {"train": [], "val": [], "test": []}
-    for split, row in raw.records(lambda *_: iter(news())):
+    for split, row in raw.records(lambda *_: iter(news(key))):
         sides[split].append(row)
     assert_apart(
         sides["train"], selection_half(sides["val"]), promotion_half(sides["val"]), sides["test"]
@@ -89,11 +90,12 @@ def test_a_pipelines_splits_share_no_article_sentence_or_pair(tmp_path):
     assert raw.locations()["split"].value_counts().to_dict() == {s: len(sides[s]) for s in sides}
     # A pair is given to one side, and not thrown away.
     kept = {frozenset(row.pair) for side in sides.values() for row in side}
-    assert len(kept) > 0.9 * len({frozenset(row.pair) for row in news()})
+    assert len(kept) > 0.9 * len({frozenset(row.pair) for row in news(key)})
 
 
-def test_nor_do_those_of_a_train_command():
-    assert_apart(*map(list, train_and_val(lambda _: iter(news()), Path("rows"), None)))
+@pytest.mark.parametrize("key", ["article", "group"])
+def test_nor_do_those_of_a_train_command(key):
+    assert_apart(*map(list, train_and_val(lambda _: iter(news(key)), Path("rows"), None)))
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 7])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeGuard, TypeVar
 
 from factloom.console import note, warn
 from factloom.datasets.records import Article, RelationExample
@@ -53,8 +53,9 @@ def is_sampled(record: RelationExample | Article, share: float) -> bool:
     return share >= 1 or stable_fraction(f"sample\t{split_key(record)}") < share
 
 
-def is_from_article(record: RelationExample | Article) -> bool:
-    return isinstance(record, RelationExample) and bool(record.article)
+def is_grouped(record: RelationExample | Article) -> TypeGuard[RelationExample]:
+    """Whether it is a row that goes with its article or group, and not with its entity pair."""
+    return isinstance(record, RelationExample) and bool(record.article or record.group)
 
 
 class Owners(Generic[Side]):
@@ -81,21 +82,21 @@ class Owners(Generic[Side]):
 def separated(
     read: Callable[[], Iterable[Record]], side_of: Callable[[Record], Side]
 ) -> Iterator[tuple[Side, Record]]:
-    """Each record with its side, but no row of an article that repeats what another side has.
+    """Each record with its side, but no grouped row that repeats what another side has.
 
-    Rows of articles come last, from a second reading.
+    Grouped rows come last, from a second reading.
     """
     owners: Owners[Side] = Owners()
-    has_articles = False
+    has_groups = False
     for record in read():
-        if isinstance(record, RelationExample) and record.article:
+        if is_grouped(record):
             owners.add(record, side_of(record))
-            has_articles = True
+            has_groups = True
         else:
             yield side_of(record), record
-    for record in filter(is_from_article, read() if has_articles else ()):
-        assert isinstance(record, RelationExample)
-        if owners.keeps(record, side := side_of(record)):
+    for record in read() if has_groups else ():
+        side = side_of(record)
+        if is_grouped(record) and owners.keeps(record, side):
             yield side, record
 
 
@@ -115,15 +116,12 @@ def _half(records: Sequence[Record], for_promotion: bool) -> list[Record]:
     later = set(keys[(len(keys) + 1) // 2 :])
     owners: Owners[bool] = Owners()
     for record in records:
-        if isinstance(record, RelationExample) and (record.article or record.group):
+        if is_grouped(record):
             owners.add(record, split_key(record) in later)
-
-    def is_kept(record: Record) -> bool:
-        if isinstance(record, RelationExample) and (record.article or record.group):
-            return owners.keeps(record, for_promotion)
-        return True
-
-    return [r for r in records if (split_key(r) in later) == for_promotion and is_kept(r)]
+    own = (record for record in records if (split_key(record) in later) == for_promotion)
+    return [
+        record for record in own if not is_grouped(record) or owners.keeps(record, for_promotion)
+    ]
 
 
 def to_fold(

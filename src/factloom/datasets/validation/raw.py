@@ -14,7 +14,7 @@ import pandas as pd
 from factloom import console
 from factloom.datasets.manifest import Manifest
 from factloom.datasets.records import Article, RelationExample
-from factloom.datasets.splits import Owners, assign, is_from_article, is_sampled
+from factloom.datasets.splits import Owners, assign, is_grouped, is_sampled
 from factloom.datasets.validation.counts import Faults
 from factloom.datasets.validation.expectations import (
     ExpectationSuite,
@@ -73,8 +73,8 @@ class RawDataset:
     ) -> Iterator[tuple[Split, Record]]:
         """Every good record with its split. Each becomes a row of `locations`.
 
-        Rows of articles that are split by shares come last, from a second reading, and without
-        those that repeat an entity pair or a sentence of another split.
+        Rows of articles or groups that are split by shares come last, from a second reading, and
+        without those that repeat an entity pair or a sentence of another split.
         """
         owners: Owners[Split] = Owners()
         to_reread: set[int] = set()
@@ -85,11 +85,7 @@ class RawDataset:
                 for record in console.progress(found, name, "rows"):
                     split = self._split(record, role)
                     self._outcomes.append(0)
-                    if (
-                        isinstance(record, RelationExample)
-                        and record.article
-                        and self._is_split_by_shares(role)
-                    ):
+                    if is_grouped(record) and self._is_split_by_shares(role):
                         owners.add(record, split)
                         to_reread.add(number)
                     elif self._take(number, split, record):
@@ -100,10 +96,10 @@ class RawDataset:
             self._sizes[number] = len(self._outcomes) - before
         for number in sorted(to_reread):
             name, role = self._sources[number]
-            for record in filter(is_from_article, read(self.raw / name, role, lambda _: None)):
-                assert isinstance(record, RelationExample)
+            for record in read(self.raw / name, role, lambda _: None):
                 split = self._split(record, role)
-                if owners.keeps(record, split) and self._take(number, split, record):
+                is_kept = is_grouped(record) and owners.keeps(record, split)
+                if is_kept and self._take(number, split, record):
                     yield split, record
 
     def note_unreadable(self, name: str, error: InputError) -> None:
