@@ -13,6 +13,7 @@ from factloom.pipeline.stage import check_settings
 from factloom.project import Project
 from factloom.registry.connection import connected
 from factloom.report.page import seeds_verdict as verdict
+from factloom.settings.params import read_values
 from tests import projects
 from tests.projects import GOOD_TRAINING, aliases, cli, repro, set_params
 from tests.translation_service import KEY, stand_in
@@ -72,6 +73,19 @@ def test_the_run_and_the_registry_say_who_won_and_by_what(studied, monkeypatch):
     assert [(r["entry"], r["architecture"]) for r in listed] == [("att", "att"), (best, "pare")]
     with connected(Project(studied)) as client:
         assert client.get_model_version("pare", "1").tags["factloom.contest"].startswith(win)
+
+
+def test_a_tie_is_explained_and_each_run_has_its_own_name_and_a_link_to_the_report(project):
+    twin = read_values(project / "params.yaml")["relations"]["models"]["pare"]
+    contests = {"twin": ["twin", "pare"]}
+    set_params(project, {"relations.models.twin": twin, "relations.contests": contests})
+    assert "A tie goes to the entrant that is listed first." in repro(project).err
+    page = Project(project).report("relations").read_text(encoding="utf-8")
+    assert "a tie goes to the one that is listed first" in page
+    with connected(Project(project)) as client:
+        runs = client.search_runs(["1"], "tags.`factloom.model` = 'twin'")
+    assert sorted(run.info.run_name for run in runs) == ["twin", "twin, won by twin"]
+    assert all("[Open the report]" in run.data.tags["mlflow.note.content"] for run in runs)
 
 
 def test_each_model_is_tested_against_the_first_with_a_correction(studied):
