@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from factloom.console import note
+from factloom.console import note, renaming
 from factloom.files import write_json
 from factloom.job import Job
 from factloom.learning import saved
@@ -41,7 +41,9 @@ def main(job: Job) -> None:
         return
 
     become_torchrun(settings.train, "stages.train")  # if the settings ask for several processes
-    task.train(job, settings, job.tokens, out)
+    score = f"validation {task.METRIC}"
+    with renaming(score, f"{score} (selection half)"):
+        task.train(job, settings, job.tokens, out)
     if os.environ.get("RANK", "0") == "0":
         write_json(out / saved.CARD, saved.read_card(out) | {"origin": origin})
 

@@ -16,6 +16,7 @@ from factloom.project import Project
 from factloom.registry.connection import connected
 from factloom.registry.promotion import judge, shortcoming
 from factloom.registry.versions import RegisteredModel
+from factloom.settings.datasets import DatasetSettings
 from factloom.settings.operations import PromotionSettings
 from factloom.settings.params import read_values
 from tests.projects import GOOD_TRAINING, aliases, cli, process, relation_rows, repro, set_params
@@ -105,16 +106,27 @@ FIT = {
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"answers": 9}, "Only 9 held-out facts"),
+        ({"answers": 9}, "It takes 10 facts to judge a model, and the promotion half"),
         ({"baseline": 0.8}, "does not beat the 0.8000"),
         ({"given": 0, "precision": None}, "finds none of the 10"),
+        ({"given": 1, "precision": 0.0}, "it gives 1 fact,"),
         ({"given": 32, "precision": 5 / 32}, "mostly wrong"),
     ],
 )
 def test_what_keeps_a_first_version_from_being_champion(change, said):
-    assert shortcoming("relations", FIT) is None
-    assert said in shortcoming("relations", FIT | change)
-    assert "Add " in shortcoming("events", FIT | change)
+    def fault(task, evidence, **source):
+        return shortcoming(task, DatasetSettings(folder="data", **source), evidence)
+
+    assert fault("relations", FIT, train="rows") is None
+    assert "Add articles with" in fault("events", FIT | change, train="rows")
+    sources = {
+        "rows": {"train": "rows"},
+        "your sheet": {"articles": "articles", "facts": "facts.csv"},
+        "teacher": {"articles": "articles", "teacher": "described"},
+    }
+    for word, source in sources.items():
+        reason = fault("relations", FIT | change, **source)
+        assert (said in reason, [each for each in sources if each in reason]) == (True, [word])
 
 
 def test_a_first_version_must_be_good_and_judged_on_enough_facts(project, registry):
@@ -130,7 +142,7 @@ def test_a_first_version_must_be_good_and_judged_on_enough_facts(project, regist
     write_json_lines(project / "data/facts/val.jsonl", relation_rows(2, 1000))
     receipt = first(GOOD_TRAINING | {"relations.models.pare.threshold": 0.5})
     assert (receipt["outcome"], receipt["evidence"]["answers"]) == ("weak", 1)
-    assert "raise `val_share`" in receipt["reason"]
+    assert "has 1. Add to the `val` files." in receipt["reason"]
     write_json_lines(project / "data/facts/val.jsonl", relation_rows(40, 1000))
     assert first({})["outcome"] == "first"
 

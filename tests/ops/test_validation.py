@@ -106,7 +106,7 @@ def test_bad_rows_are_named_and_the_earlier_corpus_stays(validated, tmp_path):
     [
         (rows(0, 10), "train and val share 10 of their rows (100% of the smaller split)"),
         (rows(7, 11, text="Ada saw Ben"), "train and val share 3 of their entity pairs (75%"),
-        ([row(11, "NA")], "the val split has no fact other than NA"),
+        ([row(11, "NA")], "the val split has no fact,"),
     ],
 )
 def test_a_useless_validation_set(validated, val, message):
@@ -126,13 +126,13 @@ def test_what_real_datasets_contain_is_a_warning(validated, capsys):
     val = [row(1, text="Ada saw Ben"), row(30, "wed"), row(31)]
     verdict = validated("relations", {"train": train, "val": val})
     expected = [
-        "90% of the 20 training bags are NA.",
+        "90% of the 20 entity pairs in training have no relation.",
         "1 of their entity pairs (33% of the smaller split), such as val line 1 (as train line 4)",
         "no example of 1 relation, which no model can then find: 'wed' (val line 2).",
-        "fewer than 5 bags for 1 relation: 'met' (train line 1).",
+        "fewer than 5 facts for 1 relation: 'met' (train line 1).",
         "head and tail overlap in 1 row: train line 4.",
         "repeated in 1 row, and counts once: train line 2.",
-        "mixed in 1 bag, starting at train line 1.",
+        "mixed in 1 entity pair, starting at train line 1.",
     ]
     assert verdict["passed"]
     printed = capsys.readouterr().err
@@ -150,7 +150,7 @@ def test_the_quirks_of_nyt10d(validated):
     verdict = validated("relations", contents, catalog="nyt10d")
     assert verdict["passed"]
     assert verdict["warnings"][0].startswith("nyt10_rel2id.json lacks the label of 6 rows")
-    assert verdict["warnings"][1].startswith("no training bag is NA")
+    assert verdict["warnings"][1].startswith("every entity pair in training has a relation")
 
 
 def test_the_misspelt_label_of_gids(validated):

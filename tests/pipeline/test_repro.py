@@ -16,6 +16,7 @@ from tests.projects import GOOD_TRAINING, aliases, cli, process, relation_rows, 
 
 CHECKOUT = Path(__file__).parents[2]
 TO_THE_REGISTRY = r"\w+-(fetch|validate|passages|pairs|train|evaluate|register)@"
+HALVES = {" (selection half)", " (promotion half)"}
 GOOD = {key.rpartition(".")[2]: value for key, value in GOOD_TRAINING.items()}
 
 
@@ -37,6 +38,8 @@ def test_an_events_setting_reruns_only_what_it_affects(project):
     outcome = repro(project)
     assert work(outcome) == [f"events-{s}@esci" for s in ("evaluate", "register", "train")]
     assert not [stage for stage in outcome.ran if stage.startswith("relations")]
+    assert set(re.findall(r"(?i)validation conll_f1(.{0,17})", outcome.err)) <= HALVES
+    assert "validation conll_f1 (selection half)" in outcome.err
 
 
 def test_the_same_seed_gives_the_same_metrics_and_no_new_version(project):
@@ -187,6 +190,12 @@ def test_the_checkout_is_a_sample_project(tmp_path):
     assert cli("init", tmp_path / "p").status == 0
     for name in ("params.yaml", "dvc.yaml", ".dvcignore", ".dvc/.gitignore", "stages/train.py"):
         assert (tmp_path / "p" / name).read_text() == (CHECKOUT / name).read_text()
+
+
+def test_init_leads_the_articles_preset_into_the_tutorial(tmp_path):
+    command = cli("init", tmp_path / "p", "--preset", "articles").out.partition(" && ")[2]
+    tutorial = (CHECKOUT / "docs/tutorial.md").read_text(encoding="utf-8")
+    assert command.splitlines()[0] == re.findall("^factloom .*", tutorial, re.MULTILINE)[1]
 
 
 def test_init_refuses_a_folder_in_use_and_an_unknown_preset(tmp_path):

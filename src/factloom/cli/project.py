@@ -17,6 +17,15 @@ from factloom.project import Project
 
 app = typer.Typer()
 
+_NEXT = {  # what to do first in a new project, where that is not a run
+    "articles": "factloom store add store.db new_articles\n\n"
+    "That is step 2 of factloom's docs/tutorial.md, which goes on to train a model of your own."
+}
+_LEGEND = (
+    "A baseline is the best answer that reads no text. `validation` is the score on all the\n"
+    "validation data, whose selection half picks a model and whose promotion half then judges it."
+)
+
 
 @app.command()
 def init(
@@ -34,7 +43,7 @@ def init(
         show({"project": str(folder), "preset": preset}, as_json)
     else:
         print(f"Made {folder} with the {preset} preset. Next:\n")
-        print(f"  cd {shlex.quote(str(folder))} && factloom run")
+        print(f"  cd {shlex.quote(str(folder))} && {_NEXT.get(preset, 'factloom run')}")
 
 
 @app.command()
@@ -67,6 +76,7 @@ def run(
     elif rows := summary["models"]:
         print()
         show_table([{key: row[key] for key in row if key != "task"} for row in rows])
+        print(f"\n{_LEGEND}")
         for contest in summary["contests"]:
             print(f"\nThe contest for {contest['name']}: {contest['reason']}")
         reports = (project.report(task) for task in {row["task"]: None for row in rows})
@@ -106,6 +116,4 @@ def _suggest(project: Project, rows: list[dict[str, Any]]) -> None:
         if script.is_relative_to(project.root):
             script = script.relative_to(project.root)
         command = "factloom" if shutil.which("factloom") else shlex.quote(str(script))
-        print(
-            f"\nA baseline is the best answer that reads no text. Next:\n\n  {command} models list"
-        )
+        print(f"\nNext:\n\n  {command} models list")

@@ -383,7 +383,7 @@ class Labeller:
         if unseen:
             warn(f"facts that no sentence mentions: {unseen}. The coverage sheet lists them all.")
         if rare := [f"{name} ({count})" for name, count in bags.items() if count < FEW_BAGS]:
-            warn(f"relations with under {FEW_BAGS} bags, too few to learn: {', '.join(rare)}.")
+            warn(f"relations with under {FEW_BAGS} facts, too few to learn: {', '.join(rare)}.")
         if not na_bags:
             warn(
                 "there is no NA bag, so the model cannot learn to say no. Raise the NA share, or "

@@ -44,8 +44,7 @@ def warn_if_weak(card: dict[str, Any]) -> None:
     if score is not None and baseline is not None and score <= baseline:
         warn(
             f"the model's validation {card['metric']}, {score:.4f}, is no better than the "
-            f"{baseline:.4f} of an answer that reads no text. Do not rely on it: add labelled "
-            "data, or use `starter` as the model."
+            f"{baseline:.4f} of an answer that reads no text. Do not rely on it: add data."
         )
     if steps is not None and steps < _FEW_STEPS and (score or 0) <= _LEARNT:
         epochs = math.ceil(_FEW_STEPS / steps * len(card["history"]))

@@ -12,12 +12,12 @@ relations:
       encoder: starter
       max_length: 512
       pad_slots: 4
-      train: {epochs: 2, batch_size: 6, learning_rate: 2.0e-4, top_layers: 1, seed: 0, device: auto}
+      train: {epochs: 2, batch_size: 4, learning_rate: 2.0e-4, top_layers: 1, seed: 0, device: auto}
     att:
       dataset: sample_en
       encoder: starter
       architecture: att
-      train: {epochs: 2, batch_size: 6, learning_rate: 2.0e-4, top_layers: 1}
+      train: {epochs: 2, batch_size: 4, learning_rate: 2.0e-4, top_layers: 1}
     mpare:
       dataset: sample_multi
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2

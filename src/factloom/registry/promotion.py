@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from factloom.registry.versions import (
     RegisteredModel,
     saved_folder,
 )
+from factloom.settings.datasets import DatasetSettings
 from factloom.settings.operations import PromotionSettings
 
 FEWEST_ANSWERS = 10  # held-out facts or events; a score on fewer is mostly luck
@@ -29,12 +30,16 @@ Outcome = Literal[
     "first", "weak", "promoted", "kept", "waiting", "unchanged", "experiment", "entered"
 ]
 
-_ANSWERS = {"relations": "facts", "events": "events"}
-_GIVEN = {"relations": "facts that it finds", "events": "sentences that it groups"}
-_MORE_DATA = {
-    "relations": "Add articles that state the facts of your sheet, or labelled rows",
-    "events": "Add articles with their event clusters",
-}
+_ANSWER = {"relations": "fact", "events": "event"}
+_GIVEN = {"relations": "fact", "events": "sentence"}
+_HALF = "the promotion half of the validation data"
+
+
+class Advice(NamedTuple):
+    """What data would help a model."""
+
+    when_few: str
+    when_wrong: str
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ def judge(difference: Difference, metric: str, settings: PromotionSettings) -> t
     if difference.low is None or difference.high is None:
         return "kept", f"The validation data gives no {metric}, so the champion stays."
     measured = (
-        f"Held-out {metric} {difference.second:.4f} against the champion's "
+        f"Validation {metric} (promotion half) {difference.second:.4f} against the champion's "
         f"{difference.first:.4f}; the {settings.confidence:.0%} interval of the gain is "
         f"[{difference.low:+.4f}, {difference.high:+.4f}]"
     )
@@ -84,38 +89,66 @@ def judge(difference: Difference, metric: str, settings: PromotionSettings) -> t
     return "promoted", f"{measured}, above the margin of {settings.margin:g}."
 
 
-def shortcoming(task: str, evidence: dict[str, Any]) -> str | None:
+def shortcoming(task: str, dataset: DatasetSettings, evidence: dict[str, Any]) -> str | None:
     """Why a first version is not fit to be champion, with the data that would help."""
+    advice = _advice(task, dataset)
     if evidence["answers"] < FEWEST_ANSWERS:
-        return _too_few(task, evidence["answers"])
+        return _too_few(task, dataset, evidence["answers"])
     if evidence["challenger"] <= evidence["baseline"]:
         return (
-            "Held-out {metric} {challenger:.4f} does not beat the {baseline:.4f} of an answer "
-            "that reads no text. ".format_map(evidence)
-            + f"{_MORE_DATA[task]}, or train for longer."
+            "Validation {metric} (promotion half) {challenger:.4f} does not beat the "
+            "{baseline:.4f} of an answer that reads no text. ".format_map(evidence)
+            + f"{advice.when_few}, or train for longer."
         )
     if not evidence["given"]:
         return (
-            f"It finds none of the {evidence['answers']:,} held-out {_ANSWERS[task]}. "
-            f"{_MORE_DATA[task]}, train for longer, or lower its `threshold`."
+            f"It finds none of the {_counted(evidence['answers'], _ANSWER[task])} in {_HALF}. "
+            f"{advice.when_few}, train for longer, or lower its `threshold`."
         )
     if evidence["precision"] <= 0.5:
-        negatives = {
-            "relations": "Add true facts that the sheet lacks, and pairs with no relation (NA)",
-            "events": "Add articles with several events, and their `other_sentences`",
-        }
         return (
-            f"It is mostly wrong: on held-out data, the {evidence['given']:,} {_GIVEN[task]} have "
-            f"precision {evidence['precision']:.2f}. {negatives[task]}, or answer a review sheet."
+            f"It is mostly wrong: in {_HALF} it gives {_counted(evidence['given'], _GIVEN[task])}, "
+            f"with precision {evidence['precision']:.2f}. {advice.when_wrong}, or answer a review "
+            "sheet."
         )
     return None
 
 
-def _too_few(task: str, count: int) -> str:
+def _advice(task: str, dataset: DatasetSettings) -> Advice:
+    if task == "events":
+        return Advice(
+            "Add articles with their event clusters",
+            "Add articles with several events, and their `other_sentences`",
+        )
+    if dataset.facts:
+        return Advice(
+            "Add articles that state the facts of your sheet",
+            "Add the true facts that your sheet lacks",
+        )
+    if dataset.teacher:
+        return Advice(
+            "Add articles that state the teacher's relations",
+            "Add articles, check that the teacher's own facts are right",
+        )
+    return Advice("Add labelled rows", "Add rows of entity pairs that have no relation")
+
+
+def _too_few(task: str, dataset: DatasetSettings, count: int) -> str:
+    more = "Add to the `val` files"  # with those, neither training rows nor `val_share` count
+    if not dataset.val:
+        more = f"{_advice(task, dataset).when_few}, or raise `val_share`"
     return (
-        f"Only {count} held-out {_ANSWERS[task]} can judge it, and {FEWEST_ANSWERS} are needed. "
-        f"They are half of the validation data. {_MORE_DATA[task]}, or raise `val_share`."
+        f"It takes {FEWEST_ANSWERS} {_ANSWER[task]}s to judge a model, and {_HALF} has {count}. "
+        f"{more}."
     )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _dataset(job: Job) -> DatasetSettings:
+    return job.section.datasets[job.dataset_name]
 
 
 def _trial(job: Job, model: Path) -> Trial:
@@ -152,7 +185,7 @@ def _judge_first(job: Job, model: RegisteredModel, version: int) -> PromotionDec
         "given": given,
         "precision": float(unseen @ trial.right) / given if given else None,
     }
-    if fault := shortcoming(job.task, evidence):
+    if fault := shortcoming(job.task, _dataset(job), evidence):
         return PromotionDecision("weak", f"{fault} {advice}", evidence)
     return PromotionDecision("first", "There was no champion.", evidence)
 
@@ -187,7 +220,7 @@ def _compare(job: Job, champion: Path, champion_version: int) -> PromotionDecisi
             f"and {len(old_labels - new_labels)} removed."
         )
     if evidence["answers"] < FEWEST_ANSWERS:
-        reason = f"The champion stays. {_too_few(job.task, evidence['answers'])}"
+        reason = f"The champion stays. {_too_few(job.task, _dataset(job), evidence['answers'])}"
         return PromotionDecision("kept", reason, evidence)
 
     def on_unseen(score: Resampled) -> Resampled:

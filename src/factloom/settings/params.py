@@ -63,9 +63,8 @@ class RelationParams(TaskParams):
                     if isinstance(dataset := datasets.get(name), dict):
                         if dataset.get("teacher"):
                             raise ValueError(f"teachers: {name} has a `teacher` too. Remove one.")
-                        datasets = datasets | {
-                            name: dataset | {"teacher": f"{TRAINED_HERE}{model}"}
-                        }
+                        taught = dataset | {"teacher": f"{TRAINED_HERE}{model}"}
+                        datasets = datasets | {name: taught}
                 return values | {"datasets": datasets}
         return values
 

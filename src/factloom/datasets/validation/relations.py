@@ -160,33 +160,41 @@ def _sizes(dataset: RawDataset, splits: pd.DataFrame) -> ExpectationSuite:
     suite = ExpectationSuite("splits", table)
     suite.require("No split is empty.", within("rows", 1), per_row(dataset.empty_split))
     suite.require(
-        "Training and validation each have a fact other than NA.",
+        "Training and validation each have a fact.",
         within("needed_facts", 1),
         per_row(_no_fact),
     )
     suite.warn_unless(
-        "The test split has a fact other than NA (warning).",
+        "The test split has a fact (warning).",
         within("test_facts", 1),
-        lambda _: "every test bag is NA, so the test scores will be undefined.",
+        lambda _: (
+            "no entity pair of the test split has a relation, so the test scores will be undefined."
+        ),
     )
     suite.warn_unless(
-        f"At most {HEAVY_NA_SHARE:.0%} of the training bags are NA (warning).",
+        f"At most {HEAVY_NA_SHARE:.0%} of the entity pairs in training have no relation (warning).",
         within("train_na_share", high=HEAVY_NA_SHARE),
-        per_row(lambda row: f"{row.na_share:.0%} of the {row.bags:,} training bags are NA."),
+        per_row(
+            lambda row: (
+                f"{row.na_share:.0%} of the {row.bags:,} entity pairs in training have no relation."
+            )
+        ),
     )
     suite.warn_unless(
-        "Some training bags are NA (warning).",
+        "Some entity pairs in training have no relation (warning).",
         within("train_na_bags", 1),
-        lambda _: "no training bag is NA, so a model will find a relation in any pair.",
+        lambda _: (
+            "every entity pair in training has a relation, so a model will find one anywhere."
+        ),
     )
     return suite
 
 
 def _no_fact(row: Any) -> str:
     if row.split == "train":
-        return "every train bag is NA, so there is nothing to learn. Add rows with a relation."
+        return "no entity pair in training has a relation, so there is nothing to learn. Add some."
     return (
-        "the val split has no fact other than NA, so no epoch can be judged better than another. "
+        "the val split has no fact, so no epoch can be judged better than another. "
         "Add some, or raise `val_share` if it is held out."
     )
 
@@ -218,10 +226,10 @@ def _balance(tables: RelationTables) -> ExpectationSuite:
         ),
     )
     suite.warn_unless(
-        f"Every trained relation has {RARE_BELOW_BAGS} bags or more (warning).",
+        f"Every trained relation has {RARE_BELOW_BAGS} facts or more (warning).",
         within("trained_bags", RARE_BELOW_BAGS),
         lambda failure: (
-            f"training has fewer than {RARE_BELOW_BAGS} bags for {failure.of('relation')}: "
+            f"training has fewer than {RARE_BELOW_BAGS} facts for {failure.of('relation')}: "
             f"{failure.named(_label_at)}."
         ),
     )
@@ -240,15 +248,15 @@ def _irregularities(tables: RelationTables) -> list[ExpectationSuite]:
         "No row repeats the pair, sentence and labels of another (warning).",
         never("repeated"),
         lambda failure: (
-            f"a bag's sentence is repeated in {failure.of('row')}, and counts once: "
+            f"an entity pair's sentence is repeated in {failure.of('row')}, and counts once: "
             f"{failure.locations}."
         ),
     )
     bags.warn_unless(
-        "No bag has both NA rows and rows with a relation (warning).",
+        "No entity pair has rows both with and without a relation (warning).",
         never("mixed"),
         lambda failure: (
-            f"NA rows and rows with a relation are mixed in {failure.of('bag')}, "
+            f"rows with and without a relation are mixed in {failure.of('entity pair')}, "
             f"starting at {failure.locations}."
         ),
     )
