@@ -386,8 +386,8 @@ class Labeller:
             warn(f"relations with under {FEW_BAGS} facts, too few to learn: {', '.join(rare)}.")
         if not na_bags:
             warn(
-                "there is no NA bag, so the model cannot learn to say no. Raise the NA share, or "
-                "find more entities with an entity sheet or --ner."
+                "every entity pair has a relation, so the model cannot learn to say no. Raise "
+                "`na_share`, or find more entities with an entity sheet or --ner."
             )
         return {
             "articles": self._articles,

@@ -280,7 +280,7 @@ def label_list(bags: Bags) -> list[str]:
     if not found - {NA}:
         raise InputError("the training data has no relation but NA, so there is nothing to learn.")
     if NA not in found:
-        warn("the training data has no NA bag, so the model cannot learn to say no.")
+        warn("every entity pair in training has a relation, so the model cannot learn to say no.")
     return [NA, *sorted(found - {NA})]
 
 
