@@ -20,6 +20,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from benchmarks.measuring import print_header, print_row
+from factloom.access import Guard
 from factloom.store import server, tables
 from factloom.store.adding import BATCH, Addition
 from factloom.store.database import Store, chunks
@@ -127,7 +128,8 @@ def measure(path: Path) -> list[object]:
         with store.reading() as db:
             counts = (f"SELECT count(*) FROM {table}" for table in ("articles", "facts"))
             row: list[object] = [f"{db.exec_driver_sql(count).scalar():,}" for count in counts]
-        get = server.application(store).test_client().get
+        client = server.application(store, Guard("secret", "")).test_client()
+        get = partial(client.get, headers={"Authorization": "Bearer secret"})
         name = article(0).facts[0].head.name
         rare = {"entity": WORDS[0].title(), "relation": RELATIONS[-1]}
         for page, query in (("/", {"q": name}), ("/", {"q": WORDS[0]}), ("/facts", rare)):

@@ -2,10 +2,12 @@
 
 A server listens on loopback, which other users of the machine and the pages in a browser can both
 reach. So it asks for a secret, and refuses a request that was addressed or sent by another site.
+
+A browser is signed in by basic authentication, which it keeps for one port. It would send a cookie
+to every port of the host, and so to the servers of other users.
 """
 
 import base64
-import hashlib
 import hmac
 import os
 import re
@@ -13,11 +15,11 @@ import secrets
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from factloom.errors import InputError
 from factloom.files import read_json
@@ -27,12 +29,31 @@ from factloom.project import Project
 HOST = "127.0.0.1"
 
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # any port, for an SSH tunnel
-_SIGNED_IN_SECONDS = 30 * 24 * 3600
+_CHALLENGE_PATH = "/sign-in"
+# A browser remembers a password with which it has met a challenge, and sends it from then on.
+_SIGN_IN_PAGE = f"""<!doctype html><link rel="icon" href="data:,">
+<noscript>Signing in needs JavaScript.</noscript>
+<script>
+const request = new XMLHttpRequest(), onward = new URL(location);
+onward.searchParams.delete("token");
+request.open("GET", "{_CHALLENGE_PATH}", true, "factloom", "%s");
+request.onloadend = () => location.replace(onward);
+request.send();
+</script>"""
+_SIGN_IN_HEADERS = {
+    "Content-Type": "text/html; charset=utf-8",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+}
 # People leave an @ or a space in a password unescaped. A port is no password.
 _IN_URL = re.compile(
     r'(?P<start>://[^\s:/@"]*):(?!\d+/[^@]*\?)(?P<password>(?:(?!\d)[^\n"@]* )?[^\s"]*)@'
 )
 _IN_QUERY = re.compile(r"(?<=[?&])password=(?P<password>[^\s&\"]*)&?")
+
+
+def new_secret() -> str:
+    return secrets.token_hex(24)
 
 
 class Answer(NamedTuple):
@@ -52,61 +73,57 @@ class Guard:
 
     secret: str
     advice: str  # for a person who lacks it
+    # It ends with the server, since a tab left open would send it to whoever takes the port next.
+    _browser_password: str = field(default_factory=new_secret, init=False, repr=False)
 
     def link(self, address: str, path: str = "/") -> str:
         return f"{address}{path}?token={self.secret}"
 
     def check(self, path: str, query: str, headers: Mapping[str, str]) -> Answer | None:
         """None if the request may go on. `headers` must answer to names in lower case."""
-        if refusal := refuse_other_sites(headers):
+        if refusal := _refuse_other_sites(headers):
             return refusal
-        fields = parse_qsl(query, keep_blank_values=True)
-        if self.accepts(dict(fields).get("token")):
-            return self._sign_in(path, [field for field in fields if field[0] != "token"])
-        if any(map(self.accepts, self._credentials(headers))):
-            return None
-        return _plain(self.advice, HTTPStatus.UNAUTHORIZED)
+        if self.accepts(dict(parse_qsl(query)).get("token")):
+            return Answer(_SIGN_IN_PAGE % self._browser_password, HTTPStatus.OK, _SIGN_IN_HEADERS)
+        if self.accepts(_password_sent(headers)):
+            return _plain("Signed in.", HTTPStatus.OK) if path == _CHALLENGE_PATH else None
+        refusal = _plain(self.advice, HTTPStatus.UNAUTHORIZED)
+        if path == _CHALLENGE_PATH:  # elsewhere, a password dialog would hide the advice
+            refusal.headers["WWW-Authenticate"] = 'Basic realm="factloom"'
+        return refusal
 
     def accepts(self, given: object) -> bool:
-        return isinstance(given, str) and hmac.compare_digest(ascii(given), ascii(self.secret))
-
-    @property
-    def _cookie(self) -> str:
-        """A name of its own, since a browser keeps one set of cookies for all ports of a host."""
-        return f"factloom-{hashlib.sha256(self.secret.encode()).hexdigest()[:8]}"
-
-    def _credentials(self, headers: Mapping[str, str]) -> list[str]:
-        scheme, _, value = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "basic":
-            with suppress(ValueError):
-                value = base64.b64decode(value).decode().rpartition(":")[2]
-        return [value, *re.findall(rf"{self._cookie}=([\w-]+)", headers.get("cookie", ""))]
-
-    def _sign_in(self, path: str, fields: list[tuple[str, str]]) -> Answer:
-        """Trade the link's token for a cookie, so that it leaves the address bar."""
-        is_plain = re.fullmatch(r"(/[\w.-]+)+", path, re.ASCII)  # not //another.site
-        location = (path if is_plain else "/") + (f"?{urlencode(fields)}" if fields else "")
-        cookie = f"{self._cookie}={self.secret}; Max-Age={_SIGNED_IN_SECONDS}; Path=/"
-        headers = {"Location": location, "Set-Cookie": f"{cookie}; HttpOnly; SameSite=Lax"}
-        return Answer("", HTTPStatus.SEE_OTHER, headers)
+        return isinstance(given, str) and any(
+            hmac.compare_digest(ascii(given), ascii(own))
+            for own in (self.secret, self._browser_password)
+        )
 
 
-def refuse_other_sites(headers: Mapping[str, str]) -> Answer | None:
-    """None unless the request was addressed to another site, or sent by one of its pages."""
+def _password_sent(headers: Mapping[str, str]) -> str:
+    scheme, _, value = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(value).decode().rpartition(":")[2]
+    return value
+
+
+def _refuse_other_sites(headers: Mapping[str, str]) -> Answer | None:
+    """None unless the request was addressed to another site, or sent by one of its pages.
+
+    Such a page may link to ours. Its frames, images and scripts send no Origin, but a fetch site.
+    """
     host = headers.get("host", "")
     if not _OWN_HOST.fullmatch(host):  # another site has pointed its name at this machine
         return _plain(f"Open this server as {HOST} or localhost.", HTTPStatus.FORBIDDEN)
-    if headers.get("origin", f"http://{host}") != f"http://{host}":
+    is_foreign = headers.get("sec-fetch-site") in ("same-site", "cross-site")
+    is_embedded = is_foreign and headers.get("sec-fetch-dest") != "document"
+    if is_embedded or headers.get("origin", f"http://{host}") != f"http://{host}":
         return _plain("Pages of other sites may not call this server.", HTTPStatus.FORBIDDEN)
     return None
 
 
 def _plain(text: str, status: int) -> Answer:
     return Answer(text, status, {"Content-Type": "text/plain; charset=utf-8"})
-
-
-def new_secret() -> str:
-    return secrets.token_hex(24)
 
 
 def secret_file(project: Project) -> Path:

@@ -1,4 +1,5 @@
 import base64
+import re
 import stat
 
 import pytest
@@ -30,6 +31,9 @@ def basic(text):
         (BEARER | {"origin": "http://site.example"}, 403),
         (BEARER | {"origin": "http://127.0.0.1:8000"}, 403),
         (BEARER | {"origin": "null"}, 403),
+        (BEARER | {"sec-fetch-site": "same-site", "sec-fetch-dest": "script"}, 403),
+        (BEARER | {"sec-fetch-site": "cross-site", "sec-fetch-dest": "iframe"}, 403),
+        (BEARER | {"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"}, None),
     ],
 )
 def test_who_is_let_in(headers, status):
@@ -37,13 +41,15 @@ def test_who_is_let_in(headers, status):
     assert (answer and answer.status) == status
 
 
-def test_the_link_gives_a_cookie_and_leads_nowhere_else():
-    answer = GUARD.check("/v2/runs", "q=a+b&token=s3cret", HERE)
-    assert (answer.status, answer.headers["Location"]) == (303, "/v2/runs?q=a+b")
-    cookie = answer.headers["Set-Cookie"].partition(";")[0]
-    assert GUARD.check("/", "", HERE | {"cookie": f"other=1; {cookie}"}) is None
-    assert GUARD.check("//site.example", "token=s3cret", HERE).headers["Location"] == "/"
+def test_the_link_gives_a_browser_a_password_that_ends_with_the_server():
+    page = GUARD.check("/v2/runs", "q=a+b&token=s3cret", HERE)
+    (password,) = re.findall(r'"factloom", "(\w+)"', page.text)
+    signed_in = HERE | basic(f"factloom:{password}")
+    assert GUARD.check("/", "", signed_in) is None
+    assert access.Guard("s3cret", "").check("/", "", signed_in).status == 401
     assert GUARD.check("/", "token=wrong", HERE).status == 401
+    assert "WWW-Authenticate" in GUARD.check("/sign-in", "", HERE).headers
+    assert "WWW-Authenticate" not in GUARD.check("/", "", HERE).headers
 
 
 def test_the_secret_lasts_and_only_its_owner_reads_it(tmp_path):

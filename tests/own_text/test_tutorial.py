@@ -20,7 +20,7 @@ from factloom.relations.models.described import Described
 from factloom.store import server
 from tests.projects import aliases, answer, cli, promote_by_hand, repro, set_params
 from tests.relations.test_described import make_entailer
-from tests.store.fakes import Desk
+from tests.store.fakes import Desk, page_client
 from tests.store.test_ingestion import ingest
 
 TUTORIAL = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
@@ -68,7 +68,7 @@ def asked(row):
 @pytest.mark.usefixtures("_miniature_starters")
 def test_the_tutorial(tmp_path, monkeypatch):
     def serve(store, *_):
-        pages.append(server.application(store).test_client().get("/?q=C").text)
+        pages.append(page_client(store).get("/?q=C").text)
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(server, "serve", serve)

@@ -24,7 +24,9 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+        # Not page.route, under which Playwright cancels a server's challenge to sign in.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=[offline])
 
 
 @pytest.fixture

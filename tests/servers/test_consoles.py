@@ -43,13 +43,14 @@ def stranger(browser):
     """A page in a browser that has not signed in."""
     with browser.new_page() as page:
         page.set_default_timeout(PATIENCE)
-        page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
         yield page
 
 
 @pytest.fixture
 def page(stranger, running):
-    assert stranger.request.get(running.sign_in["prefect"]).ok  # with the page's cookies
+    for link in running.sign_in.values():
+        stranger.goto(link, wait_until="commit")
+        stranger.wait_for_url(lambda url: "token" not in url, wait_until="commit")
     return stranger
 
 
@@ -59,14 +60,25 @@ def deployment_page(prefect):
 
 
 @pytest.mark.parametrize(("server", "link"), [("prefect", "Deployments"), ("mlflow", "Models")])
-def test_the_printed_link_signs_a_browser_in_to_both_servers(running, stranger, server, link):
+def test_the_printed_link_signs_a_browser_in_to_its_server_alone(running, stranger, server, link):
     addresses = running.mlflow, running.prefect.url.removesuffix("/api")
     assert [stranger.goto(address).status for address in addresses] == [401, 401]
     assert "Open the link that `factloom up` printed." in stranger.content()
     stranger.goto(running.sign_in[server])
     stranger.get_by_role("link", name=link, exact=True).wait_for()  # MLflow's GenAI mode has none
     assert running.prefect.secret not in stranger.url
-    assert all(stranger.request.get(address).ok for address in addresses)
+    statuses = [stranger.goto(address, wait_until="commit").status for address in addresses]
+    assert statuses == {"mlflow": [200, 401], "prefect": [401, 200]}[server]
+
+
+def test_a_signed_in_browser_may_open_prefects_websockets(running, page):
+    address = running.prefect.url.replace("http", "ws", 1)
+    page.goto(f"{running.prefect.url}/health")
+    opening = """url => new Promise(done => {
+        const socket = new WebSocket(url);
+        socket.onopen = socket.onerror = event => done(event.type);
+    })"""
+    assert page.evaluate(opening, f"{address}/events/in") == "open"
 
 
 def test_a_mistyped_override_is_explained_and_a_good_one_is_typed_in(running, root, page):

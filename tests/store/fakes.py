@@ -11,6 +11,8 @@ import json
 import re
 from types import SimpleNamespace
 
+from factloom import access
+from factloom.store import server
 from factloom.text.document import Entity, Event, Fact, Span
 from factloom.text.names import full_names
 from factloom.text.sentences import split_sentences
@@ -154,6 +156,14 @@ class Desk:
 
     def everything(self):
         return [self.export(what) for what in ("facts", "entities", "events")]
+
+
+def page_client(store, allow_marks=False):
+    """A client of the store's page that has signed in."""
+    guard = access.Guard("sesame", "Open the link.")
+    client = server.application(store, guard, allow_marks).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = "Bearer sesame"
+    return client
 
 
 def rows_of(sheet):

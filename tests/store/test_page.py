@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
+from functools import partial
 from urllib.parse import urljoin
 
 import lxml.html
@@ -10,8 +12,9 @@ import psutil
 import pytest
 import requests
 from playwright.sync_api import expect
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
-from factloom import access
 from factloom.errors import InputError
 from factloom.registry import loading
 from factloom.store import browsing, profiles, queries, server
@@ -82,15 +85,12 @@ def store(desk):
 
 @pytest.fixture
 def read(store):
-    return Reader(server.application(store).test_client())
+    return Reader(fakes.page_client(store))
 
 
 @pytest.fixture
 def marker(store):
-    """A reader who has opened the link of a server that allows marks."""
-    client = server.application(store, access.Guard("sesame", "Open the link.")).test_client()
-    assert client.get("/?token=sesame").status_code == 303
-    return Reader(client)
+    return Reader(fakes.page_client(store, allow_marks=True))
 
 
 @pytest.mark.parametrize("busy", [0, 2_000])
@@ -283,7 +283,7 @@ def test_a_profile_dates_a_fact_by_its_change(read, desk):
 
 def test_an_empty_store_has_a_page(desk):
     with Store(desk.address, create=True) as store:
-        read = Reader(server.application(store).test_client())
+        read = Reader(fakes.page_client(store))
         assert "no articles yet" in read("//main")[0]
 
 
@@ -336,15 +336,17 @@ def serving(desk, *options):
             process.terminate()
 
 
-@pytest.mark.servers
-def test_the_command_serves_on_loopback(desk):
+def test_the_command_serves_on_loopback_and_asks_for_its_secret(desk):
     desk.add(**ARTICLES)
-    with serving(desk) as (process, address):
+    with serving(desk) as (process, link):
         sockets = psutil.Process(process.pid).net_connections()
         assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
         desk.add(e="[Cy Dahl/PER] leads [Tellby/ORG].")
-        assert ">leads<" in requests.get(address, {"q": "Dahl"}, timeout=30).text
-        busy = desk.run("serve", "--port", address.strip("/").rpartition(":")[2])
+        address, _, secret = link.partition("/?token=")
+        ask = partial(requests.get, address, {"q": "Dahl"}, timeout=30)
+        assert (ask().status_code, "Dahl" in ask().text) == (401, False)
+        assert ">leads<" in ask(headers={"Authorization": f"Bearer {secret}"}).text
+        busy = desk.run("serve", "--port", address.rpartition(":")[2])
         assert (busy.status, "Give another --port" in busy.err) == (2, True)
 
 
@@ -367,10 +369,39 @@ def page(browser, served):
         page.on("request", lambda request: asked.append(request.url))
         page.on("console", lambda message: errors.append(message.text))
         page.on("pageerror", errors.append)
-        page.goto(served[1])
+        sign_in(page, served[1])
         yield page
-    assert all(url.startswith(served[1].partition("?")[0]) for url in asked)
+    assert {url.split("/")[2].rpartition("@")[2] for url in asked} == {served[1].split("/")[2]}
     assert errors == []
+
+
+def sign_in(page, link):
+    page.goto(link)
+    page.wait_for_url(link.partition("?")[0])
+
+
+@pytest.mark.servers
+def test_a_server_on_another_port_gets_no_credential_and_cannot_embed_the_page(browser, served):
+    address, received = served[1].partition("?")[0], []
+
+    @Request.application
+    def neighbour(request):
+        received.extend(request.headers.keys())
+        page = f'<iframe src="{address}facts"></iframe><a href="{address}facts">Facts</a>'
+        return Response(page, mimetype="text/html")
+
+    other = make_server("127.0.0.1", 0, neighbour, threaded=True)
+    threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
+    with browser.new_page() as page:
+        assert page.goto(address).status == 401
+        sign_in(page, served[1])
+        with page.expect_response(f"{address}facts") as framed:
+            page.goto(f"http://127.0.0.1:{other.server_port}/")
+        page.click("a")
+        expect(page.locator("#count")).to_contain_text("6 results")
+    other.shutdown()
+    assert framed.value.status == 403
+    assert {"Host", "Cookie", "Authorization"} & set(received) == {"Host"}
 
 
 def look_up(page, typed):

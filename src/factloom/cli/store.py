@@ -122,13 +122,10 @@ def serve(
     address: Address,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8001,
     allow_marks: Annotated[
-        bool,
-        typer.Option(
-            "--allow-marks", help="Let whoever has the printed link mark facts right or wrong."
-        ),
+        bool, typer.Option("--allow-marks", help="Show buttons that mark a fact right or wrong.")
     ] = False,
 ) -> None:
-    """Search and browse, on loopback. Prints the address."""
+    """Search and browse, on loopback. Prints a link that signs you in."""
     from factloom.store import server
     from factloom.store.database import Store
 

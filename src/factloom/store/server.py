@@ -43,6 +43,7 @@ _ON_TIMELINE = 16  # changes and events of an entity's first page
 _NEIGHBOURS = 8  # as many as the graph has places for
 _MARKS = {"right": True, "wrong": False, "none": None}
 _HEADERS = {
+    "Cache-Control": "no-store",  # or Back could show an older mark
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",  # a source does not learn what the reader looked up
@@ -52,13 +53,13 @@ _HEADERS = {
 pages = Blueprint("pages", __name__)
 
 
-def application(store: Store, guard: access.Guard | None = None) -> Flask:
-    """With a guard, a reader needs its secret and may mark facts. Without one, nothing changes."""
+def application(store: Store, guard: access.Guard, allow_marks: bool = False) -> Flask:
+    """A reader needs the guard's secret. Without `allow_marks`, nothing changes the store."""
     app = Flask("factloom", static_folder="templates/store/static")
-    app.config.update(STORE=store, GUARD=guard)
+    app.config.update(STORE=store, GUARD=guard, ALLOW_MARKS=allow_marks)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
     app.jinja_env.globals.update(
-        may_mark=guard is not None,
+        may_mark=allow_marks,
         store_name=store.path.name if store.path else store.name.rpartition("/")[2],
         statuses=STATUSES,
         entries=browsing.entries,
@@ -77,8 +78,7 @@ def application(store: Store, guard: access.Guard | None = None) -> Flask:
 def serve(store: Store, port: int, allow_marks: bool = False) -> None:
     """Until interrupted. Port 0 is any free one."""
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
-    advice = "Open the link that `factloom store serve` printed."
-    guard = access.Guard(access.new_secret(), advice) if allow_marks else None
+    guard = access.Guard(access.new_secret(), "Open the link that `factloom store serve` printed.")
     try:
         listener = socket.create_server((access.HOST, port))
     except OSError as error:
@@ -86,24 +86,23 @@ def serve(store: Store, port: int, allow_marks: bool = False) -> None:
             f"cannot use port {port}: {error.strerror}. Give another --port."
         ) from None
     with listener:
-        app, address = application(store, guard), access.local(listener.getsockname()[1])
+        app = application(store, guard, allow_marks)
         server = make_server(access.HOST, port, app, threaded=True, fd=listener.fileno())
-        print(guard.link(address) if guard else f"{address}/", flush=True)
+        print(guard.link(access.local(listener.getsockname()[1])), flush=True)
         server.serve_forever()
 
 
 @pages.before_app_request
 def _admit() -> access.Answer | None:
     headers = {name.lower(): value for name, value in request.headers}
-    if guard := current_app.config["GUARD"]:
-        return guard.check(request.path, request.query_string.decode(errors="replace"), headers)
-    return access.refuse_other_sites(headers)
+    guard: access.Guard = current_app.config["GUARD"]
+    return guard.check(request.path, request.query_string.decode(errors="replace"), headers)
 
 
 @pages.after_app_request
 def _add_headers(response: Any) -> Any:
-    response.headers.update(_HEADERS)
-    response.headers.setdefault("Cache-Control", "no-store")  # or Back could show an older mark
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
     return response
 
 
@@ -201,7 +200,7 @@ def fact(db: Connection, number: int) -> str:
 
 @pages.post("/fact/<id:number>")
 def mark(number: int) -> Any:
-    if not current_app.config["GUARD"]:
+    if not current_app.config["ALLOW_MARKS"]:
         abort(403, "To mark facts, start `factloom store serve` with --allow-marks.")
     if (given := request.form.get("mark")) not in _MARKS:
         abort(400, f"A mark is one of {', '.join(_MARKS)}.")
