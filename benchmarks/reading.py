@@ -24,6 +24,7 @@ class Story(NamedTuple):
     title: str
     paragraphs: Sequence[str]
     url: str = "https://news.example/chief"
+    dateline: str = "4 March 2024"  # of a PDF or a Word file
 
     @property
     def markup(self) -> str:
@@ -59,7 +60,7 @@ def save_word(path: Path, story: Story) -> None:
 
     document = docx.Document()
     document.add_heading(story.title, 0)
-    for paragraph in ["4 March 2024", *story.paragraphs, f"Source: {story.url}"]:
+    for paragraph in [story.dateline, *story.paragraphs, f"Source: {story.url}"]:
         document.add_paragraph(paragraph)
     document.save(str(path))
 
@@ -73,7 +74,8 @@ def save_pdf(path: Path, story: Story, password: str | None = None) -> None:
         return f"BT /F {size} Tf 72 {height} Td <{text.encode('cp1252').hex()}> Tj ET\n".encode()
 
     lines = [(story.title, 18), ("", 11)]
-    lines += [(line, 11) for each in story.paragraphs for line in [*textwrap.wrap(each), ""]]
+    paragraphs = filter(None, [story.dateline, *story.paragraphs])
+    lines += [(line, 11) for each in paragraphs for line in [*textwrap.wrap(each), ""]]
     font = b"<</Font <</F <</Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding>>>>>>"
     writer = PdfWriter()
     for start in range(0, len(lines), 45):
@@ -111,13 +113,15 @@ def save_response(path: Path, stories: Sequence[Story]) -> None:
             "publishedAt": "2024-03-04",
             "content": "\n\n".join(text),
         }
-        for title, text, url in stories
+        for title, text, url, _ in stories
     ]
     path.write_text(json.dumps({"status": "ok", "articles": articles}, indent=1), encoding="utf-8")
 
 
 def save_sheet(path: Path, stories: Sequence[Story]) -> None:
-    rows = ((title, url, "4 de marzo de 2024", "\n\n".join(text)) for title, text, url in stories)
+    rows = (
+        (title, url, "4 de marzo de 2024", "\n\n".join(text)) for title, text, url, _ in stories
+    )
     write_csv(path, ("Headline", "Link", "Date publish", "Maintext"), rows)
 
 

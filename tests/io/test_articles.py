@@ -2,7 +2,9 @@
 
 import json
 import zipfile
+from datetime import datetime
 from email.message import EmailMessage
+from email.policy import SMTP
 
 import docx
 import pandas as pd
@@ -117,11 +119,12 @@ def test_a_pdfs_sentences_run_on_past_its_footers(tmp_path):
 def test_a_date_that_is_not_the_articles_is_not_taken(tmp_path):
     page = f"<html><body><article>{STORY.markup}</article><footer>© 2021 Port News</footer>"
     assert read(tmp_path / "a.html", page) == [("", "", "", READ[3])]
-    save_pdf(tmp_path / "a.pdf", STORY)
-    printed = PdfWriter(clone_from=tmp_path / "a.pdf")
-    printed.add_metadata({"/Producer": "Skia/PDF m120"})
-    printed.write(tmp_path / "printed.pdf")
-    assert read(tmp_path / "printed.pdf")[0][1] == ""
+    save_pdf(tmp_path / "a.pdf", STORY._replace(dateline=""))  # with a creation date
+    save_word(tmp_path / "a.docx", STORY._replace(dateline=""))
+    document = docx.Document(tmp_path / "a.docx")
+    document.core_properties.created = datetime(2025, 6, 7)
+    document.save(tmp_path / "a.docx")
+    assert [read(tmp_path / name)[0][1] for name in ("a.pdf", "a.docx")] == ["", ""]
 
 
 @pytest.mark.parametrize(
@@ -149,11 +152,11 @@ def test_a_page_has_the_date_that_it_states_for_itself(tmp_path, head, byline, d
         ("LEEDS, England, May 6, 2019 /PRNewswire/ -- Ek grew.", "2019-05-06"),
         ("MADRID, 6 de mayo de 2019 (Agencia) – Ek creció.", "2019-05-06"),
         ("By Al Ek | 6 May 2019 | 12345", "2019-05-06"),
-        ("Ek, founded on May 6, 2019, grew.", "2024-03-04"),
+        ("Ek, founded on May 6, 2019, grew.", ""),
     ],
 )
-def test_a_dateline_overrules_the_day_on_which_a_file_was_made(tmp_path, opening, day):
-    save_pdf(tmp_path / "a.pdf", STORY._replace(paragraphs=[opening, *STORY.paragraphs]))
+def test_a_dateline_gives_the_date(tmp_path, opening, day):
+    save_pdf(tmp_path / "a.pdf", STORY._replace(dateline=opening))
     assert read(tmp_path / "a.pdf")[0][1] == day
 
 
@@ -196,6 +199,30 @@ def test_mail_in_html_with_an_attachment(tmp_path, capsys):
     message.add_attachment(b"%PDF", "application", "pdf", filename="more.pdf")
     assert read(tmp_path / "a.eml", bytes(message)) == [("Café news", "", "", READ[3])]
     assert "attachments: 1 ('more.pdf')" in capsys.readouterr().err
+
+
+SIGNED = "-- \nAl Ek, chief executive of Port News"
+BODY = "\n\n".join(STORY.paragraphs)
+
+
+@pytest.mark.parametrize(
+    ("subject", "body", "day"),
+    [
+        ("News", f"{BODY}\n{SIGNED}\n\nTo unsubscribe, write to Port News.", "2025-06-07"),
+        ("News", f"{STORY.markup}<div><span>-- </span><br>Al Ek</div><p>Port News", "2025-06-07"),
+        ("Fwd: News", f"{SIGNED}\n\n{BODY}\n\n{SIGNED}", ""),
+        ("RE: News", f"{SIGNED}\n\n> " + f"{BODY}\n{SIGNED}".replace("\n", "\n> "), ""),
+    ],
+)
+def test_mail_has_no_signature_nor_the_day_on_which_it_was_passed_on(tmp_path, subject, body, day):
+    message = EmailMessage(policy=SMTP)
+    message["Subject"], message["Date"] = subject, "Sat, 07 Jun 2025 08:29:00 +0000"
+    message.set_content(body, "html" if "<p>" in body else "plain")
+    assert read(tmp_path / "a.eml", bytes(message)) == [("News", day, "", READ[3])]
+
+
+def test_two_hyphens_between_paragraphs_of_a_mail_are_no_signature(tmp_path):
+    assert read(tmp_path / "a.eml", "Subject: A\n\nOne.\n\n--\n\nTwo.")[0][3][-1] == "Two."
 
 
 def test_markdown_loses_its_marks(tmp_path):

@@ -12,7 +12,6 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -55,8 +54,11 @@ _OPENING = re.compile(
     r"(?:[^\d,]{2,30}, ){1,2}([^,]{3,30}?,? (?:de )?\d{4})\.?(?: [(/][\w ]+[)/])? ?[-–—:]"
 )
 _FILE_NAME_AS_TITLE = re.compile(r"untitled|word document|\(anonymous\)|.*\.(docx?|odt|pdf)", re.I)
-_BROWSERS = re.compile(r"Skia|cairo|Mozilla|Safari|wkhtmltopdf|Print To PDF", re.I)
-_TEMPLATE_DAY = "2013-12-23"  # of every file that python-docx writes
+_PASSED_ON = re.compile(r"(?:(?:re|fwd?|rv|enc): *)+", re.I)  # at the start of a subject
+# The line "-- ", with its space, starts a signature (RFC 3676, section 4.3).
+_SIGNATURE = re.compile(r"^-- $.*", re.MULTILINE | re.DOTALL)
+_SIGNATURE_PARAGRAPH = re.compile(r"^-- $(?:\n *\S.*)*", re.MULTILINE)
+_SIGNATURE_IN_HTML = re.compile(r">\s*--(?: |&nbsp;)(?:</\w+>)*<br\b.*", re.I | re.DOTALL)
 _TOP = 5  # paragraphs among which a headline or a dateline stands
 
 
@@ -117,7 +119,8 @@ def _with_plain_spaces(text: str) -> str:
 def _article(text: str, title: Any = "", date: Any = "", url: Any = "") -> Record:
     """A record whose headline, dateline and address line have been moved out of its text.
 
-    These say more than a file's properties do, and so take the place of `date` and `url`.
+    They take the place of `date` and `url`. The day on which a file was made is never given as
+    `date`, since an old article may have been saved or printed today.
     """
     paragraphs, title = text.split("\n\n"), tidy(title) if isinstance(title, str) else ""
     top = paragraphs[:_TOP]
@@ -264,14 +267,19 @@ def _mail(path: Path) -> Record:
         text = body.get_payload(decode=True).decode()
     else:
         text = body.get_content(errors="strict")
+    subject, text = str(message.get("Subject", "")), _with_plain_spaces(text)
+    # A message that passes an article on has another day than it, and may be signed above it.
+    prefix = _PASSED_ON.match(subject)
     if body is not None and body.get_content_subtype() == "html":
-        text = markup_text(text)
+        text = markup_text(text if prefix else _SIGNATURE_IN_HTML.sub(">", text))
     else:
-        lines = re.sub(r"(?m)^(?:> ?)+", "", _with_plain_spaces(text))
+        lines = re.sub(r"(?m)^(?:> ?)+", "", text)
+        lines = (_SIGNATURE_PARAGRAPH if prefix else _SIGNATURE).sub("", lines)
         text = _joined(re.split(r"\n\s*\n", lines))
-    title = re.sub(r"(?i)^(?:(?:re|fwd?|rv|enc): *)+", "", str(message.get("Subject", "")))
     url = str(message.get("Archived-At") or message.get("Content-Location") or "").strip("<> ")
-    return _article(text, title, str(message.get("Date", "")), url)
+    if prefix:
+        return _article(text, subject[prefix.end() :], url=url)
+    return _article(text, subject, str(message.get("Date", "")), url)
 
 
 def _word(path: Path) -> Record:
@@ -296,13 +304,8 @@ def _word(path: Path) -> Record:
         if getattr(Paragraph(element, document).style, "name", "") in ("Title", "Heading 1")
     )
     stated = document.core_properties
-    created = stated.created.date().isoformat() if stated.created else ""
-    return _article(
-        _joined(text for _, text in written),
-        next(headings, "") or _stated_title(stated.title),
-        "" if created == _TEMPLATE_DAY else created,
-        stated.identifier,
-    )
+    title = next(headings, "") or _stated_title(stated.title)
+    return _article(_joined(text for _, text in written), title, url=stated.identifier)
 
 
 def _check_unpacked(size: int) -> None:
@@ -336,14 +339,9 @@ def _pdf(path: Path) -> Record:
     if blank := Tally(number for number, lines in enumerate(pages, start=1) if not lines):
         warn(f"{path}: pages with no text, which may be scans: {blank}.")
     paragraphs, headline = pdf_layout.paragraphs_and_headline(pages)
-    stated, created = reader.metadata, None
-    # A browser records when it printed the page, which says nothing of when the article appeared.
-    if stated and not _BROWSERS.search(f"{stated.producer} {stated.creator}"):
-        with suppress(ValueError):
-            created = stated.creation_date
     footer = _ADDRESS_LINE.match(pages[0][-1].text) if pages[0] else None
-    title = headline or _stated_title(stated.title if stated else "")
-    return _article("\n\n".join(paragraphs), title, created, footer[1] if footer else "")
+    title = headline or _stated_title(reader.metadata.title if reader.metadata else "")
+    return _article("\n\n".join(paragraphs), title, url=footer[1] if footer else "")
 
 
 FORMATS = {
