@@ -152,11 +152,16 @@ def test_refusals(extract, encoder):
     assert not list(Path().iterdir())
 
 
-def test_with_no_flags_a_model_knows_its_names_but_no_facts(extract, tagger, tmp_path, monkeypatch):
+def test_with_no_flags_a_model_knows_its_names_but_no_facts(
+    extract, followed, tagger, tmp_path, monkeypatch
+):
     monkeypatch.setattr(tagging, "DEFAULT_MODEL", tagger)
     (tmp_path / "new.txt").write_text("Mira Osk founded Tellby. Tom Osk left Tellby.")
     counts = extract("--language", "en", articles="new.txt").json
     assert (counts["entities"], counts["new_facts"]) == (3, None)
+    printed = cli("relations", "extract", followed[0] / "model", "new.txt", "-o", "new.csv").out
+    assert ("facts" in printed, "new_facts" in printed, "bags" in printed) == (True, False, False)
+    assert '"tail_name","status"' in Path("new.csv").read_text()
     german = extract("--language", "de", articles="new.txt")
     assert (german.json["entities"], "articles in de" in german.err) == (2, True)
 

@@ -1,14 +1,20 @@
 """Reading many articles: a model for each language, and facts that are pooled on disk."""
 
 import tracemalloc
+from types import SimpleNamespace
 
+from tqdm import tqdm
+
+from factloom import console
 from factloom.extraction.entities import EntityFinder, NameSheet
 from factloom.extraction.models import Model, Variant
 from factloom.extraction.pooling import EntityPool, FactPool
-from factloom.extraction.steps import Extractor
+from factloom.extraction.steps import Extractor, LoadedModel
 from factloom.io.articles import documents_from
+from factloom.registry import loading
 from factloom.text.document import Document, Entity, Evidence, Fact, Mention, Sentence, Span
 from tests.own_text.test_choosing_facts import ENTITIES, Scripted
+from tests.store.fakes import Desk
 
 ENGLISH, SPANISH = "Ada has been running Acme.", "Ada dirige Acme desde hace muchos años."
 FRENCH = "Ada dirige Acme depuis de nombreuses années."
@@ -48,6 +54,37 @@ def test_an_article_in_another_language_is_named_and_read_only_if_the_user_insis
     assert read(FRENCH) == ([[]], [])
     assert read({"text": FRENCH, "language": "fr"}, language="es")[0] == [["es-pt"]]
     assert read(FRENCH, language="fr")[0] == [["en"]]
+
+
+def test_an_article_in_another_language_gives_no_events_and_is_stored_all_the_same(
+    tmp_path, monkeypatch, capsys
+):
+    def find(articles, **_):
+        return SimpleNamespace(records=[{"pred_clusters": [[1]]} for _ in articles])
+
+    model = LoadedModel("events", [Variant("v1", ["en"], lambda: SimpleNamespace(find=find))])
+    assert [each["pred_clusters"] for each in model.extract([FRENCH, ENGLISH])] == [[], [[1]]]
+    assert "no events for articles in a language" in capsys.readouterr().err
+    assert model.extract(FRENCH, language="fr")[0]["pred_clusters"] == [[1]]
+
+    monkeypatch.setattr(loading, "load_extractor", lambda *given: Extractor([], model))
+    desk = Desk(tmp_path)
+    articles = desk.write({"en": ENGLISH, "fr": {"text": FRENCH, "language": "fr"}})
+    done = desk.run("add", articles, "--json")
+    assert (done.json["new_articles"], done.json["new_events"]) == (2, 1)
+    assert "'fr (fr)'" in done.err
+    assert desk.add("--reread")["reread"] == 0
+
+
+def test_a_log_has_a_line_of_progress_only_while_more_is_to_come(monkeypatch, capsys):
+    monkeypatch.setattr(
+        console, "tqdm", lambda *given, **options: tqdm(*given, **options | {"delay": 1e-9})
+    )
+    monkeypatch.setenv(console.PACE_VARIABLE, "0")
+    list(Extractor().fill(list(documents_from([ENGLISH] * 9))))
+    assert "reading" not in capsys.readouterr().err
+    list(Extractor().fill(list(documents_from([ENGLISH] * 40))))
+    assert "reading: 32/40 articles" in capsys.readouterr().err
 
 
 def fact(head, tail, score, article, status=None, date="", text="A is in B."):

@@ -159,4 +159,7 @@ def extract(
         "facts": len(found),
         "new_facts": sum(not fact.known for fact in found) if marks_new else None,
     }
+    if not as_json:  # a program gets the same keys from every model
+        del counts["bags"]
+        counts = {key: count for key, count in counts.items() if count is not None}
     show(counts, as_json)

@@ -58,7 +58,7 @@ def group_sentences(
 def joined(groupings: Sequence["Grouping"]) -> tuple[list[Article], np.ndarray]:
     """The articles and the pairs' scores of several batches."""
     articles = [article for grouping in groupings for article in grouping.articles]
-    return articles, np.concatenate([grouping.scores for grouping in groupings])
+    return articles, np.concatenate([np.empty(0), *(each.scores for each in groupings)])
 
 
 def holds_whole_articles(path: Path) -> bool:

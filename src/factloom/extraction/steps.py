@@ -1,7 +1,7 @@
 """The steps that fill a Document: split, entities, facts, events. Every command shares them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
@@ -70,6 +70,7 @@ class Extractor:
         self._finders: dict[Variant, FactFinder] = {}
         self._said: set[str] = set()
         self.long_sentences, self.unread = Tally(), Tally()
+        self._withheld: set[str] = set()  # from the unread articles: "facts", "events" or both
         self.groupings: list[Grouping] = []  # the event model's scores, if there are questions
 
     def fill(self, documents: Iterable[Document]) -> Iterator[Document]:
@@ -112,8 +113,9 @@ class Extractor:
 
     def versions(self, language: str) -> tuple[list[str], str]:
         """Of the relation models and the event model for such an article. Nothing is loaded."""
-        events = self._events.variant_for(language, self._language).version if self._events else ""
-        return [variant.version for variant in self._variants(language)], events
+        events = self._event_variant(language)
+        relations = [variant.version for variant in self._variants(language)]
+        return relations, events.version if events else ""
 
     @property
     def finders(self) -> list[FactFinder]:
@@ -134,20 +136,38 @@ class Extractor:
         return sum((each.ambiguous for each in distinct), Counter())
 
     def _batches(self, documents: Iterable[Document]) -> Iterator[list[Document]]:
-        self.long_sentences, self.unread = Tally(), Tally()
-        yield from in_batches(progress(documents, "reading", "articles", leave=False))
+        self.long_sentences, self.unread, self._withheld = Tally(), Tally(), set()
+        # A caller that streams its articles draws its own bar.
+        total, done = len(documents) if isinstance(documents, Sized) else 0, 0
+        bar = progress(None, "reading", "articles", total=total, disable=not total, leave=False)
+        with bar:
+            for batch in in_batches(documents):
+                if done:  # only when more is to come, so a short run logs no line
+                    bar.update(done)
+                yield batch
+                done = len(batch)
         fact_step.warn_of_long_sentences(self.long_sentences)
         for finder in self.finders:
             finder.model.warn_of_left_out()
+        self.warn_of_unread()
+
+    def warn_of_unread(self) -> None:
         if self.unread:
             warn(
-                "gave no facts for articles in a language that the model does not read: "
-                f"{self.unread}. To have them read all the same, give --language."
+                f"gave no {' or '.join(sorted(self._withheld, reverse=True))} for articles in a "
+                f"language that the model does not read: {self.unread}. To have them read all the "
+                "same, give --language."
             )
 
+    def _variant(self, model: Model, language: str) -> Variant | None:
+        variant = model.variant_for(language, self._language)
+        return variant if self._language or variant.reads(language) else None
+
     def _variants(self, language: str) -> list[Variant]:
-        chosen = (model.variant_for(language, self._language) for model in self._relations)
-        return [variant for variant in chosen if self._language or variant.reads(language)]
+        return list(filter(None, (self._variant(model, language) for model in self._relations)))
+
+    def _event_variant(self, language: str) -> Variant | None:
+        return self._variant(self._events, language) if self._events else None
 
     def _finder(self, variant: Variant) -> FactFinder:
         if variant not in self._finders:
@@ -168,7 +188,12 @@ class Extractor:
             if self._relations:
                 document.mentions, document.facts = [], []
                 document.relation_models = [variant.version for variant in variants]
-            if len(variants) < len(self._relations):
+            withheld = ["facts"] if len(variants) < len(self._relations) else []
+            if self._events and not self._event_variant(document.language):
+                withheld.append("events")
+                document.events, document.event_model = [], ""
+            if withheld:
+                self._withheld.update(withheld)
                 self.unread.add(f"{document.id} ({document.language})")
 
     def _find_entities_and_facts(
@@ -198,10 +223,8 @@ class Extractor:
                     bags.setdefault(finder, []).extend(found)
 
     def _find_events(self, batch: Sequence[Document]) -> None:
-        if not self._events:
-            return
-        chosen = [self._events.variant_for(each.language, self._language) for each in batch]
-        for variant in dict.fromkeys(chosen):
+        chosen = [self._event_variant(each.language) for each in batch]
+        for variant in filter(None, dict.fromkeys(chosen)):
             own = [each for each, v in zip(batch, chosen, strict=True) if v is variant]
             self._doubt_languages(variant, own)
             for document in own:
@@ -245,7 +268,9 @@ class LoadedModel(Model):
             extractor = Extractor([self], language=language, threshold=threshold)
             return list(map(fact_record, extractor.pooled_facts(documents)))
         # As one batch, so that a server's limit holds for the whole request.
-        Extractor(events=self, language=language, threshold=threshold).fill_batch(documents)
+        extractor = Extractor(events=self, language=language, threshold=threshold)
+        extractor.fill_batch(documents)
+        extractor.warn_of_unread()
         return list(map(event_record, documents))
 
     def _check(self, threshold: Any) -> None:

@@ -21,8 +21,8 @@ CSV_SENTENCES = 5  # at their longest, these still fit one cell of a spreadsheet
 PAGE_SENTENCES = 20
 
 _FACT_COLUMNS = (
-    *("head", "relation", "tail", "head_name", "tail_name", "score", "known"),
-    *("sentences", "evidence", "head_type", "tail_type", "model", "status"),
+    *("head", "relation", "tail", "head_name", "tail_name", "status", "score", "known"),
+    *("sentences", "evidence", "head_type", "tail_type", "model"),
 )
 _EVENT_COLUMNS = ("article", "sentence_no", "event", "sentence", "language", "start", "end")
 # Of 300 or more characters between two names, about 80 stay at each end, in whole words.
