@@ -148,9 +148,18 @@ def test_articles_without_ids_do_not_replace_yesterdays(desk, tmp_path):
 def test_a_row_without_an_id_is_removed_by_the_id_that_a_sheet_shows(desk, tmp_path):
     (tmp_path / "today.csv").write_text(f"text\n{FOUNDED}\n")
     desk.json("add", tmp_path / "today.csv")
-    assert "stored as text-" in desk.run("remove", "today.csv#1").err
     cited = desk.export("facts", ".csv").read_text().rpartition("[")[2].partition("]")[0]
     assert desk.json("remove", cited)["removed_facts"] == 1
+
+
+def test_a_row_is_removed_by_its_number_unless_several_articles_have_had_it(desk, tmp_path):
+    for texts in (["Snow fell."], ["Rain fell.", FOUNDED]):
+        (tmp_path / "today.csv").write_text("\n".join(["text", *texts]))
+        desk.json("add", tmp_path / "today.csv")
+    refused = desk.run("remove", "today.csv#2", "today.csv#1")
+    assert (refused.status, "Snow fell." in refused.err, len(desk.facts())) == (2, True, 1)
+    assert desk.json("remove", "today.csv#2")["removed_facts"] == 1
+    assert desk.run("remove", "today.csv#2").status == 2
 
 
 def test_a_firm_goes_by_its_name_without_its_trade(desk):

@@ -10,6 +10,7 @@ import pytest
 import factloom
 from factloom.datasets.labelled import whole_texts_of
 from factloom.datasets.reviews import reviewed_mentions
+from factloom.store.database import Store
 from tests.store import fakes
 from tests.store.fakes import Desk, edit
 
@@ -75,6 +76,46 @@ def test_a_status_follows_removals_and_a_persons_edit(filled):
     assert [each["status"] for each in (bid, *bid["evidence"])] == ["current", "current"]
     add(filled, c=NEWS["c"])
     assert filled.facts(key="status")[BID] == "cancelled"
+
+
+REWORDED = NEWS["c"]["text"].replace("!", " after all!")
+
+
+@pytest.mark.parametrize("is_answered_late", [False, True])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [None],
+        [None, {}],
+        [None, {"text": REWORDED}],
+        [{"text": REWORDED}],
+        [{"date": "2024-05-21"}, None, {"date": "2024-05-21", "text": REWORDED}],
+    ],
+)
+def test_a_corrected_status_outlasts_its_article(filled, steps, is_answered_late):
+    """Each step removes the article, or adds it in another form."""
+    sheet = edit(filled.review(), {"tail": "Norvik Bank"}, status="current", correct="yes")
+    if not is_answered_late:
+        filled.json("correct", "--reviewed", sheet)
+    for step in steps:
+        filled.json("remove", "c") if step is None else add(filled, c=NEWS["c"] | step)
+    filled.json("correct", "--reviewed", sheet)
+    (bid,) = filled.export("facts", ".jsonl", "--relation", "parent organization")
+    of_article = [each["status"] for each in bid["evidence"] if each["article"] == "c"]
+    assert (bid["status"], of_article) == ("current", [] if step is None else ["current"])
+    assert "Norvik Bank (current, was planned)" in filled.run("show", "Tellby").out
+    with Store(filled.address) as store:
+        assert "was planned" in fakes.page_client(store).get("/?q=tellby").text
+    filled.json("correct", "--reviewed", edit(sheet, {}, correct=""))
+    assert filled.facts(key="status")[BID] == ("planned" if step is None else "cancelled")
+
+
+def test_a_later_article_under_a_removed_id_changes_a_corrected_status(filled):
+    sheet = edit(filled.review(), {"tail": "Norvik Bank"}, status="current", correct="yes")
+    filled.json("correct", "--reviewed", sheet)
+    filled.json("remove", "c")
+    add(filled, c={"date": "2025-01-01", "text": REWORDED.replace("never", "no longer")})
+    assert filled.facts(key="status")[BID] == "former"
 
 
 def test_a_model_that_knows_no_status_gives_none(desk):

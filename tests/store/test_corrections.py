@@ -220,6 +220,23 @@ def test_one_answer_can_be_recorded_and_overrules_a_sheet_that_is_given_again(de
             answer_fact(store, 99, True)
 
 
+def test_marks_go_into_training_and_their_export_never_overrules_the_page(desk):
+    desk.add(**BANKS, c="[Bo Ek/PER] owns [Orvex/ORG].")
+    ids = {fact["tail"]: fact["id"] for fact in desk.export("facts")}
+    with Store(desk.address) as store:
+        answer_fact(store, ids["Norvik Bank"], True)
+        answer_fact(store, ids["Orvex"], False)
+        sheet = desk.export("marks", ".csv")
+        assert taught(sheet) == {("Ada Lund", "founded", "Norvik Bank"), ("Bo Ek", "NA", "Orvex")}
+        answer_fact(store, ids["Orvex"], None)
+    before = desk.everything()
+    desk.json("correct", "--reviewed", sheet)
+    assert desk.everything() == before
+    assert taught(desk.export("marks", ".csv")) == {("Ada Lund", "founded", "Norvik Bank")}
+    assert desk.json("correct", "--reviewed", edit(sheet, {}, correct="no"))["rejected"] == 1
+    assert taught(desk.export("marks", ".csv")) == set()
+
+
 def test_an_answer_outlasts_its_article(desk):
     desk.add(a=BANKS["a"])
     desk.json("correct", "--reviewed", edit(desk.review(), {}, correct="no"))

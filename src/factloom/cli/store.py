@@ -79,7 +79,7 @@ def add(
 @app.command()
 def remove(
     address: Address,
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="As exports show them.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="As commands show them.")],
     as_json: options.Json = False,
 ) -> None:
     """Take articles out, with all that only they gave."""
@@ -136,11 +136,13 @@ def serve(
 @app.command()
 def export(
     address: Address,
-    what: Annotated[Literal["facts", "entities", "events", "graph"], typer.Argument()],
+    what: Annotated[Literal["facts", "entities", "events", "graph", "marks"], typer.Argument()],
     path: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", help=".jsonl, .csv, .xlsx, .parquet or .html; .graphml for the graph."
+            "--output",
+            "-o",
+            help=".jsonl, .csv, .xlsx, .parquet or .html; .graphml for the graph; .csv for marks.",
         ),
     ],
     about: Annotated[str | None, typer.Option(metavar="NAME", help="Of one entity.")] = None,
@@ -154,7 +156,7 @@ def export(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write the facts, the entities, the events or the graph to a file."""
+    """Write the facts, the entities, the events, the graph or the page's marks to a file."""
     from factloom.store import export
     from factloom.store.database import Store
     from factloom.store.reader import filter_for
@@ -249,11 +251,12 @@ def _timeline_lines(timeline: list[dict[str, Any]]) -> Iterator[str]:
         yield "  There is more before this, which --json gives."
     for item in timeline[-_SHOWN_TIMELINE:]:
         if item["kind"] == "event":
-            words, source = item["title"], item["sentences"][0]
+            words, sentences = item["title"], item["sentences"]
         else:
             was = f", was {item['previous']}" if item["previous"] else ""
-            words, source = f"{_triple(item)} ({item['status']}{was})", item["evidence"][0]
-        yield f"  {item['date'] or 'no date':10}  {words} [{source['url'] or source['article']}]"
+            words, sentences = f"{_triple(item)} ({item['status']}{was})", item["evidence"]
+        source = next((each["url"] or each["article"] for each in sentences), "a review")
+        yield f"  {item['date'] or 'no date':10}  {words} [{source}]"
 
 
 def _triple(fact: dict[str, Any]) -> str:

@@ -41,6 +41,7 @@ class Note(NamedTuple):
     status: str = ""
     is_earlier: bool = False  # than the latest article, which gives the fact its status
     has_reference: bool = False  # whether a pronoun or a phrase stands for the head or the tail
+    date: str = ""  # of its article
 
 
 class Question(NamedTuple):
@@ -50,6 +51,7 @@ class Question(NamedTuple):
     names: tuple[str, str] | None = None  # of the head and the tail; by default, a sentence's
     status: str = ""
     notes: Sequence[Note] = ()  # one for each sentence, or none
+    mark: bool | None = None  # an answer that was given on the store's page
 
     @classmethod
     def about(cls, fact: Fact) -> "Question":
@@ -60,7 +62,8 @@ class Question(NamedTuple):
         for each in sorted(fact.evidence, key=lambda each: each.date != latest):
             row = RelationExample(fact.head.id, fact.tail.id, each.text, *each.head, *each.tail)
             sentences.append(row._replace(article=each.article, language=each.language))
-            notes.append(Note(each.status or "", each.date != latest, any(each.references)))
+            is_earlier, has_reference = each.date != latest, any(each.references)
+            notes.append(Note(each.status or "", is_earlier, has_reference, each.date))
         names = fact.head.name, fact.tail.name
         return cls(fact.relation, fact.score, sentences, names, fact.status or "", notes)
 
@@ -96,6 +99,7 @@ class Verdict(NamedTuple):
     status: str = ""
     is_edited: bool = False  # in its relation or a name
     is_from_store: bool = False  # and so has the store's ids
+    has_new_status: bool = False
 
     @property
     def triple(self) -> tuple[str, str, str]:
@@ -116,6 +120,7 @@ class FactAnswer(NamedTuple):
     where: str
     said: Verdict | None = None  # None when it is left empty
     replaced: Verdict | None = None  # the fact that was asked about, if the person corrected it
+    is_mark: bool = False  # whether it only repeats what was said on the store's page
 
 
 def packed(data: Any) -> str:
@@ -132,17 +137,28 @@ def write_questions(
         data = packed({"merge": [entity, other], "sheet": path.name})
         cells = {"head": entity.name, "relation": _SAME, "tail": other.name}
         rows.append(cells | {"evidence": evidence, "data": data})
-    status = ["status"] * any(each.status for each in asked)
-    header = ["head", "relation", "tail", *status, "correct", "evidence", "score", "data"]
-    write_csv(path, header, ([row.get(column, "") for column in header] for row in rows))
+    _write_rows(path, rows)
     also = f" and {len(merges):,} pairs of names" if merges else ""
     note(f"{path} asks about {len(asked):,} facts{also}. Write yes or no under `correct`.")
+
+
+def write_marks(path: Path, marked: Iterable[Question]) -> None:
+    """A review sheet that is answered already."""
+    _write_rows(path, [_fact_row(each, path.name, is_from_store=True) for each in marked])
+
+
+def _write_rows(path: Path, rows: list[dict[str, str]]) -> None:
+    status = ["status"] * any(row.get("status") for row in rows)
+    header = ["head", "relation", "tail", *status, "correct", "evidence", "score", "data"]
+    write_csv(path, header, ([row.get(column, "") for column in header] for row in rows))
 
 
 def _fact_row(question: Question, sheet: str, is_from_store: bool) -> dict[str, str]:
     sentences = question.sentences[:_SENTENCES]
     head, tail = question.names or _names_in(sentences[0])
     cells = {"head": head, "relation": question.relation, "tail": tail, "status": question.status}
+    if question.mark is not None:
+        cells["correct"] = "yes" if question.mark else "no"
     rows = list(map(_opennre_row, sentences))
     for row, own in zip(rows, question.notes, strict=False):
         row |= {key: value for key, value in own._asdict().items() if value}
@@ -205,10 +221,12 @@ def _answer(row: dict[str, str], holds: bool | None, where: str) -> FactAnswer |
         return MergeAnswer(question, entity.id, other.id, holds)
     if holds is None:
         return FactAnswer(question, where)
-    asked = _as_asked(question, json.loads(row["data"]), row)
+    asked = _as_asked(question, data := json.loads(row["data"]), row)
     said = _as_edited(asked, row)._replace(holds=holds)
     is_corrected = holds and said.triple != asked.triple
-    return FactAnswer(question, where, said, asked if is_corrected else None)
+    marked = _ANSWERS.get(data[0].get("asked", {}).get("correct"))
+    is_mark = marked is not None and said == asked._replace(holds=marked)
+    return FactAnswer(question, where, said, asked if is_corrected else None, is_mark)
 
 
 def _as_asked(question: str, data: Any, row: dict[str, str]) -> Verdict:
@@ -246,7 +264,7 @@ def _as_edited(asked: Verdict, row: dict[str, str]) -> Verdict:
     relation = asked.relation if _alike(relation, asked.relation) else relation
     if status != asked.status:
         notes = [each if each.is_earlier else each._replace(status=status) for each in asked.notes]
-        asked = asked._replace(status=status, notes=notes)
+        asked = asked._replace(status=status, notes=notes, has_new_status=True)
     said = asked._replace(head=head, relation=relation, tail=tail)
     if said == asked:
         return asked
@@ -288,7 +306,7 @@ def verdicts(answers: Sequence[FactAnswer]) -> list[Verdict]:
     """
     first: dict[Any, tuple[Any, str]] = {}  # what was first said of a fact, or of its status
     said: dict[tuple[str, Any], Verdict] = {}
-    for question, where, verdict, _ in answers:
+    for question, where, verdict, *_ in answers:
         if verdict and verdict.relation != NA:
             claims: dict[Any, Any] = {verdict.triple: verdict.holds}
             stated = zip(verdict.sentences, verdict.statuses, strict=True)
@@ -301,7 +319,7 @@ def verdicts(answers: Sequence[FactAnswer]) -> list[Verdict]:
                         "Change one answer, or leave it empty."
                     )
             said[question, verdict.triple] = verdict
-    for question, _, _, replaced in answers:
+    for question, _, _, replaced, _ in answers:
         if replaced and replaced.triple not in first:
             said[question, replaced.triple] = replaced
     return list(said.values())

@@ -7,7 +7,7 @@ from copy import copy
 from heapq import nsmallest
 from itertools import count, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -28,6 +28,7 @@ BATCH = 32  # articles
 
 _COUNTS = ("new_articles", "changed", "unchanged", "reread", "reprints")
 
+T = TypeVar("T")
 Versions = Callable[[str], tuple[Sequence[str], str]]  # of the models for a language
 
 
@@ -59,8 +60,9 @@ class Addition:
         given, seen = articles_in(path, language, self.fail), set[str]()
         for some in _batches_of(given, 500):
             with self._store.reading() as db:
-                stored = stored_under(db, (each.id for each in some))
-            for each in some:
+                stored = stored_under(db, (each.id for each, _ in some))
+            self._record_positions({(position, each.id) for each, position in some if position})
+            for each, _ in some:
                 if each.id in seen or is_stored(each, stored[each.id], self._default_date):
                     self._changes.counts["unchanged"] += 1
                 else:
@@ -68,6 +70,14 @@ class Addition:
                 seen.add(each.id)
         if not seen:
             raise InputError(f"{path} has no article that can be read. Give at least one.")
+
+    def _record_positions(self, pairs: set[tuple[str, str]]) -> None:
+        with self._store.reading() as db:
+            known = rows_with(db, t.positions.select(), t.positions.c.position, dict(pairs))
+        if new := pairs.difference(map(tuple, known)):
+            with self._store.writing() as db:
+                rows = [{"position": position, "article": name} for position, name in sorted(new)]
+                db.execute(upsert(db, t.positions).on_conflict_do_nothing(), rows)
 
     def batches(
         self, unread: Spool[Document] | Sequence[Document], reread: Versions | None = None
@@ -147,20 +157,21 @@ class Addition:
         }
 
 
-def _batches_of(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
-    rest = iter(documents)
+def _batches_of(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(items)
     return iter(lambda: list(islice(rest, size)), [])
 
 
 def remove(store: Store, ids: Sequence[str], listed: int = 10) -> dict[str, Any]:
-    """Take articles out by the ids that exports show. If one is unknown, none is removed."""
+    """Take articles out by the ids that commands show. If one is unknown, none is removed."""
     with store.writing() as db:
+        ids = [_stored_id(db, each) for each in ids]
         rows = rows_with(db, t.articles.select(), t.articles.c.name, ids)
         if unknown := sorted(set(ids) - {row.name for row in rows}):
             raise InputError(
                 f"{store.name} lacks these articles: {Tally(unknown)}. Nothing was removed. "
                 "An id is shown on the article's page, and in brackets after each sentence of an "
-                "exported sheet. A row that had no id is stored as text- and 12 characters."
+                "exported sheet."
             )
         writer = Writer(db)
         for row in rows:
@@ -169,6 +180,20 @@ def remove(store: Store, ids: Sequence[str], listed: int = 10) -> dict[str, Any]
         if others := [row.name for some in stored_under(db, ids).values() for row in some]:
             note(f"Other articles that were given the same id stay: {Tally(others)}.")
     return {"removed_articles": len(rows)} | _removals(changes, listed)
+
+
+def _stored_id(db: Connection, given: str) -> str:
+    """The id of the article that stood in the row `FILE#N`. Any other id stays as it is."""
+    in_row = sql.select(t.positions.c.article).where(t.positions.c.position == given)
+    query = sql.select(t.articles.c.name, sql.func.substr(t.articles.c.text, 1, 40))
+    rows = db.execute(query.where(t.articles.c.name.in_(in_row)).order_by(t.articles.c.id)).all()
+    if len(rows) > 1:
+        latest = "; ".join(f"{name} {shown(start)}" for name, start in rows[:-11:-1])
+        raise InputError(
+            f"{len(rows):,} articles have been {shown(given)}, in different files of that name. "
+            f"Nothing was removed. Give one of their ids, of which the latest are: {latest}."
+        )
+    return rows[0].name if rows else given
 
 
 def _removals(changes: Changes, listed: int) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 
 from factloom.console import warn
 from factloom.datasets import reviews
+from factloom.datasets.records import RelationExample
 from factloom.datasets.reviews import End, FactAnswer, MergeQuestion, Question, Verdict
 from factloom.store import entities, names, queries
 from factloom.store import tables as t
@@ -43,6 +44,20 @@ def write_review(db: Connection, path: Path, size: int, entity_ids: Sequence[str
     facts = facts.where(t.facts.c.sources > 0).order_by(t.facts.c.score, t.facts.c.id)
     rows = db.execute(facts.limit(size - len(merges))).all()
     reviews.write_questions(path, [_question(db, row) for row in rows], merges)
+
+
+def write_marks(db: Connection, path: Path) -> int:
+    """Write the facts that were marked on the page as an answered sheet, and return their number.
+
+    A mark says nothing of a status, so the sheet has none.
+    """
+    said = t.answers.c
+    on_page = sql.select(said.fact, said.correct).where(said.question == _ON_PAGE)
+    standing_marks = sql.tuple_(*t.facts.c["id", "correct"]).in_(on_page)
+    rows = db.execute(NAMED.where(standing_marks, t.facts.c.sources > 0).order_by(t.facts.c.id))
+    marked = [_question(db, row)._replace(status="", mark=row.correct) for row in rows.all()]
+    reviews.write_marks(path, marked)
+    return len(marked)
 
 
 def _question(db: Connection, row: Any) -> Question:
@@ -97,7 +112,8 @@ def answer(db: Connection, facts: Facts, fact: int, correct: bool | None) -> boo
 def apply(db: Connection, facts: Facts, given: Sequence[FactAnswer]) -> dict[str, int]:
     """Make the store's answers to each question those that its rows now give."""
     by_question: dict[str, list[Verdict]] = {each.question: [] for each in given}
-    for verdict in reviews.verdicts(given):
+    # The page has the last word on its marks, which may have changed since they were exported.
+    for verdict in reviews.verdicts([each for each in given if not each.is_mark]):
         by_question[verdict.question].append(verdict)
     stored = defaultdict(list)
     for row in rows_with(db, t.answers.select(), t.answers.c.question, by_question):
@@ -132,6 +148,7 @@ def _withdraw(db: Connection, facts: Facts, rows: list[Any]) -> None:
     for row in rows:
         given = t.evidence.c.fact == row.fact, t.evidence.c.answer == row.id
         db.execute(t.evidence.delete().where(*given))
+    delete_with(db, t.statuses.c.answer, (row.id for row in rows))
     delete_with(db, t.answers.c.id, (row.id for row in rows))
     facts.settle(row.fact for row in rows)
 
@@ -153,15 +170,62 @@ def _record(db: Connection, facts: Facts, verdict: Verdict, reply: str) -> Any:
         given = _evidence(db, verdict, is_whole=verdict.is_edited or not fact["sources"])
         rows = [row | {"fact": fact["id"], "answer": answer_id} for row in given]
         insert(db, t.evidence, rows if fact["head"] == head else list(map(reversed_ends, rows)))
+        if verdict.is_edited or verdict.has_new_status:
+            _keep_status(db, facts, verdict, answer_id)
     facts.settle([fact["id"]])
     return fact
 
 
+def _keep_status(db: Connection, facts: Facts, verdict: Verdict, answer: int) -> None:
+    """Record the status that a person gave, apart from the sentences that they gave it for."""
+    days, stored = {}, []
+    for each, note, status in zip(verdict.sentences, verdict.notes, verdict.statuses, strict=True):
+        if status and (article := _article_of(db, each)):
+            days[article.name] = article.date
+            stored.append(article)
+        elif status:
+            days[each.article] = note.date
+    given = {"answer": answer, "status": verdict.status}
+    insert(db, t.statuses, [given | {"article": name, "date": day} for name, day in days.items()])
+    for article in stored:
+        restore_statuses(db, facts, article, article.date)
+
+
+def restore_statuses(db: Connection, facts: Facts, article: Any, earlier_date: str) -> None:
+    """Put a person's statuses on what a revised or returning article now says of their facts.
+
+    `earlier_date` is that of its earlier form. An article of another day has only taken the id.
+    """
+    given = t.statuses.c.article == article.name, t.statuses.c.date.in_({"", earlier_date})
+    rows = db.execute(sql.select(t.statuses, t.answers.c.fact).join(t.answers).where(*given)).all()
+    for row in rows:
+        this = t.statuses.c.answer == row.answer
+        db.execute(t.statuses.update().where(*given, this).values(date=article.date))
+        cited = t.evidence.c.article == article.id, t.evidence.c.fact == row.fact
+        stated = db.execute(t.evidence.select().where(*cited)).all()
+        if all(each.answer != row.answer for each in stated):
+            own = {"head": "", "tail": "", "model": _REVIEWER, "score": 1.0}
+            own |= {"answer": row.answer, "status": row.status}
+            copies = [each._asdict() | own for each in stated if not each.answer]
+            insert(db, t.evidence, [{k: v for k, v in c.items() if k != "id"} for c in copies])
+        facts.touch([row.fact])
+
+
+def _article_of(db: Connection, sentence: RelationExample) -> Any:
+    """The stored article that a sheet's sentence is from, which `extract` calls by its own id."""
+    column, given = t.articles.c, sentence.article
+    in_row = sql.select(t.positions.c.article).where(t.positions.c.position == given)
+    meant = (column.name == given) | (column.given == given) | column.name.in_(in_row)
+    rows = db.execute(t.articles.select().where(meant).order_by(column.id)).all()
+    with_sentence = (row for row in rows if _place_of(db, row, sentence.text))
+    return next(with_sentence, next((row for row in rows if row.name == given), None))
+
+
 def _ends(db: Connection, facts: Facts, verdict: Verdict) -> list[Name] | None:
     """A sheet of the store has its ids, and one of `relations extract` has an article's own."""
-    ends, article = (verdict.head, verdict.tail), verdict.sentences[0].article
-    own = sql.select(t.mentions).join(t.articles).where(t.articles.c.name == article)
-    mentions = db.execute(own).all()
+    ends, article = (verdict.head, verdict.tail), _article_of(db, verdict.sentences[0])
+    own = t.mentions.select()
+    mentions = db.execute(own.where(t.mentions.c.article == article.id)).all() if article else []
     head, tail = (names.current(db, end.id) or "" for end in ends)
     has_store_ids = verdict.is_from_store or facts.find(head, verdict.relation, tail)
 
@@ -216,7 +280,7 @@ def _evidence(db: Connection, verdict: Verdict, is_whole: bool) -> Iterable[dict
     for each, note, status in zip(verdict.sentences, verdict.notes, verdict.statuses, strict=True):
         if not (is_whole or status):
             continue
-        article = db.execute(t.articles.select().where(t.articles.c.name == each.article)).first()
+        article = _article_of(db, each)
         if article and (place := _place_of(db, article, each.text)):
             spans = ("head_start", "head_end", "tail_start", "tail_end")
             yield {

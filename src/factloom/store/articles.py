@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from factloom.store import corrections, entities, events, names, stories
+from factloom.store import answers, corrections, entities, events, names, stories
 from factloom.store import tables as t
 from factloom.store.database import delete_with, digest, insert, insert_one, rows_with
 from factloom.store.facts import Facts, source_of
@@ -210,6 +210,7 @@ class Writer:
         ids |= entities.link_values(db, (end for end in ends if end.is_value))
         stated = self._facts.add_evidence(article, document.facts, ids)
         kept = self._replace_evidence(before, article, earlier, known, stated)
+        answers.restore_statuses(db, self._facts, article, (earlier or article).date)
         cited = {end for row in kept for end in (row.head, row.tail)}
         old = self._mentions_of(article) if earlier else []
         self._drop_mentions(

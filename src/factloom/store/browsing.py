@@ -152,8 +152,10 @@ def entries(records: Iterable[Record]) -> list[Entry]:
     found: dict[tuple[Any, ...], Entry] = {}
     for record in records:
         is_event = record["kind"] == "event"
-        sentence = record["sentence"] if is_event else record["evidence"][0]
-        key = record["date"], *(sentence[each] for each in _KEYS)
+        # A status that a person gave has no sentence once its article is removed.
+        sentence = record["sentence"] if is_event else next(iter(record["evidence"]), {})
+        place = (sentence[each] for each in _KEYS) if sentence else ("",)
+        key = record["date"], *place
         entry = found.setdefault(key, Entry(record["date"], sentence, [], [], []))
         (entry.events if is_event else entry.changes).append(record)
     # Within a day, changes come first, and an article's sentences keep their order.

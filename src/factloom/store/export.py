@@ -1,4 +1,4 @@
-"""Taking facts, entities, events or the graph out of the store, by the file's suffix."""
+"""Taking facts, entities, events, marks or the graph out of the store, by the file's suffix."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from factloom.files import replacing_file, write_json_lines
 from factloom.io.knowledge import ALIAS_SEPARATOR
 from factloom.io.sheets import write_csv
 from factloom.pages import write_page
-from factloom.store import entity_sheet, queries
+from factloom.store import answers, entity_sheet, queries
 from factloom.store.queries import Filter, Record
 
 _SHEET_SENTENCES = 5
@@ -29,13 +29,17 @@ _COLUMNS = {
     "entities": ("id", "name", "type", "aliases", "articles", "qualifier", entity_sheet.EXPORTED),
     "events": ("id", "story", "title", "date", "participants", "sentences", "last_seen"),
 }
+_WORKSHEET_COLUMNS = _COLUMNS | {  # for people, whereas programs count on a CSV's order
+    "facts": ("id", *_ENDS, "status", "status_date", *_FIGURES, "models", "evidence")
+}
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _WORKSHEET_ROWS = 1_048_575  # under the header
 _LONGEST_CELL = 32_767
 
 
 def check_suffix(what: str, path: Path) -> None:
-    if path.suffix.lower() not in (suffixes := [".graphml"] if what == "graph" else _SENTENCES):
+    suffixes = {"graph": [".graphml"], "marks": [".csv"]}.get(what, list(_SENTENCES))
+    if path.suffix.lower() not in suffixes:
         raise InputError(f"cannot write the {what} to {path}. End it in {', '.join(suffixes)}.")
 
 
@@ -44,6 +48,10 @@ def export(db: Connection, what: str, path: Path, wanted: Filter) -> int:
     check_suffix(what, path)
     if what == "graph":
         return _write_graph(db, path, wanted)
+    if what == "marks":
+        if any(wanted):
+            raise InputError("the marks are exported whole. Leave out the filters.")
+        return answers.write_marks(db, path)
     suffix, counter = path.suffix.lower(), count()
     if suffix == ".xlsx":
         _check_fits_worksheet(db, what, wanted)
@@ -57,12 +65,13 @@ def export(db: Connection, what: str, path: Path, wanted: Filter) -> int:
         write_page(path, "store_export.html", what=what, records=records)
     else:
         flat = map(entity_sheet.as_row, records) if what == "entities" else records
-        rows = ([_cell(record[column]) for column in _COLUMNS[what]] for record in flat)
+        columns = (_WORKSHEET_COLUMNS if suffix == ".xlsx" else _COLUMNS)[what]
+        rows = ([_cell(record[column]) for column in columns] for record in flat)
         if suffix == ".xlsx":
             _write_workbook(path, what, rows)
         else:
             texts = ([f"{c:.4f}" if isinstance(c, float) else c for c in row] for row in rows)
-            write_csv(path, _COLUMNS[what], texts)
+            write_csv(path, columns, texts)
     return next(counter)
 
 
@@ -113,7 +122,7 @@ def _write_workbook(path: Path, what: str, rows: Iterable[list[object]]) -> None
         return text
 
     sheet.freeze_panes = "A2"
-    sheet.append(_COLUMNS[what])
+    sheet.append(_WORKSHEET_COLUMNS[what])
     for row in rows:
         sheet.append(list(map(cell, row)))
     with replacing_file(path) as scratch, scratch.open("wb") as stream:

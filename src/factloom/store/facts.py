@@ -190,7 +190,9 @@ class Facts:
             given.answer.is_not(None),
             given.status != "",
         )
+        lasting = sql.select(t.answers.c.fact, *t.statuses.c["date", "status"]).join(t.statuses)
         return [
+            *rows_with(self._db, lasting, t.answers.c.fact, reviewed),
             *rows_with(self._db, stated, own.fact, facts - reviewed),
             *rows_with(self._db, stated.where(~is_overruled), own.fact, reviewed),
         ]

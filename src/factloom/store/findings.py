@@ -27,18 +27,21 @@ class Findings(NamedTuple):
     symmetric: set[str]
 
 
-def articles_in(path: Path, language: str, on_bad: Callable[[str], None]) -> Iterator[Document]:
-    """The articles as the store keeps them, each with an id that lasts."""
+def articles_in(
+    path: Path, language: str, on_bad: Callable[[str], None]
+) -> Iterator[tuple[Document, str]]:
+    """The articles as the store keeps them, each with an id that lasts, and any `FILE#N`."""
     for document in read_documents(path, language, lambda fault: on_bad(fault.message)):
         # PostgreSQL refuses NUL. One character takes its place, so that offsets hold.
         texts = {key: value for key, value in vars(document).items() if isinstance(value, str)}
         document = replace(document, **{k: text.replace("\0", " ") for k, text in texts.items()})  # type: ignore[arg-type]
+        position = ""
         if _ROW_NUMBER.fullmatch(document.id) and "://" not in document.id:
             # Tomorrow's file of the same name has other articles in the same rows.
-            document.id = f"text-{digest(document.text)[:12]}"
+            position, document.id = document.id, f"text-{digest(document.text)[:12]}"
         elif len(document.id) > LONGEST_NAME:
             document.id = f"{document.id[: LONGEST_NAME - 13]} {digest(document.id)[:12]}"
-        yield document
+        yield document, position[:LONGEST_NAME]
 
 
 def read(documents: Sequence[Document], extractor: "Extractor") -> Findings:

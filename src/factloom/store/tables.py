@@ -66,6 +66,13 @@ articles = _table(
     Index("articles_story", "story", "id"),
 )
 
+positions = Table(  # for each `FILE#N`, the articles that have stood in that row with no id
+    "positions",
+    metadata,
+    Column("position", Text, primary_key=True),
+    Column("article", Text, primary_key=True),  # its name
+)
+
 models = Table(  # the relation models that have read articles
     "models",
     metadata,
@@ -183,6 +190,15 @@ answers = _table(  # what a person said of a fact, with the ids and names that t
     _link("fact", "facts"),  # the one to which it applies, after merges and splits
     Index("answers_question", "question"),
     Index("answers_fact", "fact"),
+)
+
+statuses = Table(  # those that a person gave, which outlast the article that they were given for
+    "statuses",
+    metadata,
+    Column("article", Text, primary_key=True),  # its name
+    Column("answer", ForeignKey("answers.id"), primary_key=True),
+    *_columns(Text, "date", "status"),
+    Index("statuses_answer", "answer"),
 )
 
 merges = _table(  # what a person said of whether `entity` is `other`

@@ -37,6 +37,7 @@ _INDEXES = {
     "changes_date": "date fact",
     "answers_question": "question",
     "answers_fact": "fact",
+    "statuses_answer": "answer",
     "merges_entity": "entity",
 }
 _VALUE_TYPES = "'TIME', 'DATE', 'NUM', 'MONEY', 'PERCENT', 'QUANTITY', 'CARDINAL'"
@@ -97,6 +98,13 @@ def _add_tables() -> None:
         sql.Column("fact", sql.Integer, sql.ForeignKey("facts.id"), nullable=False),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "statuses",
+        *_texts("article", primary_key=True),
+        sql.Column("answer", sql.Integer, sql.ForeignKey("answers.id"), primary_key=True),
+        *_texts("date", "status"),
+    )
+    op.create_table("positions", *_texts("position", "article", primary_key=True))
     op.create_table(
         "merges",
         sql.Column("id", sql.Integer, primary_key=True),
