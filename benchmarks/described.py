@@ -20,7 +20,7 @@ from factloom.files import read_json
 from factloom.io.articles import documents_from
 from factloom.learning.runtime import choose_runtime
 from factloom.relations.descriptions import read_descriptions
-from factloom.relations.models.described import Described
+from factloom.relations.models.entailment import EntailmentModel
 from factloom.settings.relations import DescribedSettings
 from factloom.text.document import Document, Entity, Evidence, Mention, Span
 from factloom.text.names import words_of
@@ -106,7 +106,7 @@ def facts_in(document: Document) -> Iterator[Triple]:
         yield fact.relation, head, tail
 
 
-def every_pair(document: Document, model: Described) -> Iterator[Triple]:
+def every_pair(document: Document, model: EntailmentModel) -> Iterator[Triple]:
     """The baseline: each pair has every relation that its types allow."""
     names = [mention for mention in document.mentions if not mention.is_reference]
     for head, tail, evidence in cooccurrences(document, names, Tally()):
@@ -141,7 +141,7 @@ def main() -> None:
     rows = read_json(options.sentences)[:: options.every]
     settings = DescribedSettings(architecture="described", descriptions=read_descriptions(SHEET))
     with TemporaryDirectory() as scratch:  # saved and loaded, as a user's is
-        Described.of(settings, choose_runtime()).save(Path(scratch, "model"))
+        EntailmentModel.of(settings, choose_runtime()).save(Path(scratch, "model"))
         model = factloom.load(Path(scratch, "model")).variants[0].predictor
     print_header("Entities", "Rule", "Relations", "Precision", "Recall", "F1")
     for source in options.entities:

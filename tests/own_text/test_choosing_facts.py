@@ -7,7 +7,8 @@ import pytest
 import factloom
 from factloom.extraction.entities import EntityFinder, NameSheet, remembered
 from factloom.extraction.facts import as_example
-from factloom.extraction.labelling import Labeller, Teacher
+from factloom.extraction.judges import Teacher
+from factloom.extraction.labelling import Labeller
 from factloom.extraction.models import Model
 from factloom.extraction.steps import Extractor
 from factloom.extraction.taggers import named_tagger

@@ -16,7 +16,7 @@ from ruamel.yaml import YAML
 import factloom
 from factloom.datasets.tables import load_examples
 from factloom.pipeline.orchestration import flow_settings
-from factloom.relations.models.described import Described
+from factloom.relations.models.entailment import EntailmentModel
 from factloom.store import server
 from tests.projects import aliases, answer, cli, promote_by_hand, repro, set_params
 from tests.relations.test_described import make_entailer
@@ -72,8 +72,8 @@ def test_the_tutorial(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(server, "serve", serve)
-    monkeypatch.setattr(Described, "entailed", entailed)
-    monkeypatch.setattr("factloom.relations.models.described._SIMILARITY_WEIGHT", 0)
+    monkeypatch.setattr(EntailmentModel, "entailed", entailed)
+    monkeypatch.setattr("factloom.relations.models.entailment._SIMILARITY_WEIGHT", 0)
     (teacher, schedules), entailer = blocks("yaml"), make_entailer(tmp_path / "entailer", "bert")
     pages, corpora, desk = [], [], Desk(tmp_path, "store.db")
     for line in "".join(blocks("sh")).splitlines():

@@ -12,8 +12,8 @@ from factloom.files import read_json, write_json_lines
 from factloom.learning.runtime import choose_runtime
 from factloom.registry import registration
 from factloom.relations.descriptions import read_descriptions
-from factloom.relations.models import described
-from factloom.relations.models.described import Claim, Described
+from factloom.relations.models import entailment
+from factloom.relations.models.entailment import Claim, EntailmentModel
 from factloom.settings.relations import DescribedSettings
 from tests import encoders
 from tests.projects import CUES, aliases, cli, relation_rows, repro, set_params
@@ -78,9 +78,9 @@ def _literal(monkeypatch):
             [0.99 if c.statement in s else 0.01 for c, s in zip(claims, said, strict=True)]
         )
 
-    monkeypatch.setattr(Described, "entailed", entailed)
-    monkeypatch.setattr(described, "_SIMILARITY_WEIGHT", 0)
-    monkeypatch.setattr(described, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ", "LOC": "NR"})
+    monkeypatch.setattr(EntailmentModel, "entailed", entailed)
+    monkeypatch.setattr(entailment, "_SIMILARITY_WEIGHT", 0)
+    monkeypatch.setattr(entailment, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ", "LOC": "NR"})
 
 
 def near(score, words):
@@ -118,7 +118,7 @@ def test_text_never_becomes_a_special_token(model):
 
 
 def test_a_claim_past_the_limit_scores_0_with_a_warning(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(described, "_SIMILARITY_WEIGHT", 0)
+    monkeypatch.setattr(entailment, "_SIMILARITY_WEIGHT", 0)
     far = row("Mira set up Tellby " + "and " * 600, "Mira", "Tellby")
     write_json_lines(tmp_path / "rows.jsonl", [far, row("Tom set up Orvex", "Tom", "Orvex")])
     done = cli("relations", "predict", model, tmp_path / "rows.jsonl", "-o", tmp_path / "out")
@@ -130,7 +130,7 @@ def test_a_claim_past_the_limit_scores_0_with_a_warning(model, tmp_path, monkeyp
 def test_a_pinned_model_is_only_named_and_the_wordings_make_the_version(
     entailer, tmp_path, monkeypatch
 ):
-    monkeypatch.setitem(described._REVISIONS, entailer, "abc")
+    monkeypatch.setitem(entailment._REVISIONS, entailer, "abc")
     versions = set()
     for sheet in (SHEET, SHEET.replace("set up", "began"), SHEET):
         assert describe(tmp_path, sheet, "--encoder", entailer).status == 0
@@ -175,8 +175,8 @@ def test_facts_have_the_starters_entities_pronouns_and_statuses(own):
 
 
 def test_the_starter_overrules_an_entailment_model_that_agrees_to_anything(own, monkeypatch):
-    monkeypatch.setattr(Described, "entailed", lambda _, claims: [4] * len(claims))
-    monkeypatch.setattr(described, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ"})
+    monkeypatch.setattr(EntailmentModel, "entailed", lambda _, claims: [4] * len(claims))
+    monkeypatch.setattr(entailment, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ"})
     rows = [row("D works for L .", "D", "L", TYPES), row("F is not in M .", "F", "M", TYPES)]
     assert [each["scores"]["staff"] > 0.5 for each in factloom.load(own).predict(rows)] == [1, 0]
 
@@ -245,7 +245,7 @@ def test_a_wording_given_both_ways_makes_a_relation_symmetric(entailer, tmp_path
         encoder=entailer,
         descriptions=read_descriptions(tmp_path / "s.csv"),
     )
-    assert Described.of(settings, choose_runtime()).schema.symmetric == {"met"}
+    assert EntailmentModel.of(settings, choose_runtime()).schema.symmetric == {"met"}
 
 
 @pytest.mark.parametrize(

@@ -93,12 +93,11 @@ def _closest_pairs(mentions: Sequence[Mention]) -> Iterable[tuple[Mention, Menti
     return closest.values()
 
 
-def encode(model: Any, documents: Sequence[Document]) -> Sequence["EncodedText | None"]:
+def encode(
+    model: "RelationPredictor", documents: Sequence[Document]
+) -> Sequence["EncodedText | None"]:
     """A model's pass over each article, or None where the model reads bags of sentences."""
-    texts = list(map(model_input, documents))
-    if hasattr(model, "encode_in"):  # a described model has a starter for each language
-        return model.encode_in(texts, [each.language for each in documents])
-    return model.encode(texts) if hasattr(model, "encode") else [None] * len(texts)
+    return model.encode(list(map(model_input, documents)), [each.language for each in documents])
 
 
 class EncodedArticle:
@@ -110,25 +109,24 @@ class EncodedArticle:
         self._document, self._encoded = document, encoded
         self._entities = list({name.entity.id: name.entity for name in names}.values())
         number = {entity.id: n for n, entity in enumerate(self._entities)}
-        self._names = [
+        spans = [
             MentionSpan(name.sentence, *name.span, number[name.entity.id], name.entity.type)
             for name in names
         ]
+        self._mentions = spans + encoded.references(spans)
 
     def references(self) -> list[Mention]:
         """The pronouns, and phrases such as "the firm", that mean one of the entities."""
-        return (
-            list(map(self._mention, self._encoded.references(self._names))) if self._names else []
-        )
+        return [self._mention(each) for each in self._mentions if each.is_reference]
 
     def scores(self) -> Iterator[PairScores]:
-        for window in self._encoded.scores(self._names) if len(self._entities) > 1 else ():
+        for window in self._encoded.scores(self._mentions) if len(self._entities) > 1 else ():
             pairs = [(self._entities[h], self._entities[t]) for h, t in window.pairs.tolist()]
             yield PairScores(pairs, window.scores, partial(self._evidence, window))
 
     def within_sentences(self) -> Iterator[tuple[tuple[str, str, str], "WindowScores", int]]:
         """Of two mentions in a sentence: its text and their ids, their window, and their row."""
-        for window in self._encoded.scores(self._names) if len(self._entities) > 1 else ():
+        for window in self._encoded.scores(self._mentions) if len(self._entities) > 1 else ():
             for n, (head, tail) in enumerate(window.mentions):
                 if head.sentence == tail.sentence:
                     ids = self._entities[head.entity].id, self._entities[tail.entity].id

@@ -61,7 +61,7 @@ class Model:
 
 
 def _crosses_languages(predictor: Any) -> bool:
-    if hasattr(predictor, "encode_in"):  # a described model lists the only ones that it reads
+    if getattr(predictor, "is_described", False):  # it lists the only ones that it reads
         return False
     return getattr(predictor.settings, "translate", False) or predictor.vocabulary.is_multilingual
 

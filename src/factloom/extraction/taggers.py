@@ -35,7 +35,7 @@ def named_tagger(ner: str, runtime: "Runtime") -> Tagger:
         return TransformersTagger(ner, runtime.device.type)
     model = relation_model(ner, runtime)
     own = None if is_starter(ner) else model.variants[0].predictor
-    if own and not (own.entity_types and hasattr(own, "encode")):
+    if own and (own.is_described or not own.entity_types):
         raise InputError(f"--ner: the model {ner} finds no entities by itself. Try `starter`.")
     return partial(tag_with_model, model)
 

@@ -33,6 +33,12 @@ def model_class(settings: CommonSettings) -> Any:
     return resolve_name(ARCHITECTURES[settings.architecture].model)
 
 
+def trainer_of(settings: CommonSettings) -> Any:
+    """The class or module that has an architecture's `prepare` and `train`."""
+    architecture = ARCHITECTURES[settings.architecture]
+    return resolve_name(architecture.training or architecture.model)
+
+
 class RelationPredictor(ABC):
     """An architecture needs `restore` and `score`; and `prepare` and `train`, if it learns."""
 
@@ -48,6 +54,7 @@ class RelationPredictor(ABC):
     sheets: Callable[[], Knowledge | None] | None = None
     schema = Schema()
     entity_types: Sequence[str] = ()  # that its own tagger finds
+    is_described = False  # its relations are given in words, and the starter reads for it first
 
     @classmethod
     def prepare(
@@ -75,6 +82,12 @@ class RelationPredictor(ABC):
     @abstractmethod
     def score(self, mentions: Iterable[RelationExample], *, quiet: bool = False) -> Scores:
         """Every label but NA, for each pair in the order of first mention."""
+
+    def encode(
+        self, texts: Sequence[Sequence[str]], languages: Sequence[str] = ()
+    ) -> Sequence[Any]:
+        """A pass over each text, which is a list of sentences, or None if the model reads bags."""
+        return [None] * len(texts)
 
     def evidence(self, bag: Sequence[RelationExample], columns: Sequence[int]) -> list[list[dict]]:
         """For each column of the scores, one pair's sentences, the weightiest first."""

@@ -32,9 +32,9 @@ def prepared_files(job: RelationJob) -> list[Path]:
 
 
 def train(job: RelationJob, settings: CommonSettings, prepared: Path, out: Path) -> None:
-    from factloom.relations.predictor import model_class
+    from factloom.relations.predictor import trainer_of
 
-    model_class(settings).train(prepared, settings, out)
+    trainer_of(settings).train(prepared, settings, out)
 
 
 def prediction_settings(model: CommonSettings) -> set[str]:

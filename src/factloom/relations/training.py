@@ -15,7 +15,7 @@ from factloom.learning.folds import Side, deal, run_folds
 from factloom.learning.runtime import runtime_for
 from factloom.learning.significance import spread
 from factloom.relations import metrics
-from factloom.relations.predictor import RelationPredictor, model_class
+from factloom.relations.predictor import RelationPredictor, trainer_of
 from factloom.settings.relations import CommonSettings
 
 
@@ -39,7 +39,7 @@ def prepare(
                 pairs.update((row.pair, row.pair[::-1]))
             yield row
 
-    model_class(settings).prepare(train, noting(val), settings, folder)
+    trainer_of(settings).prepare(train, noting(val), settings, folder)
     deque(noting(unseen), maxlen=0)
     write_json(folder / HELD_OUT_PAIRS, sorted(pairs))
 
@@ -61,7 +61,7 @@ def train_on(
     """Prepare and train in one go."""
     with tempfile.TemporaryDirectory() as folder:
         prepare(train, val, settings, Path(folder), unseen)
-        model_class(settings).train(Path(folder), settings, out)
+        trainer_of(settings).train(Path(folder), settings, out)
 
 
 def cross_validate(

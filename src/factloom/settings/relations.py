@@ -209,8 +209,12 @@ ARCHITECTURES = {
         ParsingSettings, "factloom.relations.models.redsandt:Redsandt", _STARTER
     ),
     "document": Architecture(
-        DocumentSettings, "factloom.relations.models.document.model:DocumentModel"
+        DocumentSettings,
+        "factloom.relations.models.document.model:DocumentModel",
+        training="factloom.relations.models.document.training",
     ),
-    "described": Architecture(DescribedSettings, "factloom.relations.models.described:Described"),
+    "described": Architecture(
+        DescribedSettings, "factloom.relations.models.entailment:EntailmentModel"
+    ),
     "llm": Architecture(LlmSettings, "factloom.relations.models.llm:LanguageModel"),
 }

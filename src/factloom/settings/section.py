@@ -71,6 +71,7 @@ class Architecture(NamedTuple):
     settings: "type[ModelSection]"
     model: str  # its predictor class, by name, so that reading settings does not import torch
     defaults: dict[str, Any] = {}  # where they differ from those of the settings class
+    training: str = ""  # a module with `prepare` and `train`, where the class lacks them
 
 
 class ModelSection(Section):

@@ -126,10 +126,10 @@ class _Answer(Reading):
                     names.append(end._replace(type=kind or "MISC"))
         return sorted(names)
 
-    def scores(self, names: Sequence[MentionSpan]) -> Iterator[WindowScores]:
+    def scores(self, mentions: Sequence[MentionSpan]) -> Iterator[WindowScores]:
         """A language model gives no score, so a fact has 1 and every other pair has 0."""
-        types = {name.entity: name.type for name in names}
-        mentions, relations = [*names, *self.references(names)], self.model.labels[1:]
+        types = {name.entity: name.type for name in mentions if not name.is_reference}
+        relations = self.model.labels[1:]
         stated = []
         for fact in self.facts:
             heads, tails = (_mentions_at(end, mentions) for end in (fact.head, fact.tail))

@@ -1,4 +1,4 @@
-"""The `document` architecture."""
+"""The `document` architecture, as it predicts. training.py trains it."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -49,24 +49,6 @@ class DocumentModel(RelationPredictor):
         self.network = DocumentNetwork(encoder, head)
 
     @classmethod
-    def prepare(
-        cls,
-        train: Iterable[RelationExample],
-        val: Iterable[RelationExample],
-        settings: Any,
-        folder: Path,
-    ) -> None:
-        from factloom.relations.models.document import training
-
-        training.prepare(train, val, folder)
-
-    @classmethod
-    def train(cls, prepared: Path, settings: Any, out: Path) -> None:
-        from factloom.relations.models.document import training
-
-        training.train(cls, prepared, settings, out)
-
-    @classmethod
     def restore(cls, folder: Path, card: dict[str, Any], settings: Any, runtime: Runtime) -> Self:
         parts = *restore(folder, runtime), card["labels"], card["entity_types"]
         model = cls(*parts, card.get("statuses"), settings, runtime)
@@ -75,8 +57,10 @@ class DocumentModel(RelationPredictor):
         return model
 
     @torch.no_grad()
-    def encode(self, texts: Sequence[Sequence[str]]) -> list[EncodedText]:
-        """Each text is a list of sentences. Their windows share the encoder's batches."""
+    def encode(
+        self, texts: Sequence[Sequence[str]], languages: Sequence[str] = ()
+    ) -> list[EncodedText]:
+        """The texts' windows share the encoder's batches."""
         network, runtime = self.network.eval(), self.runtime
         tokens = [tokenise(sentences, self.vocabulary) for sentences in texts]
         shape = self.vocabulary.special, self.settings.max_length
@@ -116,7 +100,7 @@ class DocumentModel(RelationPredictor):
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
             for text, encoded in zip(batch, self.encode([t.sentences for t in batch]), strict=True):
                 names = [mention for mention in text.mentions if not mention.is_reference]
-                for window in encoded.scores(names):
+                for window in encoded.scores(names + encoded.references(names)):
                     for (head, tail), scores in zip(window.pairs, window.scores, strict=True):
                         pair = text.entities[head], text.entities[tail]
                         if (n := number.get(pair)) is not None:

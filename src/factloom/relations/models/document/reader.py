@@ -93,10 +93,9 @@ class EncodedText:
             chances[start:done] = own[start - window.first :]
         return chances
 
-    def scores(self, names: Sequence[MentionSpan]) -> Iterator[WindowScores]:
-        """Every pair of the named entities that share a window, and of references to them."""
+    def scores(self, mentions: Sequence[MentionSpan]) -> Iterator[WindowScores]:
+        """Every pair of entities that share a window. `mentions` are names and their references."""
         by_statement = isinstance(self.network.head, StatementHead)
-        mentions = [*names, *(self.references(names) if REFERENCE in self.types else ())]
         spans = self.tokens.spans(mentions)
         for window, (tokens, _) in zip(self.windows, self.outputs, strict=True):
             inside = mentions_in(window, mentions, spans, whole_sentences=by_statement)
@@ -106,6 +105,8 @@ class EncodedText:
     @torch.no_grad()
     def references(self, names: Sequence[MentionSpan]) -> list[MentionSpan]:
         """The pronouns and the like that more likely than not mean one of the named entities."""
+        if not names or REFERENCE not in self.types:
+            return []
         by_sentence: dict[int, list[MentionSpan]] = {}
         for name in names:
             by_sentence.setdefault(name.sentence, []).append(name)

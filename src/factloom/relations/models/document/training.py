@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,14 +34,12 @@ from factloom.relations.models.document.loss import (
     TrainingWindow,
     training_windows,
 )
+from factloom.relations.models.document.model import DocumentModel
 from factloom.relations.models.document.network import MentionBatch, StatementHead
 from factloom.relations.predictions import Scores
 from factloom.relations.schema import Schema
 from factloom.settings.relations import DocumentSettings
 from factloom.starters import folder_of
-
-if TYPE_CHECKING:
-    from factloom.relations.models.document.model import DocumentModel
 
 _PREPARED = "texts.json"
 _ALIKE = 0.3  # the overlap at which a new relation starts as an old one
@@ -50,7 +48,12 @@ _BY_RELATION = ("classifier", "inference", "relation_status")  # the weights wit
 _TAGGER = ("shapes", "norm", "tagger", "spelling")  # the weights that both kinds of head share
 
 
-def prepare(train: Iterable[RelationExample], val: Iterable[RelationExample], folder: Path) -> None:
+def prepare(
+    train: Iterable[RelationExample],
+    val: Iterable[RelationExample],
+    settings: DocumentSettings,
+    folder: Path,
+) -> None:
     rows, held_out = list(train), list(val)
     names: dict[str, tuple[str, list[str]]] = {}
     for row in (row for row in rows + held_out if row.article):
@@ -67,18 +70,14 @@ def prepare(train: Iterable[RelationExample], val: Iterable[RelationExample], fo
     write_json_lines(folder / _PREPARED, [prepared])
 
 
-def train(
-    kind: type["DocumentModel"], prepared: Path, settings: DocumentSettings, out: Path
-) -> None:
+def train(prepared: Path, settings: DocumentSettings, out: Path) -> None:
     stored = read_json(prepared / _PREPARED)
     texts, held_out = (list(map(LabelledText.of_json, stored[split])) for split in ("train", "val"))
     relations = sorted({relation for text in texts for _, relation, _ in text.facts})
     if not relations:
         raise InputError("the training data has no relation but NA, so there is nothing to learn.")
     with training(settings.train, idle_weights=True) as trainer:
-        model, parent = _untrained(
-            kind, relations, texts, stored["languages"], settings, trainer.runtime
-        )
+        model, parent = _untrained(relations, texts, stored["languages"], settings, trainer.runtime)
         parts = model.vocabulary, relations, model.entity_types, settings.max_length
         related = {(t.entities[h], t.entities[tail]) for t in texts for h, _, tail in t.facts}
         related.update(map(tuple, read_json(prepared / HELD_OUT_PAIRS)))
@@ -139,20 +138,19 @@ def train(
 
 
 def _untrained(
-    kind: type["DocumentModel"],
     relations: list[str],
     texts: Sequence[LabelledText],
     languages: Sequence[str],
     settings: DocumentSettings,
     runtime: Runtime,
-) -> tuple["DocumentModel", "DocumentModel | None"]:
+) -> tuple[DocumentModel, DocumentModel | None]:
     parent: Any = None
     if settings.start_from:
         with about("start_from"):
             folder = folder_of(settings.start_from, "relations", languages)
             if saved.read_card(folder)["settings"].get("architecture") != "document":
                 raise InputError(f"{folder} is no document model. Give one that is, or `starter`.")
-            parent = kind.load(folder, runtime)
+            parent = DocumentModel.load(folder, runtime)
         encoder, vocabulary = parent.network.encoder, parent.vocabulary
     else:
         encoder = Encoder.load(settings.encoder, runtime.device)
@@ -173,7 +171,7 @@ def _untrained(
         can_learn = statuses or _has_statuses(texts)
         taught = {*(statuses or ()), *(each.status for each in statements if can_learn)}
         statuses = [status for status in STATUSES if status in taught]
-    model = kind(encoder, vocabulary, [NA, *relations], types, statuses, settings, runtime)
+    model = DocumentModel(encoder, vocabulary, [NA, *relations], types, statuses, settings, runtime)
     return model, parent
 
 
@@ -183,7 +181,7 @@ def _has_statuses(texts: Sequence[LabelledText]) -> bool:
 
 
 @torch.no_grad()
-def _start_at_base_rates(model: "DocumentModel", windows: Sequence[TrainingWindow]) -> None:
+def _start_at_base_rates(model: DocumentModel, windows: Sequence[TrainingWindow]) -> None:
     bias = model.network.head.classifier.bias
     facts = np.concatenate([window.facts[:, 2] for window in windows])
     pairs = max(sum(window.judged.sum() for window in windows), len(facts))
@@ -192,8 +190,8 @@ def _start_at_base_rates(model: "DocumentModel", windows: Sequence[TrainingWindo
 
 @torch.no_grad()
 def _inherit(
-    model: "DocumentModel",
-    parent: "DocumentModel",
+    model: DocumentModel,
+    parent: DocumentModel,
     windows: Sequence[TrainingWindow],
     has_statuses: bool,
 ) -> list[TrainingWindow]:
@@ -243,7 +241,7 @@ def _inherit(
 
 @torch.no_grad()
 def _calibrate(
-    model: "DocumentModel",
+    model: DocumentModel,
     texts: Sequence[LabelledText],
     gold: dict[tuple[str, str], frozenset[str]],
 ) -> bool:
