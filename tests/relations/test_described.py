@@ -80,6 +80,8 @@ def _literal(monkeypatch):
 
     monkeypatch.setattr(EntailmentModel, "entailed", entailed)
     monkeypatch.setattr(entailment, "_SIMILARITY_WEIGHT", 0)
+    monkeypatch.setattr(entailment, "_UNFAMILIAR_PRIOR", 0)
+    monkeypatch.setattr(entailment, "_UNFAMILIAR_DISTANCE_WEIGHT", 1)
     monkeypatch.setattr(entailment, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ", "LOC": "NR"})
 
 
@@ -179,6 +181,18 @@ def test_the_starter_overrules_an_entailment_model_that_agrees_to_anything(own, 
     monkeypatch.setattr(entailment, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ"})
     rows = [row("D works for L .", "D", "L", TYPES), row("F is not in M .", "F", "M", TYPES)]
     assert [each["scores"]["staff"] > 0.5 for each in factloom.load(own).predict(rows)] == [1, 0]
+
+
+def test_a_relation_that_the_starter_lacks_is_not_overruled_and_never_former(
+    entailer, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(EntailmentModel, "entailed", lambda _, claims: [4] * len(claims))
+    monkeypatch.setattr(entailment, "_SAMPLE_NAMES", {"PER": "BC", "ORG": "HJ"})
+    sheet = HEADER + "absent,{head} is not in {tail} .,PER,ORG\n"
+    assert describe(tmp_path, sheet, "--encoder", entailer).status == 0
+    (fact,) = factloom.load(tmp_path / "m").extract({"text": ARTICLE, "language": "en"})
+    assert (fact["head"], fact["tail"], fact.get("status")) == ("D", "L", None)
+    assert fact["score"] == pytest.approx(expit((4 - 1.5 - 1 / 32) / 2))
 
 
 @pytest.mark.usefixtures("_literal")

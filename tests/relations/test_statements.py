@@ -1,12 +1,16 @@
 """A document model that is taught which sentence states a fact, its status, and pronouns."""
 
 import json
+import shutil
 from random import Random
 
 import pytest
+import torch
+from safetensors.torch import load_file
 
 import factloom
-from factloom.files import write_json_lines
+from factloom.files import read_json, write_json, write_json_lines
+from factloom.relations.models.document import loss
 from tests.projects import cli
 
 PEOPLE, FIRMS, TOWNS = "BCDFG", "HJKLM", "NPQRS"
@@ -111,6 +115,56 @@ def test_a_model_that_starts_from_it_keeps_statuses_and_pronouns(model, folder, 
     found = facts(own, "G left H .", "she was born in S .")
     assert found["G", "staff", "H"]["status"] == "former"
     assert found["G", "place of birth", "S"]["evidence"][0]["text"] == "she was born in S ."
+
+
+@pytest.fixture(scope="module")
+def pupil(model, folder):
+    """Only its head learns a relation that the parent lacks, from rows that have no status."""
+    rows = [
+        {
+            "text": f"{person} {wording} {firm} .",
+            "h": {"id": person, "pos": [0, 1]},
+            "t": {"id": f"{firm} {wording}", "pos": [len(wording) + 3, len(wording) + 4]},
+            "relation": "NA" if status == "current" else "absent",
+        }
+        for person in PEOPLE
+        for firm in FIRMS
+        for wording, status in WORDINGS.items()
+    ]
+    write_json_lines(folder / "rows.jsonl", rows)
+    card = folder / "parent/model.json"
+    shutil.copytree(folder / "model", card.parent)
+    write_json(card, read_json(card) | {"int8": True})
+    values = {"start_from": card.parent, "train.top_layers": 0, "train.epochs": 6}
+    return train(folder / "rows.jsonl", folder / "pupil", **values)
+
+
+def test_a_relation_that_the_parent_lacks_has_no_status_in_the_place_of_former(pupil):
+    for wording, status in (("left", None), ("will join", "planned")):
+        fact = facts(pupil, f"G {wording} H .", "she was born in S .")["G", "absent", "H"]
+        assert (fact.get("status"), fact["evidence"][0].get("status")) == (status, status)
+
+
+def test_with_no_layer_trained_names_pronouns_and_int8_stay_the_parents(pupil, folder):
+    own, parents = (load_file(folder / name / "head.safetensors") for name in ("pupil", "model"))
+    same = {name.split(".")[0] for name in own if own[name].equal(parents[name])}
+    assert same >= {"shapes", "norm", "tagger", "spelling", "projection", "coreference"}
+    assert "pair" not in same
+    assert read_json(folder / "pupil/model.json")["int8"] is True
+
+
+def test_a_frozen_encoder_reads_a_window_once_unless_the_cache_is_full(model, monkeypatch):
+    (encoded,) = model.encode([["C left K ."] * 20])
+    windows, read = encoded.windows[-2:], []
+    exact, _ = model.network.encode(windows)
+    for room, passes in ((2**20, 2), (0, 4)):
+        monkeypatch.setattr(loss, "_CACHE_BYTES", room)
+        cache = loss.OutputCache(exact.device)
+        read.clear()
+        for _ in range(2):
+            hidden = cache.read(windows, lambda own: read.extend(own) or exact)
+            torch.testing.assert_close(hidden, exact, atol=0.01, rtol=0)
+        assert len(read) == passes
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ class Encoder(nn.Module):
 
     def train_only_top(self, layers: int) -> None:
         """Freeze the embeddings and the lower layers, through which no gradient then runs."""
-        top = self._layers()[-layers:]
+        top = self._layers()[-layers:] if layers else nn.ModuleList()
         self.transformer.requires_grad_(False)
         top.requires_grad_(True)
         for module in set(self.transformer.modules()) - set(top.modules()):

@@ -120,7 +120,7 @@ def fit(
     checkpoint_path: Path,
 ) -> TrainingState:
     """Train in place, and leave the best epoch's weights."""
-    if settings.top_layers:
+    if settings.top_layers is not None:
         network.encoder.train_only_top(settings.top_layers)
     with (
         training_seen_rows(network.encoder.transformer, plan.token_ids),

@@ -16,7 +16,7 @@ relations:
       architecture: document
       encoder: starter
       start_from: starter
-      train: {epochs: 8, batch_size: 4, learning_rate: 5.0e-5, top_layers: 2}
+      train: {epochs: 4, batch_size: 2, head_learning_rate: 3.0e-4, top_layers: 0}
 
 promotion:
   mode: auto

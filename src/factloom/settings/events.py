@@ -93,7 +93,7 @@ class EventSettings(ModelSection):
             raise ValueError(
                 f"{self.architecture} is fitted by one process. Remove train.processes."
             )
-        if self.architecture in _MATCHING and self.train.top_layers:
+        if self.architecture in _MATCHING and self.train.top_layers is not None:
             raise ValueError(f"{self.architecture} trains no encoder. Remove train.top_layers.")
         for tag in self.similarity_tags:
             if tag not in (known := (*UPOS, *ENTITY_TYPES)):

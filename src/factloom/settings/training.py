@@ -30,8 +30,8 @@ class TrainSettings(Section):
     """Warm up over this many bags or pairs instead."""
     clip_norm: float | None = Field(default=1.0, gt=0)
     """The largest gradient norm; null for no clipping."""
-    top_layers: int | None = Field(default=None, ge=1)
-    """Train only this many of the encoder's top layers, which is quicker. Default: all of it."""
+    top_layers: int | None = Field(default=None, ge=0)
+    """Train only this many of the encoder's top layers; at 0, only the head. Default: all."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds new weights, the order of the data and dropout."""
     device: Device = "auto"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from scipy.special import logit
+from scipy.special import expit, logit
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -26,7 +26,7 @@ from factloom.relations import metrics
 from factloom.relations.descriptions import filled, starters_type
 from factloom.relations.metrics import frequency_baseline
 from factloom.relations.models.described import DescribedModel, Reading, by_entity_pair
-from factloom.relations.models.document.reader import EncodedText, WindowScores
+from factloom.relations.models.document.reader import FORMER, NO_STATUS, EncodedText, WindowScores
 from factloom.settings.relations import ENTAILMENT_MODEL, DescribedSettings
 from factloom.text.matching import plain
 from factloom.text.names import kind_of
@@ -38,9 +38,12 @@ _TOO_LONG = f"claims that need over {_MAX_TOKENS} tokens"
 _WINDOW = 4096  # claims sorted by length at a time
 
 # An entailment model says yes too readily, so its log-odds are added to a prior's. These were
-# chosen on a quarter of CoNLL04's training sentences.
+# chosen on CoNLL04's training sentences and the example articles of the `articles` preset.
 _SIMILARITY_WEIGHT, _NEUTRAL_SIMILARITY = 10, 0.8  # of a pair's vector to that of the wording
 _REACH = 8  # words between two names that cost as much as one name between them: 1
+# The starter's vectors say little of a relation that it lacks, and often prefer its reverse.
+_UNFAMILIAR_PRIOR, _UNFAMILIAR_DISTANCE_WEIGHT = -1.5, 0.25
+_FARTHEST = 8  # in that measure of distance, so that a long list of names has a bounded cost
 _HOPELESS = -6  # a prior that no entailment makes up for
 _SCALE = 0.5  # of the sum, which is overconfident
 _SAMPLE_NAMES = {  # a head and a tail of each type, to show a wording to the starter
@@ -61,16 +64,34 @@ class Claim(NamedTuple):
 class _PairReading(NamedTuple):
     """What the starter makes of two mentions."""
 
-    vector: np.ndarray
-    status: int | None
+    vector: np.ndarray  # of length 1
+    status: int  # of its relation that fits best
+    is_familiar: bool  # it finds one of its own relations between them
 
 
-def _read_pair(window: WindowScores, row: int) -> _PairReading:
-    """A mention pair's unit vector, and the status of the relation that fits it best."""
+def _read_pair(starter: Any, window: WindowScores, row: int) -> _PairReading:
     assert window.vectors is not None
     vector = nn.functional.normalize(window.vectors[row].float(), dim=0).cpu().numpy()
-    status = None if window.statuses is None else window.statuses[row, window.logits[row].argmax()]
-    return _PairReading(vector, status)
+    best = window.logits[row].argmax()
+    status = NO_STATUS if window.statuses is None else window.statuses[row, best]
+    return _PairReading(
+        vector, status, expit(window.logits[row, best]) > starter.settings.threshold
+    )
+
+
+def _prior(own: _PairReading, sample: _PairReading, distance: float) -> float:
+    """The log-odds that two mentions state what a wording does, before any entailment."""
+    if not sample.is_familiar:
+        return _UNFAMILIAR_PRIOR - _UNFAMILIAR_DISTANCE_WEIGHT * distance
+    return _SIMILARITY_WEIGHT * (float(own.vector @ sample.vector) - _NEUTRAL_SIMILARITY) - distance
+
+
+def _status(own: _PairReading, sample: _PairReading) -> int:
+    """In a relation that it lacks, the starter takes a plain past tense for `former`."""
+    if own.status == sample.status != NO_STATUS:  # as the wording has it, in whatever tense
+        return STATUSES.index("current")
+    is_guess = own.status == FORMER and not (own.is_familiar and sample.is_familiar)
+    return NO_STATUS if is_guess else own.status
 
 
 @dataclass(frozen=True)
@@ -99,8 +120,8 @@ class _Entailments(Reading):
         statuses = np.zeros(logits.shape, int)
         for row, column, claim, prior, status in questions:
             if (value := _SCALE * (prior + entailed[claim])) > logits[row, column]:
-                logits[row, column], statuses[row, column] = value, status or 0
-        yield by_entity_pair(list(pairs), logits, statuses if self.starter.statuses else None)
+                logits[row, column], statuses[row, column] = value, status
+        yield by_entity_pair(list(pairs), logits, statuses)
 
     def _questions(
         self,
@@ -108,7 +129,7 @@ class _Entailments(Reading):
         place: tuple[WindowScores, int],
         names: Sequence[MentionSpan],
         fullest: dict[int, MentionSpan],
-    ) -> Iterator[tuple[int, Claim, float, int | None]]:
+    ) -> Iterator[tuple[int, Claim, float, int]]:
         """For each wording that may hold: its relation's column, its claim, prior and status."""
         head, tail = (fullest[each.entity] if each.is_reference else each for each in pair)
         wanted = [
@@ -118,16 +139,13 @@ class _Entailments(Reading):
         ]
         if not wanted:
             return
-        said, own = (self.words(head), self.words(tail)), _read_pair(*place)
+        said, own = (self.words(head), self.words(tail)), _read_pair(self.starter, *place)
         premise, distance = self._premise(pair, said), self._distance(pair, names)
-        for column, wording in wanted:
+        for column, wording in wanted if distance < _FARTHEST else ():
             sample = self.model.sample(self.starter, wording, head.type, tail.type)
-            similarity = float(own.vector @ sample.vector)
-            prior = _SIMILARITY_WEIGHT * (similarity - _NEUTRAL_SIMILARITY) - distance
-            # The starter may take a past tense for `former`. That of the wording is no news.
-            status = STATUSES.index("current") if own.status == sample.status else own.status
-            if prior > _HOPELESS:
-                yield column, Claim(premise, plain(filled(wording, *said))), prior, status
+            if (prior := _prior(own, sample, distance)) > _HOPELESS:
+                claim = Claim(premise, plain(filled(wording, *said)))
+                yield column, claim, prior, _status(own, sample)
 
     def _premise(self, pair: tuple[MentionSpan, MentionSpan], said: tuple[str, str]) -> str:
         """The pair's sentence, with a name in the place of a pronoun."""
@@ -235,7 +253,7 @@ class EntailmentModel(DescribedModel):
             (encoded,) = starter.encode([[text]])
             window = next(encoded.scores(ends))
             row = window.mentions.index((ends[0], ends[1]))
-            self._samples[starter, text] = _read_pair(window, row)
+            self._samples[starter, text] = _read_pair(starter, window, row)
         return self._samples[starter, text]
 
     def entailed(self, claims: Sequence[Claim]) -> np.ndarray:

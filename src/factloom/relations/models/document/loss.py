@@ -1,7 +1,7 @@
 """Windows with their labels, and the loss on them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from factloom.datasets.labelled import STATUSES, LabelledText, Statement
 from factloom.learning.network import Network
@@ -28,6 +29,7 @@ REFERENCE = "REFERENCE"  # the tagger's type for a pronoun, or a phrase such as 
 _DISTANT_RECALL = 0.9  # rows are labelled from known facts, and no list of those is complete
 # Where one sentence is labelled with a fact, another that repeats it may have been overlooked.
 _REPEAT_WEIGHT = 0.3
+_CACHE_BYTES = 2**30  # about 700,000 tokens of the starter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,16 +119,42 @@ def _mention_labels(
     return np.array(rows, int).reshape(-1, 4), np.array(discounts, np.float32).reshape(-1, 3)
 
 
+class OutputCache:
+    """A frozen encoder's outputs, so that it reads each window once and not once an epoch."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._device, self._free = device, _CACHE_BYTES
+        self._outputs: dict[bytes, Tensor] = {}
+
+    def read(self, windows: Sequence[Window], encode: Callable[[list[Window]], Tensor]) -> Tensor:
+        """(windows, longest, width). Those that no longer fit the cache are encoded each time."""
+        keys = [window.ids.tobytes() + window.shapes.tobytes() for window in windows]
+        new = {key: w for key, w in zip(keys, windows, strict=True) if key not in self._outputs}
+        outputs = {key: self._outputs[key] for key in keys if key not in new}
+        for key, hidden in zip(new, encode(list(new.values())) if new else (), strict=True):
+            outputs[key] = hidden[: len(new[key])].to("cpu", torch.float16)
+            if outputs[key].nbytes <= self._free:
+                self._outputs[key] = outputs[key]
+                self._free -= outputs[key].nbytes
+        padded = pad_sequence([outputs[key] for key in keys], batch_first=True)
+        return padded.to(self._device, torch.float32)
+
+
 class DocumentNetwork(Network):
+    cache: OutputCache | None = None  # set while a head is trained on a frozen encoder
+
     def encode(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """The encoder's outputs and the tags' logits, each as (windows, longest, n)."""
-        in_a_row = np.concatenate([window.shapes for window in windows])
-        added = functional.one_hot(self._tensor(in_a_row), len(self.head.shapes)).float()
-        hidden = self.encoder(windows, (added[..., None] * self.head.shapes).sum(1))
+        hidden = self.cache.read(windows, self._hidden) if self.cache else self._hidden(windows)
         ids, shapes = (self._padded(windows, part, 0) for part in ("ids", "shapes"))
         with torch.autocast(hidden.device.type, enabled=False):
             words = self.encoder.transformer.get_input_embeddings()(ids)
             return hidden, self.head.tags(hidden, words, shapes)
+
+    def _hidden(self, windows: Sequence[Window]) -> Tensor:
+        in_a_row = np.concatenate([window.shapes for window in windows])
+        added = functional.one_hot(self._tensor(in_a_row), len(self.head.shapes)).float()
+        return self.encoder(windows, (added[..., None] * self.head.shapes).sum(1))
 
     def forward(self, examples: Sequence[Any]) -> Tensor:
         """The summed loss of the training windows, since their logits have no common shape."""

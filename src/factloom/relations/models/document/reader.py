@@ -23,6 +23,8 @@ from factloom.relations.models.document.windows import (
 # status, which would count as much as the others, is a guess.
 _SURE = 2.2
 
+FORMER, NO_STATUS = STATUSES.index("former"), -1
+
 
 class Support(NamedTuple):
     """Two mentions that state a fact."""
@@ -39,7 +41,7 @@ class WindowScores:
     mentions: list[tuple[MentionSpan, MentionSpan]]  # the mention pairs that were scored
     rows: np.ndarray  # each mention pair's row of `pairs`
     logits: np.ndarray  # (mention pairs, relations)
-    statuses: np.ndarray | None  # (mention pairs, relations): indices of STATUSES
+    statuses: np.ndarray | None  # (mention pairs, relations): indices of STATUSES, or NO_STATUS
     vectors: Tensor | None = None  # (mention pairs, width): what the logits were read from
 
     def support(self, row: int, column: int) -> list[Support]:
@@ -49,7 +51,8 @@ class WindowScores:
         for n in own[np.argsort(-self.logits[own, column], kind="stable")]:
             head, tail = self.mentions[n]
             if not found or (head.sentence == tail.sentence and self.logits[n, column] > _SURE):
-                status = None if self.statuses is None else STATUSES[self.statuses[n, column]]
+                index = NO_STATUS if self.statuses is None else self.statuses[n, column]
+                status = None if index == NO_STATUS else STATUSES[index]
                 found.setdefault((head.sentence, tail.sentence), Support(head, tail, status))
         return list(found.values())
 
@@ -59,6 +62,7 @@ class EncodedText:
     network: DocumentNetwork
     types: Sequence[str]
     statuses: Sequence[str] | None  # those that the model was taught
+    never_former: np.ndarray  # (relations,): whether each gives no status in the place of `former`
     tokens: Tokens
     windows: list[Window]
     outputs: list[tuple[Tensor, np.ndarray]]  # each window's token vectors, and its tags' chances
@@ -154,6 +158,7 @@ class EncodedText:
             is_taught = np.isin(STATUSES, self.statuses)
             chances = head.statuses(vectors).cpu().numpy()
             statuses = np.where(is_taught, chances, -np.inf).argmax(-1)
+            statuses[(statuses == FORMER) & self.never_former] = NO_STATUS
         ends = [(mentions[a], mentions[b]) for a, b in inside.indices[inside.pairs].tolist()]
         # In double precision, or confident scores would all round to 1 and tie.
         scores = torch.from_numpy(best).double().sigmoid().numpy()

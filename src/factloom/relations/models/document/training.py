@@ -1,6 +1,6 @@
 """Training a document model, from a stock encoder or from another document model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 from scipy.special import logit
-from torch import nn
+from torch import Tensor, nn
 
 from factloom.console import note, progress
 from factloom.datasets.labelled import STATUSES, LabelledText, texts_of, whole_texts_of
@@ -18,6 +18,7 @@ from factloom.datasets.splits import HELD_OUT_PAIRS
 from factloom.errors import InputError, about
 from factloom.files import read_json, sha256, write_json_lines
 from factloom.learning import saved
+from factloom.learning.batching import by_token_budget
 from factloom.learning.calibration import platt
 from factloom.learning.digests import digest, unit_hashes
 from factloom.learning.encoder import Encoder
@@ -31,6 +32,7 @@ from factloom.relations.metrics import frequency_baseline
 from factloom.relations.models.document.loss import (
     REFERENCE,
     UNLABELLED,
+    OutputCache,
     TrainingWindow,
     training_windows,
 )
@@ -43,9 +45,11 @@ from factloom.starters import folder_of
 
 _PREPARED = "texts.json"
 _ALIKE = 0.3  # the overlap at which a new relation starts as an old one
+_RENAMED = 0.8  # and that at which it is the old one by another name
 _ENOUGH_TO_CALIBRATE = 50  # true facts, and as many false ones
 _BY_RELATION = ("classifier", "inference", "relation_status")  # the weights with a row for each
 _TAGGER = ("shapes", "norm", "tagger", "spelling")  # the weights that both kinds of head share
+_MENTIONS = (*_TAGGER, "projection", "coreference", "recency")  # all that finds names and pronouns
 
 
 def prepare(
@@ -91,6 +95,7 @@ def train(prepared: Path, settings: DocumentSettings, out: Path) -> None:
         ]
         _start_at_base_rates(model, windows)
         if parent:
+            _freeze_inherited(model, parent, windows)
             windows = _inherit(model, parent, windows, _has_statuses(texts))
         gold, baseline = _gold(held_out), None
         if any(gold.values()):
@@ -128,6 +133,8 @@ def train(prepared: Path, settings: DocumentSettings, out: Path) -> None:
                 "labels": model.labels,
                 "entity_types": model.entity_types,
                 "statuses": model.statuses,
+                "never_former": model.never_former,
+                "int8": bool(parent and parent.suits_int8),
                 "languages": stored["languages"],
                 "settings": settings.model_dump(),
                 "schema": _schema(texts, stored["knowledge"]).as_json(),
@@ -188,6 +195,39 @@ def _start_at_base_rates(model: DocumentModel, windows: Sequence[TrainingWindow]
     bias.copy_(torch.tensor((np.bincount(facts, minlength=len(bias)) + 0.5) / (pairs + 1)).logit())
 
 
+def _lacks_tags(parent: DocumentModel, windows: Sequence[TrainingWindow]) -> bool:
+    return bool(parent.entity_types) and all((each.tags == UNLABELLED).all() for each in windows)
+
+
+def _freeze_inherited(
+    model: DocumentModel, parent: DocumentModel, windows: Sequence[TrainingWindow]
+) -> None:
+    """Freeze the parts of the head that belong with the frozen layers of the encoder."""
+    network, layers = model.network, model.settings.train.top_layers
+    if layers is not None:  # these join the embeddings, so their gradient would cross every layer
+        network.head.shapes.requires_grad_(False)
+    if layers == 0:
+        network.cache = parent.network.cache = OutputCache(model.runtime.device)
+        if _lacks_tags(parent, windows) and type(network.head) is type(parent.network.head):
+            for name, weight in network.head.named_parameters():
+                weight.requires_grad_(not name.startswith(_MENTIONS))
+
+
+def _read_by(
+    parent: DocumentModel, windows: Sequence[TrainingWindow]
+) -> Iterator[tuple[int, Tensor, Tensor]]:
+    """Each window's number, the logits of its tags, and the vectors of its mention pairs."""
+    network = parent.network.eval()
+    for group in by_token_budget(windows, parent.runtime.batch_tokens):
+        own = [windows[n] for n in group]
+        with parent.runtime.autocast():
+            hidden, tags = network.encode(own)
+        batch = MentionBatch.of([each.mentions for each in own], list(map(len, own)), hidden.device)
+        vectors = network.head.pair_vectors(network.head.token_vectors(hidden), batch)
+        by_window = vectors.split([len(each.mentions.pairs) for each in own])
+        yield from zip(group, tags, by_window, strict=True)
+
+
 @torch.no_grad()
 def _inherit(
     model: DocumentModel,
@@ -202,17 +242,18 @@ def _inherit(
     old, new = parent.labels[1:], model.labels[1:]
     sources = {n: old.index(name) for n, name in enumerate(new) if name in old}
     shared, said, listed = np.zeros((len(new), len(old))), np.zeros(len(old)), np.zeros(len(new))
-    lacks_tags = parent.entity_types and all((each.tags == UNLABELLED).all() for each in windows)
+    lacks_tags = _lacks_tags(parent, windows)
     lacks_statuses = parent.statuses and not has_statuses
-    labelled, head = list(windows), parent.network.eval().head
+    labelled, head = list(windows), parent.network.head
     to_read = windows if lacks_tags or lacks_statuses or len(sources) < len(new) else []
-    for n, window in enumerate(progress(to_read, "starting", "windows", leave=False)):
-        hidden, tags = parent.network.encode([window])
+    readings = _read_by(parent, to_read)
+    for n, tags, vectors in progress(
+        readings, "starting", "windows", total=len(to_read), leave=False
+    ):
+        window = windows[n]
         if lacks_tags:
-            guessed = tags[0, 1:-1].argmax(-1).cpu().numpy()
+            guessed = tags[1 : len(window) - 1].argmax(-1).cpu().numpy()
             labelled[n] = replace(labelled[n], tags=np.r_[UNLABELLED, guessed, UNLABELLED])
-        batch = MentionBatch.of([window.mentions], [len(window)], hidden.device)
-        vectors = head.pair_vectors(head.token_vectors(hidden), batch)
         logits = head.classifier(vectors)
         if lacks_statuses:
             statuses = head.statuses(vectors).argmax(-1).gather(1, logits.argmax(1, keepdim=True))
@@ -230,6 +271,11 @@ def _inherit(
     for n in (n for n in range(len(new)) if n not in sources and overlap[n].max() > _ALIKE):
         sources[n] = int(overlap[n].argmax())
         note(f"{new[n]!r} starts as {old[sources[n]]!r}.")
+    if lacks_statuses:
+        # Of a relation that it does not know, the parent takes a plain past tense for `former`.
+        trusted = np.isin(old, parent.never_former, invert=True)
+        is_same = (overlap > _RENAMED) | (np.array(new)[:, None] == np.array(old))
+        model.never_former = [name for n, name in enumerate(new) if not is_same[n, trusted].any()]
     theirs = head.state_dict()
     for name, weight in model.network.head.state_dict().items():
         if name.startswith(_BY_RELATION) and name in theirs:
