@@ -210,7 +210,7 @@ BODY = "\n\n".join(STORY.paragraphs)
     [
         ("News", f"{BODY}\n{SIGNED}\n\nTo unsubscribe, write to Port News.", "2025-06-07"),
         ("News", f"{STORY.markup}<div><span>-- </span><br>Al Ek</div><p>Port News", "2025-06-07"),
-        ("Fwd: News", f"{SIGNED}\n\n{BODY}\n\n{SIGNED}", ""),
+        ("Fwd: News", f"{SIGNED}\n\n{BODY}\n\n--  \nBo Ek", ""),
         ("RE: News", f"{SIGNED}\n\n> " + f"{BODY}\n{SIGNED}".replace("\n", "\n> "), ""),
     ],
 )

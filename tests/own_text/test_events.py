@@ -74,6 +74,10 @@ def test_every_form_of_article_gives_the_same_events(predict, tmp_path):
     assert results == [results[0]] * 3
 
 
+def test_an_output_of_an_unknown_kind_is_refused(predict):
+    assert "cannot tell what to write" in predict("news", "out.xlsx").err
+
+
 def test_extract_gives_what_the_command_writes(predict, models):
     predict("news", "out.jsonl")
     model, written = factloom.load(models / "whole"), read_lines("out.jsonl")

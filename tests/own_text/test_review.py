@@ -3,7 +3,7 @@ import pytest
 
 from factloom.datasets.readers.relations import examples_from
 from factloom.datasets.records import Article
-from factloom.datasets.reviews import reviewed_articles, reviewed_mentions
+from factloom.datasets.reviewed import reviewed_articles, reviewed_mentions
 from factloom.errors import InputError
 from factloom.events import predictions as event_review
 from factloom.events.pairs import Pairs

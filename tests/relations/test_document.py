@@ -102,6 +102,11 @@ def test_it_finds_entities_and_facts_across_sentences_in_plain_text(model):
     assert facts["founded"]["evidence"][0]["text"] == "G visited H of B ."
 
 
+def test_a_sentence_with_more_entities_than_a_bag_model_takes_is_read(model, monkeypatch):
+    monkeypatch.setattr("factloom.extraction.facts.MAX_ENTITIES", 1)
+    assert ("B", "founded", "H") in triples(model.extract(english(ARTICLE)))
+
+
 def test_an_article_takes_one_pass_for_entities_and_pairs(model, monkeypatch):
     passes, read = [], model.network.encode
     monkeypatch.setattr(model.network, "encode", lambda windows: passes.append(1) or read(windows))

@@ -9,7 +9,7 @@ import pytest
 
 import factloom
 from factloom.datasets.labelled import whole_texts_of
-from factloom.datasets.reviews import reviewed_mentions
+from factloom.datasets.reviewed import reviewed_mentions
 from factloom.store.database import Store
 from tests.store import fakes
 from tests.store.fakes import Desk, edit

@@ -5,7 +5,7 @@ import shutil
 import openpyxl
 import pytest
 
-from factloom.datasets.reviews import reviewed_mentions
+from factloom.datasets.reviewed import reviewed_mentions
 from factloom.errors import InputError
 from factloom.store.corrections import answer_fact
 from factloom.store.database import Store

@@ -2,7 +2,7 @@
 
 import pytest
 
-from factloom.datasets.reviews import reviewed_mentions
+from factloom.datasets.reviewed import reviewed_mentions
 from tests.store.fakes import edit, rows_of
 
 

@@ -46,7 +46,7 @@ def train(
     """Train an event model with no pipeline."""
     from factloom.cli import bad_rows
     from factloom.datasets.readers.events import read_articles
-    from factloom.datasets.reviews import reviewed_articles
+    from factloom.datasets.reviewed import reviewed_articles
     from factloom.datasets.splits import train_and_val
     from factloom.events.pairs import gather
     from factloom.events.translation import in_english, shared_memory

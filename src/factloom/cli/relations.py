@@ -53,7 +53,7 @@ def train(
     """Train PARE or a rival with no pipeline."""
     from factloom.cli import bad_rows
     from factloom.datasets.readers.relations import read_examples
-    from factloom.datasets.reviews import reviewed_mentions
+    from factloom.datasets.reviewed import reviewed_mentions
     from factloom.datasets.splits import train_and_val
     from factloom.settings.relations import CommonSettings
 

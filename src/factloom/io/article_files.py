@@ -56,8 +56,8 @@ _OPENING = re.compile(
 _FILE_NAME_AS_TITLE = re.compile(r"untitled|word document|\(anonymous\)|.*\.(docx?|odt|pdf)", re.I)
 _PASSED_ON = re.compile(r"(?:(?:re|fwd?|rv|enc): *)+", re.I)  # at the start of a subject
 # The line "-- ", with its space, starts a signature (RFC 3676, section 4.3).
-_SIGNATURE = re.compile(r"^-- $.*", re.MULTILINE | re.DOTALL)
-_SIGNATURE_PARAGRAPH = re.compile(r"^-- $(?:\n *\S.*)*", re.MULTILINE)
+_SIGNATURE = re.compile(r"^-- +$.*", re.MULTILINE | re.DOTALL)
+_SIGNATURE_PARAGRAPH = re.compile(r"^-- +$(?:\n *\S.*)*", re.MULTILINE)
 _SIGNATURE_IN_HTML = re.compile(r">\s*--(?: |&nbsp;)(?:</\w+>)*<br\b.*", re.I | re.DOTALL)
 _TOP = 5  # paragraphs among which a headline or a dateline stands
 

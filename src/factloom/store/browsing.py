@@ -153,7 +153,7 @@ def entries(records: Iterable[Record]) -> list[Entry]:
     for record in records:
         is_event = record["kind"] == "event"
         # A status that a person gave has no sentence once its article is removed.
-        sentence = record["sentence"] if is_event else next(iter(record["evidence"]), {})
+        sentence: Record = record["sentence"] if is_event else next(iter(record["evidence"]), {})
         place = (sentence[each] for each in _KEYS) if sentence else ("",)
         key = record["date"], *place
         entry = found.setdefault(key, Entry(record["date"], sentence, [], [], []))

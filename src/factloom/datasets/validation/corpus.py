@@ -6,7 +6,7 @@ from typing import Any
 from factloom import console, files
 from factloom.datasets import tables
 from factloom.datasets.manifest import Manifest
-from factloom.datasets.reviews import reviewed_articles, reviewed_mentions
+from factloom.datasets.reviewed import reviewed_articles, reviewed_mentions
 from factloom.datasets.validation import events, expectations, relations
 from factloom.datasets.validation.raw import RawDataset
 from factloom.errors import InputError
