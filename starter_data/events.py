@@ -140,8 +140,13 @@ def datasets() -> dict[str, dict[str, list[dict[str, Any]]]]:
             "val": rows(english, "val"),
         },
         "events_es_pt": {
-            "train": [*map(as_row, english), *rows(iberian, "train"), *false_alarms]
-            + [row for own in again.values() for row in own],
+            "train": [
+                *map(as_row, english),
+                *rows(iberian, "train"),
+                *false_alarms,
+                *people_labelled,
+                *(row for own in again.values() for row in own),
+            ],
             "val": rows(iberian, "val"),
         },
     }

@@ -64,8 +64,6 @@ def test_it_finds_the_events_of_an_article_in_each_language_and_none_in_a_recipe
     assert done.status == 0, done.err
     records = read_lines(tmp_path / "events.jsonl")
     events = [record["pred_clusters"] for record in records]
-    assert [own[0][:3] for own in events[:3]] == [[1, 2, 3]] * 3
-    assert not any(5 in event for own in events for event in own)
-    assert (events[1][1:], events[3:]) == ([[4]], [[]] * 3)
+    assert events == [[[1, 2, 3], [4]]] * 3 + [[]] * 3
     versions = [saved.version(ROOT / name) for name in ("en", "es-pt", "es-pt")]
     assert [record["model"] for record in records] == versions * 2

@@ -42,9 +42,13 @@ class Idf:
         return cosines(vectors)
 
 
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
+
+
 def cosines(vectors: np.ndarray) -> np.ndarray:
     """Between all rows; 0 for a row of zeros."""
-    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+    units = unit_rows(vectors)
     return units @ units.T
 
 
@@ -103,11 +107,17 @@ def overlap(article: Article, of_stems: Idf, of_letters: Idf) -> Columns:
 
 
 def days(article: Article) -> Columns:
-    """Whether the two sentences name one weekday, or two."""
+    """Whether the two sentences name one weekday or two, and how those stand to the first named."""
     named = np.array([weekday_named(text) for text in article.sentences], dtype=float)  # or NaN
     first, second = np.triu_indices(len(named), 1)
     apart = np.abs(named[first] - named[second])
-    return {"words.same_weekday": apart == 0, "words.other_weekday": apart > 0}
+    lead = next(iter(named[~np.isnan(named)]), np.nan)
+    is_other_day = np.abs(named - lead) > 0  # a sentence that names none is of the lead's day
+    return {
+        "words.same_weekday": apart == 0,
+        "words.other_weekday": apart > 0,
+        "words.one_of_another_day": is_other_day[first] != is_other_day[second],
+    }
 
 
 def in_context(measure: str, similarity: np.ndarray) -> Columns:
@@ -131,12 +141,11 @@ def in_context(measure: str, similarity: np.ndarray) -> Columns:
     return {f"{measure}.cosine": own, **named}
 
 
-def content(vectors: np.ndarray) -> Columns:
-    """How each of the two sentences differs from its article, a column a dimension."""
-    centred = vectors - vectors.mean(axis=0)
+def content(vectors: np.ndarray, prefix: str = "") -> Columns:
+    """The vectors of the two sentences, a column a dimension."""
     places = zip(("earlier", "later"), np.triu_indices(len(vectors), 1), strict=True)
     return {
-        f"content.{role}_{dimension}": column
+        f"content.{prefix}{role}_{dimension}": column
         for role, rows in places
-        for dimension, column in enumerate(centred[rows].T)
+        for dimension, column in enumerate(vectors[rows].T)
     }

@@ -17,7 +17,7 @@ _FULL_WORDS, _FULL_LEAD = 8, 4  # and so do the first that are no headline, date
 _COMPARED = 200  # of the first sentences, to which each sentence is compared
 _DAMPING = 3  # of the embedding's hundreds of columns, which would drown the other features
 _MARGIN = 1.0  # log-odds
-_SHOW_THE_PLACE = "place", "place_in_the_body", "similarity_to_the_lead"
+_SHOW_THE_PLACE = "place", "place_in_the_body", "similarity_to_the_lead", "event_of_the_lead"
 _OF_THE_ARTICLE = "weekday", "today", "past", "first_person", "second_person"
 
 
@@ -62,7 +62,7 @@ def fit_detector(
         [n in a.sentence_no for a, each in zip(whole, sentences, strict=True) for n, _ in each]
     )
     mean, spread = table.mean(axis=0), table.std(axis=0).clip(min=1e-4)
-    spread[kinds == "vector"] *= _DAMPING
+    spread[np.isin(kinds, ("vector", "event_vector"))] *= _DAMPING
     if partly_labelled:
         spread[np.isin(kinds, _SHOW_THE_PLACE)] = np.inf
     _, groups = np.unique([split_key(article) for article in whole], return_inverse=True)
@@ -89,8 +89,24 @@ def _limits(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
 
 
 def _tables(articles: Sequence[Sequence[str]], embedder: Embedder) -> list[dict[str, np.ndarray]]:
-    embedder.embed([text for texts in articles for text in texts])
-    return [_table(texts, embedder.embed(texts)) for texts in articles]
+    encode = embedder.event_vectors if embedder.event_words else embedder.embed
+    encode([text for texts in articles for text in texts])
+    tables = [_table(texts, embedder.embed(texts)) for texts in articles]
+    if embedder.event_words:
+        for table, texts in zip(tables, articles, strict=True):
+            table |= _event_table(embedder.event_vectors(texts))
+    return tables
+
+
+def _event_table(vectors: np.ndarray) -> dict[str, np.ndarray]:
+    """A sentence far down is news if it tells again what the top of the article told."""
+    similarity = vectors @ vectors[:_COMPARED].T
+    np.fill_diagonal(similarity, 0)
+    return {
+        "event_of_the_lead": np.column_stack([similarity[:, 0], similarity[:, :3].max(axis=1)]),
+        "event_of_others": np.column_stack([similarity.max(axis=1), similarity.mean(axis=1)]),
+        "event_vector": vectors,
+    }
 
 
 def _table(texts: Sequence[str], vectors: np.ndarray) -> dict[str, np.ndarray]:

@@ -14,7 +14,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from factloom.events.context import Columns, in_context
+from factloom.events.context import Columns, in_context, unit_rows
 from factloom.events.regression import Regression
 from factloom.events.tools import EmbeddingCache
 from factloom.learning.batching import Example, by_token_budget
@@ -25,6 +25,7 @@ from factloom.learning.vocabulary import Vocabulary
 
 _LONGEST = 128  # tokens, as the sentence encoders were trained
 _MOST_KEPT = 10_000  # sentences whose pieces are kept, at about 50 kB each
+_AT_ONCE = 1_000  # sentences whose pieces are made at a time
 
 
 class _Mean(nn.Module):
@@ -33,6 +34,9 @@ class _Mean(nn.Module):
 
 
 class Embedder:
+    # The log-odds that a word piece names an event. Some models of formats up to 5 have none.
+    event_words: Regression | None = None
+
     def __init__(
         self, encoder: Encoder, vocabulary: Vocabulary, runtime: Runtime, known: EmbeddingCache
     ) -> None:
@@ -65,6 +69,21 @@ class Embedder:
                 known.clear()
             known |= found
         return [found[text] for text in texts]
+
+    def event_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, width) unit vectors of what happens in each, whoever takes part.
+
+        Each is the mean of the text's pieces, weighted by how likely they are to name an event.
+        """
+        assert self.event_words
+        known, shared = self._known.events, unit_rows(np.array(self.event_words.weights))
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        for some in (new[n : n + _AT_ONCE] for n in range(0, len(new), _AT_ONCE)):
+            for text, pieces in zip(some, self.pieces(some), strict=True):
+                total = expit(self.event_words.logits(pieces)) @ pieces
+                # All event words point along the regression's weights, which tells none apart.
+                known[text] = unit_rows(total - (total @ shared) * shared).astype(np.float32)
+        return np.array([known[text] for text in texts]).reshape(-1, self.encoder.width)
 
     def _examples(self, texts: Sequence[str]) -> Callable[[int], Example]:
         special, encoded = self.vocabulary.special, self.vocabulary.encode(texts)

@@ -60,13 +60,14 @@ class Features:
     # Counts of the training text's words, which only models of formats up to 5 hold.
     rarity: dict[str, Idf] = field(default_factory=dict)
     scaling: dict[str, Sequence[float]] = field(default_factory=dict)
-    event_words: Regression | None = None  # which a released model lacks
     _names: Sequence[str] = ()
     _kept: dict[Article, np.ndarray] = field(default_factory=dict)  # (features, pairs)
 
     @classmethod
     def fit(cls, articles: Sequence[Article], tools: Tools, embedder: Embedder | None) -> Self:
-        features = cls(tools, embedder, event_words=fit_event_words(embedder) if embedder else None)
+        if embedder:
+            embedder.event_words = fit_event_words(embedder)
+        features = cls(tools, embedder)
         for name, column in features.columns(articles).items():
             deviation = float(column.std()) * (DAMPING if name.startswith("content.") else 1)
             features.scaling[name] = float(column.mean()), deviation if deviation > 1e-6 else 0.0
@@ -78,8 +79,13 @@ class Features:
     @classmethod
     def restore(cls, state: dict[str, Any], tools: Tools, embedder: Embedder | None) -> Self:
         rarity = {name: Idf(*parts) for name, parts in state.get("rarity", {}).items()}
-        event_words = Regression(*state["event_words"]) if state.get("event_words") else None
-        return cls(tools, embedder, rarity, state["scaling"], event_words)
+        if embedder and state.get("event_words"):
+            embedder.event_words = Regression(*state["event_words"])
+        return cls(tools, embedder, rarity, state["scaling"])
+
+    @property
+    def event_words(self) -> Regression | None:
+        return self.embedder.event_words if self.embedder else None
 
     @property
     def groups(self) -> list[str]:
@@ -133,9 +139,10 @@ class Features:
         if self.embedder:
             vectors = self.embedder.embed(article.sentences)
             columns |= context.in_context("embedding", context.cosines(vectors))
-            columns |= context.content(vectors) | context.days(article)
-        if self.event_words:
+            columns |= context.content(vectors - vectors.mean(axis=0)) | context.days(article)
+        if self.embedder and self.event_words:
             columns |= self.matches(article).columns()
+            columns |= context.content(self.embedder.event_vectors(article.sentences), "event_")
         if settings.similarities != "none":
             columns |= similarities.basic(article.sentences, analyses)
         if settings.similarities == "extended":

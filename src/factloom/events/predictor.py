@@ -45,6 +45,7 @@ class Grouping(NamedTuple):
     articles: list[Article]  # the event sentences as they were written, of articles with any
     scores: np.ndarray  # of their pairs
     records: list[dict[str, Any]]  # of every article
+    vectors: list[list[tuple[float, ...]]]  # of each record's events
 
 
 def model_class(settings: EventSettings) -> "type[EventPredictor]":
@@ -208,7 +209,17 @@ class EventPredictor(ABC):
         records = decision.records(readable, scores)
         for record, numbers in zip(records, sure, strict=True):
             record["pred_clusters"] = [c for c in record["pred_clusters"] if numbers & {*c}]
-        return Grouping([article for article in written if article.sentences], scores, records)
+        vectors = list(map(self._event_vectors, readable, records))
+        return Grouping([each for each in written if each.sentences], scores, records, vectors)
+
+    def _event_vectors(self, article: Article, record: dict[str, Any]) -> list[tuple[float, ...]]:
+        """The mean of each event's sentences. It is empty where a model knows no event words."""
+        events = record["pred_clusters"]
+        if not (self.embedder and self.embedder.event_words):
+            return [()] * len(events)
+        vectors = self.embedder.event_vectors(article.sentences)
+        means = (vectors[np.isin(article.sentence_no, event)].mean(axis=0) for event in events)
+        return [tuple(mean.tolist()) for mean in means]
 
     def forget(self) -> None:
         """Drop what is kept of the sentences seen, which would grow without end in a server."""

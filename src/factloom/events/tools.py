@@ -34,6 +34,7 @@ class EmbeddingCache:
 
     sentences: dict[str, Any] = field(default_factory=dict)
     pieces: dict[str, Any] = field(default_factory=dict)
+    events: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -91,8 +92,8 @@ class Tools:
         return [[next(flat) for _ in article.sentences] for article in articles]
 
     def forget(self) -> None:
-        self.embeddings.sentences.clear()
-        self.embeddings.pieces.clear()
+        for known in vars(self.embeddings).values():
+            known.clear()
         if "_annotator" in vars(self):
             self._annotator.forget()
 

@@ -34,9 +34,12 @@ def find_events(
     """Give each split article its events. Returns the scores that they were chosen from."""
     articles = list(map(as_article, batch))
     grouping = model.find(articles, whole=True, threshold=threshold)
-    for document, article, record in zip(batch, articles, grouping.records, strict=True):
+    for document, article, record, vectors in zip(
+        batch, articles, grouping.records, grouping.vectors, strict=True
+    ):
         index = {number: n for n, number in enumerate(article.sentence_no)}
-        document.events = [Event(tuple(index[n] for n in own)) for own in record["pred_clusters"]]
+        events = (tuple(index[n] for n in own) for own in record["pred_clusters"])
+        document.events = list(map(Event, events, vectors))
     return grouping
 
 

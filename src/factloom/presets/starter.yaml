@@ -42,11 +42,12 @@ events:
       dataset: events_en
       encoder: sentence-transformers/all-MiniLM-L6-v2
       architecture: linear
-      threshold: 0.5
+      threshold: 0.45
     events_es_pt:
       dataset: events_es_pt
       encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
       architecture: linear
+      threshold: 0.5
 
 promotion:
   mode: auto

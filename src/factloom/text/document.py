@@ -110,6 +110,7 @@ class Fact(NamedTuple):
 
 class Event(NamedTuple):
     sentences: tuple[int, ...]  # indices of the document's sentences, in order
+    vector: tuple[float, ...] = ()  # of what happened; it compares only with the same model's
 
 
 @dataclass
