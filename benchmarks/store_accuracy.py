@@ -8,6 +8,7 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sql
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -17,8 +18,8 @@ from benchmarks import news
 from benchmarks.measuring import print_header, print_row
 from factloom.datasets.records import Article
 from factloom.events import metrics
-from factloom.registry.loading import load_predictor
-from factloom.store import events, stories, tables
+from factloom.registry.loading import load_model
+from factloom.store import tables
 from factloom.store.adding import BATCH, Addition
 from factloom.store.database import Store, chunks
 from factloom.store.findings import Findings
@@ -26,7 +27,7 @@ from factloom.text.document import Document, Event, Sentence
 
 TFIDF_THRESHOLD = 0.05  # the baseline's best on train, and on val
 
-Groups = dict[str, list[list[int]]]  # of each article's event sentences
+Groups = dict[str, list[Event]]  # by article
 
 
 def scores(gold: Sequence[Hashable], predicted: Sequence[Hashable]) -> dict[str, Any]:
@@ -40,38 +41,37 @@ def scores(gold: Sequence[Hashable], predicted: Sequence[Hashable]) -> dict[str,
     return metrics.score([whole], {"all": clusters(predicted)})
 
 
-def grouped(articles: Sequence[news.Labelled], model: str | None) -> Groups:
-    """The labelled event sentences as the model groups them, or else each by itself."""
-    groups = {article.id: [[number] for number in article.events] for article in articles}
-    if model:
-        rows = [
-            {
-                "id": a.id,
-                "sentence_no": [*a.events],
-                "sentences": [a.sentences[n] for n in a.events],
-            }
-            for a in articles
-            if a.events
-        ]
-        predicted = load_predictor(model, task="events").predict(rows)
-        groups |= {record["id"]: record["pred_clusters"] for record in predicted}
-    return groups
+def grouped(articles: Sequence[news.Labelled], predictor: Any) -> Groups:
+    """The labelled event sentences as the model groups them. An `Event` holds their numbers."""
+    given = [
+        Article(a.id, tuple(a.events), tuple(a.sentences[n] for n in a.events))
+        for a in articles
+        if a.events
+    ]
+    grouping = predictor.find(given, whole=False)
+    return {
+        record["id"]: list(map(Event, record["pred_clusters"], vectors))
+        for record, vectors in zip(grouping.records, grouping.vectors, strict=True)
+    }
 
 
-def stored(articles: Sequence[news.Labelled], groups: Groups) -> tuple[Any, Any]:
+def stored(articles: Sequence[news.Labelled], groups: Groups, seed: int) -> tuple[Any, Any]:
     """The story of each article and the event of each sentence, added in shuffled batches."""
 
     def filled(article: news.Labelled) -> Document:
         """A sentence starts at its number, by which it is known again."""
         index = {number: n for n, number in enumerate(article.sentences)}
         sentences = [Sentence(number, number, text) for number, text in article.sentences.items()]
-        found = [Event(tuple(index[n] for n in group)) for group in groups.get(article.id, [])]
+        found = [
+            Event(tuple(index[n] for n in numbers), vector)
+            for numbers, vector in groups.get(article.id, [])
+        ]
         return Document(
             article.id, article.text, "en", date=article.date, sentences=sentences, events=found
         )
 
     with tempfile.TemporaryDirectory() as folder, Store(f"{folder}/s.db", create=True) as store:
-        for batch in chunks(random.Random(0).sample(articles, len(articles)), BATCH):
+        for batch in chunks(random.Random(seed).sample(articles, len(articles)), BATCH):
             Addition(store).write(Findings(list(map(filled, batch)), [], {}, set()))
         with store.reading() as db:
             story: dict[str, int] = dict(
@@ -96,37 +96,41 @@ def by_tfidf(texts: list[str], story: list[int]) -> list[Hashable]:
     return [labels[n] for n in range(len(texts))]
 
 
-def measure(ecb: list[news.Labelled], gvc: list[news.Labelled], groups: Groups) -> list[str]:
-    (story, event), (incident, _) = stored(ecb, groups), stored(gvc, {})
-    row = [
-        scores([a.story for a in articles], [found[a.id] for a in articles])["b3_f1"]
-        for articles, found in ((gvc, incident), (ecb, story))
-    ]
-    told = [(article, number) for article in ecb for number in article.events]
+def measure(articles: list[news.Labelled], groups: Groups, seed: int) -> list[float]:
+    story, event = stored(articles, groups, seed)
+    words_alone = {name: [Event(each.sentences) for each in own] for name, own in groups.items()}
+    _, by_words = stored(articles, words_alone, seed)
+    told = [(article, number) for article in articles for number in article.events]
     gold, one_a_story = [a.events[n] for a, n in told], [story[a.id] for a, _ in told]
-    systems = [event[a.id, n] for a, n in told], one_a_story, range(len(told))
-    tfidf = by_tfidf([a.sentences[n] for a, n in told], one_a_story)
-    row += [scores(gold, predicted)["conll_f1"] for predicted in (*systems, tfidf)]
-    return [f"{value:.3f}" for value in row]
+    systems = (
+        *([found[a.id, n] for a, n in told] for found in (event, by_words)),
+        by_tfidf([a.sentences[n] for a, n in told], one_a_story),
+        one_a_story,
+    )
+    stories = scores([a.story for a in articles], [story[a.id] for a in articles])["b3_f1"]
+    return [stories, *(scores(gold, predicted)["conll_f1"] for predicted in systems)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mirror", type=Path, help="a folder with ecbplus and gvc")
     parser.add_argument("--split", choices=["train", "val", "test"], default="val")
-    parser.add_argument("--model", help="groups the event sentences within each article first")
-    parser.add_argument("--stories", type=float, nargs="+", default=[stories.THRESHOLD])
-    parser.add_argument("--events", type=float, nargs="+", default=[events.THRESHOLD])
+    parser.add_argument("--model", default="starter", help="groups each article's event sentences")
+    parser.add_argument("--orders", type=int, default=5, help="in which the articles are added")
     given = parser.parse_args()
     is_test = given.split == "test"
-    ecb = [article for article in news.ecb(given.mirror / news.ECB) if article.split == given.split]
-    gvc = [a for a in news.gvc(given.mirror / news.GVC) if (a.split == "test") == is_test]
-    groups = grouped(ecb, given.model)
-    systems = ("Events, CoNLL", "One a story", "No links", "TF-IDF")
-    print_header("Story threshold", "Event threshold", "GVC, B³", "ECB+, B³", *systems)
-    for stories.THRESHOLD in given.stories:
-        for events.THRESHOLD in given.events:
-            print_row(stories.THRESHOLD, events.THRESHOLD, *measure(ecb, gvc, groups))
+    corpora = {
+        "ECB+": [a for a in news.ecb(given.mirror / news.ECB) if a.split == given.split],
+        "GVC": [a for a in news.gvc(given.mirror / news.GVC) if (a.split == "test") == is_test],
+    }
+    predictor = load_model(given.model, task="events").variant_for("en").predictor
+    systems = "Events, CoNLL F1", "Without event vectors", "TF-IDF", "One event a story"
+    print_header("Articles", "Stories, B³", *systems)
+    for name, articles in corpora.items():
+        groups = grouped(articles, predictor)
+        runs = zip(*(measure(articles, groups, seed) for seed in range(given.orders)), strict=True)
+        cells = (f"{np.mean(each):.3f} ± {np.std(each):.3f}" for each in runs)
+        print_row(f"{name}, {len(articles)}", *cells)
 
 
 if __name__ == "__main__":

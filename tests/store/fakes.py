@@ -39,6 +39,13 @@ class OutOfMemoryError(RuntimeError):
     """As torch raises."""
 
 
+def vector_of(text):
+    """A sentence has an event vector only if it has one of these words."""
+    kinds = ("blaze|inferno", "arrested")
+    vector = tuple(float(bool(re.search(words, text))) for words in kinds)
+    return vector if any(vector) else ()
+
+
 class Extractor:
     def __init__(self, relations, events, *_):
         self._scores = {version: MODELS.get(version, SCORES) for version in relations}
@@ -66,7 +73,11 @@ class Extractor:
             for version in self._scores:
                 self._find_facts(document, version)
             told = enumerate(document.sentences)
-            document.events = [Event((n,)) for n, sentence in told if sentence.text.endswith("!")]
+            document.events = [
+                Event((n,), vector_of(sentence.text))
+                for n, sentence in told
+                if sentence.text.endswith("!")
+            ]
             document.relation_models, document.event_model = self.versions(document.language)
             yield document
 

@@ -52,6 +52,31 @@ def test_like_words_months_later_are_another_event(desk):
     assert [event["date"] for event in desk.export("events")] == ["2024-03-02", "2024-01-10"]
 
 
+STORY = " Tellby of Varnholt makes hinges, latches and bolts for Norvik."
+BLAZE = "A blaze gutted the Tellby warehouse in Varnholt!" + STORY
+
+
+@pytest.mark.parametrize(
+    ("other", "events"),
+    [
+        ("An inferno consumed a depot!", 1),
+        ("A guard was arrested at the depot in Varnholt by Tellby's gate!", 2),
+    ],
+)
+def test_what_happened_counts_beside_the_words(other, events, desk):
+    desk.add(a=BLAZE)
+    desk.add(b=other + STORY)
+    found = desk.export("events")
+    assert (len(found), len({event["story"] for event in found})) == (events, 1)
+    assert desk.json("remove", "a", "b")["removed_events"] == events
+
+
+def test_the_vectors_of_two_models_are_not_compared(desk):
+    desk.add(a=BLAZE)
+    desk.add("--events", "other", b="An inferno consumed a depot!" + STORY)
+    assert len(desk.export("events")) == 2
+
+
 FIRE = "A fire destroyed the Tellby warehouse in Varnholt on Monday!"
 
 

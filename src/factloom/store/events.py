@@ -1,4 +1,4 @@
-"""Joining the events of an article to those of its story, by their words and their days."""
+"""Joining the events of an article to those of its story, by their vectors, words and days."""
 
 import math
 import textwrap
@@ -8,6 +8,7 @@ from datetime import date
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
@@ -17,13 +18,15 @@ from factloom.store.database import insert, insert_one
 from factloom.store.stories import Vector, cosine, stems, unit
 from factloom.text.document import Document
 
-THRESHOLD = 0.15  # chosen on training and validation topics, by benchmarks.store_accuracy
+THRESHOLD = 0.2  # chosen, like the weights below, on training and validation stories
 
 _ARTICLES = 50  # the latest of a story, whose sentences are compared
 _DAYS = 14  # articles further apart than this tell of different events
 _NEWS_DAYS = 3  # how long before its date an article's own news may have happened
 _REPRINT = 0.8  # two sentences so alike report one event, whatever the dates of their articles
-_SIZE_POWER = 0.3  # an event that is often reported is likely to be reported again
+_SIZE_POWER = 0.3  # of the number of pairs: many sentences on one event differ more than a few
+_UNLIKE = 0.15  # event vectors with a lower cosine count against a link
+_STORED = np.dtype("<f2")
 _TITLE = 140  # characters
 
 
@@ -31,18 +34,21 @@ class Report(NamedTuple):
     """One article's sentences about one event. Days are ordinals, and infinite where unknown."""
 
     texts: Sequence[str]
-    vectors: list[Vector]
+    words: list[Vector]
+    vector: np.ndarray | None  # the event model's, unless another model or none made it
     earliest: float  # the first and the last day on which the event can have happened
     latest: float
     published: float
 
 
-def _reports(events: Iterable[Sequence[str]], article: Any) -> list[Report]:
+def _reports(
+    events: Iterable[tuple[Sequence[str], np.ndarray | None]], article: Any
+) -> list[Report]:
     """An article's first event is its news, and so is recent even where it names no day."""
     reports: list[Report] = []
-    for texts in events:
+    for texts, vector in events:
         stemmed = (stems(text, article.language) for text in texts)
-        vectors = [unit({stem[:5]: 1.0 for stem, _ in own}) for own in stemmed]
+        words = [unit({stem[:5]: 1.0 for stem, _ in own}) for own in stemmed]
         days = -math.inf, math.inf, math.inf
         if article.date:
             published = date.fromisoformat(article.date)
@@ -51,7 +57,7 @@ def _reports(events: Iterable[Sequence[str]], article: Any) -> list[Report]:
                 days = named.toordinal(), named.toordinal(), last
             else:
                 days = -math.inf if reports else last - _NEWS_DAYS, last, last
-        reports.append(Report(texts, vectors, *days))
+        reports.append(Report(texts, words, vector, *days))
     return reports
 
 
@@ -62,7 +68,9 @@ def link(
     before = _clear(db, article)
     texts = [[document.sentences[n].text for n in event.sentences] for event in document.events]
     inherited = {row.text: row.event for row in before if row.story == article.story}
-    chosen = _matched(_reports(texts, article), inherited, _stored_reports(db, article))
+    vectors = [np.array(e.vector, _STORED) if e.vector else None for e in document.events]
+    reports = _reports(zip(texts, vectors, strict=True), article)
+    chosen = _matched(reports, inherited, _stored_reports(db, article, document.event_model))
     mentions, new = document.mentions_by_sentence(), []
     for number, event in enumerate(document.events):
         if number in chosen:
@@ -73,6 +81,8 @@ def link(
             chosen[number] = insert_one(db, t.events, story=article.story, title=title, **days)
             new.append(chosen[number])
         owner, rows = {"event": chosen[number], "article": article.id}, []
+        if (vector := vectors[number]) is not None:
+            insert(db, t.event_vectors, [owner | {"vector": vector.tobytes()}])
         for index in event.sentences:
             start, end, text, _ = document.sentences[index]
             sentence = insert_one(db, t.sentences, **owner, start=start, end=end, text=text)
@@ -96,14 +106,14 @@ def _clear(db: Connection, article: Any) -> list[Any]:
     own = t.sentences.c.article == article.id
     told = sql.select(t.sentences.c.text, t.sentences.c.event, t.events.c.story).join(t.events)
     if before := list(db.execute(told.where(own))):
-        db.execute(t.participants.delete().where(t.participants.c.article == article.id))
-        db.execute(t.sentences.delete().where(own))
+        for table in (t.participants, t.event_vectors, t.sentences):
+            db.execute(table.delete().where(table.c.article == article.id))
     return before
 
 
-def _stored_reports(db: Connection, article: Any) -> dict[int, list[Report]]:
+def _stored_reports(db: Connection, article: Any, model: str) -> dict[int, list[Report]]:
     """Of each event that the story's articles reported at about this article's time."""
-    columns = t.articles.c["id", "date", "language"]
+    columns = t.articles.c["id", "date", "language", "event_model"]
     latest = sql.select(*columns).where(t.articles.c.story == article.story)
     others = db.execute(latest.order_by(t.articles.c.id.desc()).limit(_ARTICLES))
     near = {row.id: row for row in others if _days_between(row.date, article.date) <= _DAYS}
@@ -111,9 +121,13 @@ def _stored_reports(db: Connection, article: Any) -> dict[int, list[Report]]:
     texts: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for other, event, text in db.execute(rows.where(t.sentences.c.article.in_(near))):
         texts[other][event].append(text)
+    same_model = [other for other in texts if near[other].event_model == model]
+    stored = db.execute(t.event_vectors.select().where(t.event_vectors.c.article.in_(same_model)))
+    vectors = {(other, event): np.frombuffer(vector, _STORED) for other, event, vector in stored}
     reports = defaultdict(list)
     for other, own in texts.items():
-        for event, report in zip(own, _reports(own.values(), near[other]), strict=True):
+        events = ((told, vectors.get((other, event))) for event, told in own.items())
+        for event, report in zip(own, _reports(events, near[other]), strict=True):
             reports[event].append(report)
     return reports
 
@@ -127,7 +141,7 @@ def _agreement(first: Report, second: Report) -> float:
     """How far the dates let two reports be of one event, from 0 to 1."""
     earlier, later = sorted((first, second), key=lambda report: report.latest)
     gap = later.earliest - earlier.latest
-    if gap <= 0 or cosine(first.vectors[0], second.vectors[0]) > _REPRINT:
+    if gap <= 0 or cosine(first.words[0], second.words[0]) > _REPRINT:
         return 1
     # A night, or another time zone, puts one event on two days. But no article reports tomorrow.
     return 0.5 if gap == 1 and later.earliest <= earlier.published else 0
@@ -138,9 +152,17 @@ def _fit(report: Report, stored: Sequence[Report]) -> float:
     agreements = [_agreement(report, other) for other in stored]
     if 2 * agreements.count(0) >= len(stored):
         return 0
-    others = [vector for other in stored for vector in other.vectors]
-    alike = fmean(cosine(a, b) for a in report.vectors for b in others)
-    return alike * len(others) ** _SIZE_POWER * fmean(agreements)
+    sizes = [len(other.texts) for other in stored]
+    alike = fmean((_likeness(report, other) for other in stored), sizes)
+    return alike * (len(report.texts) * sum(sizes)) ** _SIZE_POWER * fmean(agreements)
+
+
+def _likeness(first: Report, second: Report) -> float:
+    """All of a story's sentences share its names, so what happened counts beside the words."""
+    words = fmean(cosine(a, b) for a in first.words for b in second.words)
+    if first.vector is None or second.vector is None:
+        return words
+    return (words + float(first.vector.astype(float) @ second.vector) - _UNLIKE) / 2
 
 
 def _matched(

@@ -15,6 +15,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -226,6 +227,14 @@ sentences = _table(
     *_columns(Text, "text"),
     Index("sentences_event", "event", "id"),
     Index("sentences_article", "article"),
+)
+
+event_vectors = Table(  # of an article's report of an event, by the article's event model
+    "event_vectors",
+    metadata,
+    Column("article", ForeignKey("articles.id"), primary_key=True),
+    Column("event", Integer, primary_key=True),
+    *_columns(LargeBinary, "vector"),  # little-endian float16
 )
 
 participants = _table(

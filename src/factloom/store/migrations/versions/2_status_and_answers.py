@@ -91,6 +91,12 @@ def _add_tables() -> None:
         *_texts("status", "previous"),
     )
     op.create_table(
+        "event_vectors",
+        sql.Column("article", sql.Integer, sql.ForeignKey("articles.id"), primary_key=True),
+        sql.Column("event", sql.Integer, primary_key=True),
+        sql.Column("vector", sql.LargeBinary, nullable=False),
+    )
+    op.create_table(
         "answers",
         sql.Column("id", sql.Integer, primary_key=True),
         *_texts("question", "reply", "head", "relation", "tail", "head_name", "tail_name"),
