@@ -69,8 +69,8 @@ def dataset_inputs(inputs: Inputs, job: Job) -> None:
         keys = {"encoder", "translate", "taggers", "pos", "similarities"}
         settings = {name: model.model_dump(include=keys) for name, model in job.models.items()}
         tools = [name for each in settings.values() for name in (each["encoder"], each["taggers"])]
-        translating = (model.translate for model in job.models.values() if model.translate)
-        tools += [each.model for each in translating if each.backend == "local"]
+        translators = filter(None, (each["translate"] for each in settings.values()))
+        tools += [each["model"] for each in translators if each["backend"] == "local"]
         inputs.write("pairs", job, settings, files=tools)
 
 

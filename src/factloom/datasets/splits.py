@@ -89,14 +89,16 @@ def separated(
     owners: Owners[Side] = Owners()
     has_groups = False
     for record in read():
+        side = side_of(record)
         if is_grouped(record):
-            owners.add(record, side_of(record))
+            owners.add(record, side)
             has_groups = True
         else:
-            yield side_of(record), record
+            yield side, record
     for record in read() if has_groups else ():
         side = side_of(record)
-        if is_grouped(record) and owners.keeps(record, side):
+        is_kept = is_grouped(record) and owners.keeps(record, side)
+        if is_kept:
             yield side, record
 
 
