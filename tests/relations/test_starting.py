@@ -11,6 +11,7 @@ from torch import nn
 import factloom
 from factloom import starters
 from factloom.datasets.readers.relations import examples_from
+from factloom.learning.restoring import restore_encoder
 from factloom.learning.runtime import choose_runtime
 from factloom.relations.predictor import model_class
 from factloom.relations.training import train_on
@@ -51,6 +52,15 @@ def test_the_starters_encoder_is_its_stock_one_with_its_changes(monkeypatch, tmp
     monkeypatch.chdir(FORMATS)  # where its stock encoder is found
     ours, theirs = untrained(max_length=16).network.encoder, factloom.load(compact).network.encoder
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.usefixtures("_miniature_starters")
+def test_the_multilingual_starters_encoder_is_that_of_its_relation_model():
+    folder = starters.starter_folders("relations")[1]
+    ours = untrained(encoder="multilingual_starter").network.encoder
+    theirs = restore_encoder(folder, choose_runtime("cpu").for_training())
+    torch.testing.assert_close(ours._layers().state_dict(), theirs._layers().state_dict())
+    assert starters.files_of("multilingual_starter") == [folder]
 
 
 def test_the_lowest_layers_are_all_that_is_trained_and_saved(encoder, tmp_path):

@@ -55,12 +55,10 @@ relations:
     mpare:
       <<: &relx
         dataset: relx
-        encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-        encoder_layers: 8
-        train: &relx_train {epochs: 4, batch_size: 8, learning_rate: 2.0e-4, seed: 0}
+        encoder: multilingual_starter
+        train: {epochs: 4, batch_size: 8, learning_rate: 1.0e-4, top_layers: 4, seed: 0}
       max_length: 80
       max_passages: 4
-      train: {<<: *relx_train, epochs: 5}
     mnre: {<<: *relx, architecture: mnre, bag_size: 2}
     matt: {<<: *relx, architecture: att, bag_size: 2}
   contests:

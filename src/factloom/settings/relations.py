@@ -33,7 +33,7 @@ class CommonSettings(ModelSection):
     """A key of `relations.datasets`. Required in params.yaml."""
     encoder: str = Field(default=SMALL_ENCODER, min_length=1)
     """A Hugging Face name or folder; for `pcnn` or `reside`, vectors. For PARE and its other rivals
-    also `starter`, their default. Required in params.yaml."""
+    also `starter`, their default, or `multilingual_starter`. Required in params.yaml."""
     architecture: str = "pare"
     """`pare`, `document`, `described`, or one of [PARE's rivals](models.md#pares-rivals)."""
     threshold: float = Field(default=0.5, gt=0, lt=1)

@@ -32,13 +32,22 @@ def folder_of(model: str, task: str, languages: Collection[str] = ()) -> Path:
     return max(starter_folders(task), key=lambda f: len({*starter_languages(f)} & {*languages}))
 
 
+def shipped_encoder(encoder: str) -> Path | None:
+    """The model whose encoder a bag model's `encoder` setting names, if that is a shipped one."""
+    if encoder == "multilingual_starter" and not Path(encoder).is_dir():
+        return folder_of(STARTER, "relations", ["es", "pt"])
+    return ENCODER if is_starter(encoder) else None
+
+
 def files_of(name: str) -> list[Path]:
     """What a setting's value may stand for: `starter` is a relation starter, or the encoder."""
-    return [*starter_folders("relations"), ENCODER] if is_starter(name) else [Path(name)]
+    if is_starter(name):
+        return [*starter_folders("relations"), ENCODER]
+    return [shipped_encoder(name) or Path(name)]
 
 
 def stock_encoder(encoder: str) -> str:
-    """The name itself, or for `starter`, the encoder that it was trained from."""
-    if not is_starter(encoder):
+    """The name itself, or for a shipped encoder, the one that it was trained from."""
+    if not (shipped := shipped_encoder(encoder)):
         return encoder
-    return str(read_json(ENCODER / "model.json")["stock"]["encoder"])
+    return str(read_json(shipped / "model.json")["stock"]["encoder"])

@@ -14,7 +14,6 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn import functional
 
-from factloom import starters
 from factloom.console import note, warn
 from factloom.datasets.records import NA, RelationExample
 from factloom.errors import InputError
@@ -39,7 +38,7 @@ from factloom.relations.predictions import Scores
 from factloom.relations.predictor import RelationPredictor
 from factloom.relations.schema import Schema
 from factloom.settings.relations import RelationSettings
-from factloom.starters import is_starter
+from factloom.starters import shipped_encoder
 
 
 class BagModel(RelationPredictor):
@@ -91,8 +90,8 @@ class BagModel(RelationPredictor):
 
     @classmethod
     def starting_vocabulary(cls, settings: RelationSettings) -> Vocabulary:
-        if is_starter(source := cls.encoder_source(settings)):
-            return restore_vocabulary(starters.ENCODER)
+        if shipped := shipped_encoder(source := cls.encoder_source(settings)):
+            return restore_vocabulary(shipped)
         return Vocabulary.of_encoder(source)
 
     @classmethod
@@ -211,8 +210,8 @@ class BagModel(RelationPredictor):
         runtime: Runtime,
         languages: Sequence[str] = (),
     ) -> Self:
-        if is_starter(settings.encoder):
-            encoder = restore_encoder(starters.ENCODER, runtime.for_training())
+        if shipped := shipped_encoder(settings.encoder):
+            encoder = restore_encoder(shipped, runtime.for_training())
         else:
             encoder = Encoder.load(cls.encoder_source(settings), runtime.device)
         if settings.encoder_layers:
