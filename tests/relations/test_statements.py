@@ -139,10 +139,10 @@ def pupil(model, folder):
     return train(folder / "rows.jsonl", folder / "pupil", **values)
 
 
-def test_a_relation_that_the_parent_lacks_has_no_status_in_the_place_of_former(pupil):
-    for wording, status in (("left", None), ("will join", "planned")):
-        fact = facts(pupil, f"G {wording} H .", "she was born in S .")["G", "absent", "H"]
-        assert (fact.get("status"), fact["evidence"][0].get("status")) == (status, status)
+@pytest.mark.parametrize("wording", ["left", "will join"])
+def test_a_relation_that_the_parent_lacks_has_no_status(pupil, wording):
+    fact = facts(pupil, f"G {wording} H .", "she was born in S .")["G", "absent", "H"]
+    assert (fact.get("status"), fact["evidence"][0].get("status")) == (None, None)
 
 
 def test_with_no_layer_trained_names_pronouns_and_int8_stay_the_parents(pupil, folder):

@@ -26,7 +26,7 @@ from factloom.relations import metrics
 from factloom.relations.descriptions import filled, starters_type
 from factloom.relations.metrics import frequency_baseline
 from factloom.relations.models.described import DescribedModel, Reading, by_entity_pair
-from factloom.relations.models.document.reader import FORMER, NO_STATUS, EncodedText, WindowScores
+from factloom.relations.models.document.reader import NO_STATUS, EncodedText, WindowScores
 from factloom.settings.relations import ENTAILMENT_MODEL, DescribedSettings
 from factloom.text.matching import plain
 from factloom.text.names import kind_of
@@ -54,6 +54,8 @@ _SAMPLE_NAMES = {  # a head and a tail of each type, to show a wording to the st
     "NUM": ("350", "72"),
 }
 _OTHER_NAMES = "Aurora", "Zenith"
+# In a relation that the starter lacks, it gives these for a plain past tense such as "killed".
+_ENDED = STATUSES.index("former"), STATUSES.index("cancelled")
 
 
 class Claim(NamedTuple):
@@ -87,10 +89,10 @@ def _prior(own: _PairReading, sample: _PairReading, distance: float) -> float:
 
 
 def _status(own: _PairReading, sample: _PairReading) -> int:
-    """In a relation that it lacks, the starter takes a plain past tense for `former`."""
+    """The starter's, which is believed to have ended only in a relation that it knows."""
     if own.status == sample.status != NO_STATUS:  # as the wording has it, in whatever tense
         return STATUSES.index("current")
-    is_guess = own.status == FORMER and not (own.is_familiar and sample.is_familiar)
+    is_guess = own.status in _ENDED and not (own.is_familiar and sample.is_familiar)
     return NO_STATUS if is_guess else own.status
 
 

@@ -30,8 +30,7 @@ _TEXTS_AT_ONCE = 16
 class DocumentModel(RelationPredictor):
     settings: DocumentSettings
     network: DocumentNetwork
-    # The relations whose statuses were guessed by a parent that did not know them.
-    never_former: Sequence[str] = ()
+    without_status: Sequence[str] = ()  # relations whose statuses a parent could only guess
     suits_int8 = False
 
     def __init__(
@@ -56,7 +55,7 @@ class DocumentModel(RelationPredictor):
         parts = *restore(folder, runtime), card["labels"], card["entity_types"]
         model = cls(*parts, card.get("statuses"), settings, runtime)
         model.network.load_head(folder)
-        model.languages, model.never_former = card["languages"], card.get("never_former", ())
+        model.languages, model.without_status = card["languages"], card.get("without_status", ())
         model.suits_int8 = card.get("int8", False)
         return model
 
@@ -80,8 +79,8 @@ class DocumentModel(RelationPredictor):
                     length = len(windows[n])
                     outputs[n] = vectors[row : row + 1, :length], chances[row, 1 : length - 1]
         in_order = (outputs[n] for n in range(len(windows)))
-        never_former = np.isin(self.labels[1:], self.never_former)
-        about = network, self.entity_types, self.statuses, never_former
+        without_status = np.isin(self.labels[1:], self.without_status)
+        about = network, self.entity_types, self.statuses, without_status
         return [
             EncodedText(*about, each, own, list(islice(in_order, len(own))))
             for each, own in zip(tokens, by_text, strict=True)

@@ -23,7 +23,7 @@ from factloom.relations.models.document.windows import (
 # status, which would count as much as the others, is a guess.
 _SURE = 2.2
 
-FORMER, NO_STATUS = STATUSES.index("former"), -1
+NO_STATUS = -1
 
 
 class Support(NamedTuple):
@@ -62,7 +62,7 @@ class EncodedText:
     network: DocumentNetwork
     types: Sequence[str]
     statuses: Sequence[str] | None  # those that the model was taught
-    never_former: np.ndarray  # (relations,): whether each gives no status in the place of `former`
+    without_status: np.ndarray  # (relations,): whether the model knows no status of each
     tokens: Tokens
     windows: list[Window]
     outputs: list[tuple[Tensor, np.ndarray]]  # each window's token vectors, and its tags' chances
@@ -158,7 +158,7 @@ class EncodedText:
             is_taught = np.isin(STATUSES, self.statuses)
             chances = head.statuses(vectors).cpu().numpy()
             statuses = np.where(is_taught, chances, -np.inf).argmax(-1)
-            statuses[(statuses == FORMER) & self.never_former] = NO_STATUS
+            statuses[:, self.without_status] = NO_STATUS
         ends = [(mentions[a], mentions[b]) for a, b in inside.indices[inside.pairs].tolist()]
         # In double precision, or confident scores would all round to 1 and tie.
         scores = torch.from_numpy(best).double().sigmoid().numpy()

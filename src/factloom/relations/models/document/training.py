@@ -133,7 +133,7 @@ def train(prepared: Path, settings: DocumentSettings, out: Path) -> None:
                 "labels": model.labels,
                 "entity_types": model.entity_types,
                 "statuses": model.statuses,
-                "never_former": model.never_former,
+                "without_status": model.without_status,
                 "int8": bool(parent and parent.suits_int8),
                 "languages": stored["languages"],
                 "settings": settings.model_dump(),
@@ -272,10 +272,10 @@ def _inherit(
         sources[n] = int(overlap[n].argmax())
         note(f"{new[n]!r} starts as {old[sources[n]]!r}.")
     if lacks_statuses:
-        # Of a relation that it does not know, the parent takes a plain past tense for `former`.
-        trusted = np.isin(old, parent.never_former, invert=True)
+        # In a relation that it lacks, a parent may take "killed" for `former` or `cancelled`.
+        trusted = np.isin(old, parent.without_status, invert=True)
         is_same = (overlap > _RENAMED) | (np.array(new)[:, None] == np.array(old))
-        model.never_former = [name for n, name in enumerate(new) if not is_same[n, trusted].any()]
+        model.without_status = [name for n, name in enumerate(new) if not is_same[n, trusted].any()]
     theirs = head.state_dict()
     for name, weight in model.network.head.state_dict().items():
         if name.startswith(_BY_RELATION) and name in theirs:
