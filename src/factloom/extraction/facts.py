@@ -336,7 +336,8 @@ def explain_result(facts: Sized, finders: Sequence[FactFinder]) -> None:
             f"found no fact. The best score is {best.best_score:.4g}, and the threshold "
             f"{best.threshold:.4g}. Try a lower --threshold. If the best is far below it, the "
             "model has not learnt this kind of text: try `starter`, `relations describe`, or "
-            "training with `--set architecture=document --set start_from=starter`."
+            "training with `--set architecture=document --set start_from=starter "
+            "--set train.top_layers=0`."
         )
 
 
