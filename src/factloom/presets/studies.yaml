@@ -57,8 +57,7 @@ relations:
         dataset: relx
         encoder: multilingual_starter
         train: {epochs: 4, batch_size: 8, learning_rate: 1.0e-4, top_layers: 4, seed: 0}
-      max_length: 80
-      max_passages: 4
+      max_length: 256
     mnre: {<<: *relx, architecture: mnre, bag_size: 2}
     matt: {<<: *relx, architecture: att, bag_size: 2}
   contests:
