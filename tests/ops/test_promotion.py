@@ -87,6 +87,9 @@ def test_better_is_promoted_worse_is_not_and_rollback_restores(project, registry
 
     assert cli("models", "rollback", "pare", "--json").json["champion"] == 1
     assert champion_says() == first
+    listed = cli("models", "list", "--json").json["models"]
+    assert [row["decision"] for row in listed] == ["restored", "withdrawn", "kept"]
+    assert "\npare 3: Validation auc (promotion half)" in cli("models", "list").out
     # Training the withdrawn weights again does not undo the rollback.
     receipt, _ = retrain(project, GOOD_TRAINING)
     assert (receipt["version"], receipt["outcome"], aliases()[1]) == (2, "unchanged", ["champion"])
@@ -139,6 +142,8 @@ def test_a_first_version_must_be_good_and_judged_on_enough_facts(project, regist
     receipt = first({SEED: 1, "relations.models.pare.threshold": 0.01})  # it says yes to all
     assert (receipt["outcome"], aliases()) == ("weak", {1: ["challenger"]})
     assert "`factloom models promote pare`" in receipt["reason"]
+    with pytest.raises(factloom.InputError, match="`factloom models promote pare`"):
+        factloom.load("models:/pare@champion")
     write_json_lines(project / "data/facts/val.jsonl", relation_rows(2, 1000))
     receipt = first(GOOD_TRAINING | {"relations.models.pare.threshold": 0.5})
     assert (receipt["outcome"], receipt["evidence"]["answers"]) == ("weak", 1)

@@ -120,6 +120,13 @@ def test_too_little_to_hold_out(validated, task, record):
     assert error.startswith("the val split is empty")
 
 
+def test_the_sentences_of_an_article_may_differ_on_one_pair(validated):
+    train = [row(0) | {"article": "a"}, row(0, "NA", text="Ada saw Ben") | {"article": "a"}]
+    verdict = validated("relations", {"train": [*train, row(1, "NA")], "val": [row(30)]})
+    assert verdict["passed"]
+    assert not any("mixed" in warning for warning in verdict["warnings"])
+
+
 def test_what_real_datasets_contain_is_a_warning(validated, capsys):
     train = [row(0), row(0), row(0, "NA"), row(1, tail=(0, 7))]
     train += [row(pair, "NA") for pair in range(2, 20)]

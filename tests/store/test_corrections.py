@@ -129,6 +129,9 @@ def test_answers_outlast_models_and_merges_and_go_into_training(desk):
         a="[Ada Lund/PER] founded [Tellby/ORG]. [Lund/PER] owns [Orvex/ORG].",
         b="[Orvex/ORG] is in [Oslo/LOC].",
     )
+    owned = desk.review("--relation", "owns", name="owns.csv")
+    assert [row["relation"] for row in rows_of(owned)] == ["owns"]
+    assert "Did you mean 'owns'?" in desk.run("review", "-o", "x.csv", "--relation", "own").err
     sheet = desk.review("--about", "lund")
     assert desk.run("review", "-o", sheet).status == 2
     asked = [(row["head"], row["relation"]) for row in rows_of(sheet)]

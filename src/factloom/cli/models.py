@@ -27,16 +27,20 @@ def _registered(name: str) -> Iterator[Any]:
 
 @app.command("list")
 def list_versions(as_json: options.Json = False) -> None:
-    """List every version with its aliases."""
+    """List every version with its aliases, and say why each challenger is not champion."""
     from factloom.registry.connection import connected
-    from factloom.registry.versions import listing
+    from factloom.registry.versions import CHALLENGER, listing
 
     with connected(Project.around_here()) as client:
         rows = listing(client)
     if as_json:
         show({"models": rows}, as_json)
     elif rows:
+        reasons = [row.pop("reason") for row in rows]
         show_table(rows)
+        for row, reason in zip(rows, reasons, strict=True):
+            if reason and CHALLENGER in row["aliases"]:
+                print(f"\n{row['name']} {row['version']}: {reason}")
     else:
         print("The registry is empty. `factloom run` trains and registers the models.")
 

@@ -176,9 +176,10 @@ def review(
     path: Annotated[Path, typer.Option("--output", "-o", help="The CSV to write.")],
     size: options.ReviewSize = 100,
     about: Annotated[str | None, typer.Option(help="Only the facts of this name.")] = None,
+    relation: Annotated[str | None, typer.Option(help="Only the facts of this relation.")] = None,
 ) -> None:
     """Write the least certain facts, and doubtful merges, to a sheet for you to judge."""
-    from factloom.store import answers, search
+    from factloom.store import answers, reader, search
     from factloom.store.database import Store
 
     with Store(address) as store, store.reading() as db:
@@ -186,7 +187,8 @@ def review(
         matches = (
             [] if about is None else [search.entity_named(db, about), *search.search(db, about)]
         )
-        answers.write_review(db, path, size, [row.id for row in matches])
+        wanted = reader.filter_for(db, relation=relation)
+        answers.write_review(db, path, size, [row.id for row in matches], wanted.relation)
 
 
 @app.command()

@@ -67,7 +67,8 @@ def reviewed_mentions(
     # a few answers would take those relations over in the store.
     if relations_of_articles:
         if others := sorted({answer.relation for answer in usable} - relations_of_articles):
-            note(f"Left out the answers about relations that the articles lack: {Tally(others)}.")
+            left_out = sum(answer.relation in others for answer in usable)
+            note(f"Answers left out: {left_out}. Their relations are not taught: {Tally(others)}.")
         usable = [answer for answer in usable if answer.relation in relations_of_articles]
     _report(len(usable), held_back)
     said: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)

@@ -83,6 +83,11 @@ class RegisteredModel:
         known = numbers | self.aliases() | ({"latest": max(numbers.values())} if numbers else {})
         if reference not in known:
             advice = nearest(reference, known)
+            if reference == CHAMPION and CHALLENGER in known:
+                advice = (
+                    "`factloom models list` says why its challenger is not champion, and "
+                    f"`factloom models promote {self.name}` makes it so."
+                )
             raise InputError(f"{self.name} has no version or alias {reference!r}. {advice}")
         return known[reference]
 
@@ -130,6 +135,7 @@ class RegisteredModel:
             raise InputError(f"{self.name} has no earlier champion to return to.")
         self.promote(target, by_hand=True)
         self.explain(target, "restored", f"Restored by a rollback from version {history[-1]}.")
+        self.explain(history[-1], "withdrawn", f"Withdrawn by a rollback to version {target}.")
         while history[-1] != target:
             history.pop()
         self._write_history(history)
@@ -218,6 +224,7 @@ def listing(client: "MlflowClient") -> list[dict[str, Any]]:
                     "decision": version.tags.get("factloom.decision"),
                     "entry": version.tags.get("factloom.model"),
                     "architecture": settings.get("architecture"),
+                    "reason": version.tags.get("factloom.reason"),
                 }
             )
     return rows

@@ -32,9 +32,13 @@ _MERGE_SHARE = 4  # at most one row in so many asks about a merge
 _MERGE_CANDIDATES = 2_000  # the most named entities
 
 
-def write_review(db: Connection, path: Path, size: int, entity_ids: Sequence[str] = ()) -> None:
+def write_review(
+    db: Connection, path: Path, size: int, entity_ids: Sequence[str] = (), relation: str = ""
+) -> None:
     """Ask about the unanswered facts with the lowest scores, and about doubtful merges."""
     facts, candidates = queries.FACTS.where(t.facts.c.correct.is_(None)), queries.ENTITIES
+    if relation:
+        facts = facts.where(t.facts.c.relation == relation)
     if entity_ids:
         facts = facts.where(t.facts.c.head.in_(entity_ids) | t.facts.c.tail.in_(entity_ids))
         candidates = candidates.where(t.entities.c.id.in_(entity_ids))

@@ -45,7 +45,7 @@ def _convert(dataset: RawDataset, corpus: Path) -> RelationTables:
         return read_examples(path, dataset.manifest.format, labelled=True, on_fault=on_fault)
 
     pairs, sentences, wholes, overlapping = array("q"), array("q"), array("q"), array("b")
-    owners, codes = array("q"), array("i")
+    owners, codes, of_article = array("q"), array("i"), array("b")
     names: dict[str, int] = {}
     with dataset.writers(ExampleWriter, corpus) as writers:
         for split, row in dataset.records(read):
@@ -53,6 +53,7 @@ def _convert(dataset: RawDataset, corpus: Path) -> RelationTables:
             for label in row.relations:
                 owners.append(len(pairs))
                 codes.append(names.setdefault(label, len(names)))
+                of_article.append(bool(row.article))
             pairs.append(hash(row.pair))
             sentences.append(hash((row.pair, row.text)))
             wholes.append(hash((split, row.pair, row.text, row.relations)))
@@ -65,7 +66,7 @@ def _convert(dataset: RawDataset, corpus: Path) -> RelationTables:
     )
     labels = examples[["file", "line", "split", "pair"]].iloc[np.asarray(owners)]
     labels = labels.assign(label=pd.Categorical.from_codes(np.asarray(codes), list(names)))
-    bags = _bags(labels.reset_index(drop=True))
+    bags = _bags(labels.reset_index(drop=True), np.asarray(of_article, dtype=bool))
     sizes = [_split_counts(split, examples, labels, bags) for split in dataset.splits]
     return RelationTables(examples, labels, bags, pd.DataFrame(sizes))
 
@@ -76,10 +77,11 @@ def _facts(labels: pd.DataFrame, split: Split) -> pd.DataFrame:
     return positive.drop_duplicates(["pair", "label"])
 
 
-def _bags(labels: pd.DataFrame) -> pd.DataFrame:
+def _bags(labels: pd.DataFrame, of_article: np.ndarray) -> pd.DataFrame:
+    """An article's rows are labelled sentence by sentence, so they may well differ for one pair."""
     positive = (labels["label"] != NA).groupby([labels["split"], labels["pair"]], observed=True)
     some, every = positive.transform("max"), positive.transform("min")
-    rows = labels.drop(columns="label").assign(positive=some, mixed=some & ~every)
+    rows = labels.drop(columns="label").assign(positive=some, mixed=some & ~every & ~of_article)
     return rows.drop_duplicates(["split", "pair"])
 
 
