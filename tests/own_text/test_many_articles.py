@@ -60,7 +60,8 @@ def test_an_article_in_another_language_gives_no_events_and_is_stored_all_the_sa
     tmp_path, monkeypatch, capsys
 ):
     def find(articles, **_):
-        return SimpleNamespace(records=[{"pred_clusters": [[1]]} for _ in articles])
+        records = [{"pred_clusters": [[1]]} for _ in articles]
+        return SimpleNamespace(records=records, vectors=[[()] for _ in articles])
 
     model = LoadedModel("events", [Variant("v1", ["en"], lambda: SimpleNamespace(find=find))])
     assert [each["pred_clusters"] for each in model.extract([FRENCH, ENGLISH])] == [[], [[1]]]
