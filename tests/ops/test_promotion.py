@@ -88,7 +88,8 @@ def test_better_is_promoted_worse_is_not_and_rollback_restores(project, registry
     assert cli("models", "rollback", "pare", "--json").json["champion"] == 1
     assert champion_says() == first
     listed = cli("models", "list", "--json").json["models"]
-    assert [row["decision"] for row in listed] == ["restored", "withdrawn", "kept"]
+    decisions = [row["decision"] for row in listed if row["name"] == "pare"]
+    assert decisions == ["restored", "withdrawn", "kept"]
     assert "\npare 3: Validation auc (promotion half)" in cli("models", "list").out
     # Training the withdrawn weights again does not undo the rollback.
     receipt, _ = retrain(project, GOOD_TRAINING)
